@@ -1,0 +1,142 @@
+// The functions that make tensors. Each takes a backend last, by default the CPU.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+
+#include "quoin/core/tensor.hpp"
+
+namespace quoin {
+namespace detail {
+
+/// A new tensor whose elements `produce(T* host, count)` writes in row-major order.
+template <class T, class Backend, class Produce>
+Tensor<T, Backend> from_host(const char* operation, const Shape& shape, const Backend& backend,
+                             const Produce& produce) {
+  auto result = allocate<T>(operation, shape, backend);
+  const Index count = result.size();
+  if constexpr (Memory<Backend>::is_host) {
+    produce(result.data(), count);
+  } else if (count > 0) {
+    const auto host = std::make_unique<T[]>(to_size(count));
+    produce(host.get(), count);
+    Memory<Backend>::write(backend, view_of(result).origin(), host.get(), count * Index{sizeof(T)});
+  }
+  return result;
+}
+
+/// The SplitMix64 generator. `uniform` promises the same values in every release, so neither this
+/// nor its use below may change.
+class RandomStream {
+ public:
+  explicit RandomStream(std::uint64_t seed) : state_(seed) {}
+
+  /// In [0, 1), in steps of 2^-53.
+  double next() {
+    std::uint64_t bits = state_ += 0x9E3779B97F4A7C15U;
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
+    return static_cast<double>(static_cast<Index>((bits ^ (bits >> 31)) >> 11)) * 0x1p-53;
+  }
+
+  template <class T>
+  T next_between(double low, double high) {
+    if constexpr (Complex<T>) {
+      const auto real = next_between<RealPart<T>>(low, high);
+      return T(real, next_between<RealPart<T>>(low, high));
+    } else {
+      // Rounding can leave the interval; only one that holds no T at all runs out of attempts.
+      for (int attempt = 0; attempt < 64 && low < high; ++attempt) {
+        // An explicit fma rounds alike whether or not the compiler contracts expressions.
+        const double drawn = std::fma(high - low, next(), low);
+        const T value = convert<T>(std::is_integral_v<T> ? std::floor(drawn) : drawn);
+        if (convert<double>(value) >= low && convert<double>(value) < high) return value;
+      }
+      return convert<T>(low);
+    }
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+}  // namespace detail
+
+/// A tensor whose elements are not set.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> empty(const Shape& shape, const Backend& backend = Backend()) {
+  return detail::allocate<T>("empty", shape, backend);
+}
+
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> full(const Shape& shape, T value, const Backend& backend = Backend()) {
+  auto result = detail::allocate<T>("full", shape, backend);
+  if (result.size() > 0) {
+    detail::Memory<Backend>::fill(backend, detail::view_of(result).origin(), value, result.size());
+  }
+  return result;
+}
+
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> zeros(const Shape& shape, const Backend& backend = Backend()) {
+  detail::check_extents("zeros", shape);
+  return full<T>(shape, T{}, backend);
+}
+
+/// Copies `values`, in row-major order, converting each to T.
+template <class T, class Range, class Backend = Cpu>
+requires detail::Element<detail::RangeValue<Range>> Tensor<T, Backend> tensor(
+    const Shape& shape, const Range& values, const Backend& backend = Backend()) {
+  const std::int64_t count = detail::dense_layout("tensor", shape).size();
+  if (static_cast<std::int64_t>(std::size(values)) != count) {
+    detail::refuse("tensor", "shape ", shape, " has ", count, " elements, but ", std::size(values),
+                   " values were given");
+  }
+  return detail::from_host<T>("tensor", shape, backend, [&](T* host, std::int64_t /*count*/) {
+    for (const auto value : values) *host++ = detail::convert<T, detail::RangeValue<Range>>(value);
+  });
+}
+
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> tensor(const Shape& shape, std::initializer_list<T> values,
+                          const Backend& backend = Backend()) {
+  return tensor<T, std::initializer_list<T>, Backend>(shape, values, backend);
+}
+
+/// Values in [low, high), the same for a seed on every backend and in every release.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> uniform(const Shape& shape, double low, double high, std::uint64_t seed,
+                           const Backend& backend = Backend()) {
+  if (!(low <= high) || !std::isfinite(high - low)) {
+    detail::refuse("uniform", "[", low, ", ", high, ") is not a finite interval");
+  }
+  return detail::from_host<T>("uniform", shape, backend, [&](T* host, std::int64_t count) {
+    detail::RandomStream stream(seed);
+    for (std::int64_t i = 0; i < count; ++i) host[i] = stream.next_between<T>(low, high);
+  });
+}
+
+/// A view of the caller's memory, which must outlive it. Strides count elements.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
+                          const Backend& backend = Backend()) {
+  static_assert(detail::Memory<Backend>::is_host,
+                "quoin: borrow makes a Cpu tensor; then call to()");
+  const detail::Layout layout = detail::strided_layout("borrow", shape, strides);
+  if (data == nullptr && layout.size() > 0) {
+    detail::refuse("borrow", "the pointer for shape ", shape, " is null");
+  }
+  void* const address = const_cast<std::remove_const_t<T>*>(data);
+  return detail::Access::make<T>(backend, {std::shared_ptr<void>(), address}, layout);
+}
+
+template <class T, class Backend = Cpu>
+requires requires(const Backend& backend) { backend.synchronize(); }
+Tensor<T, Backend> borrow(T* data, const Shape& shape, const Backend& backend = Backend()) {
+  return borrow(data, shape, detail::dense_layout("borrow", shape).strides, backend);
+}
+
+}  // namespace quoin

@@ -1,0 +1,111 @@
+// A nest of loops that steps through several operands together.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "quoin/core/shape.hpp"
+
+namespace quoin::detail {
+
+template <std::size_t Operands>
+class Loop {
+ public:
+  using Offsets = std::array<Index, Operands>;
+
+  struct Axis {
+    Index extent;
+    Offsets strides;
+  };
+
+  // The axes past the rank are never read, and clearing them would show in a tiny product's time.
+  Loop() {}  // NOLINT(*-use-equals-default,*-member-init)
+  Loop(const Loop& other) { *this = other; }
+  Loop& operator=(const Loop& other) {  // NOLINT(*-self-assignment)
+    rank_ = other.rank_;
+    std::memmove(axes_, other.axes_, to_size(rank_) * sizeof(Axis));
+    return *this;
+  }
+
+  int rank() const { return rank_; }
+  const Axis& operator[](int axis) const { return axes_[axis]; }
+  Axis& operator[](int axis) { return axes_[axis]; }
+
+  Index size() const {
+    Index count = 1;
+    for (int i = 0; i < rank_; ++i) count *= axes_[i].extent;
+    return count;
+  }
+
+  /// Adds an innermost axis, joining it to the one before where every operand allows.
+  void add(Index extent, const Offsets& strides) {
+    if (extent == 1) return;
+    bool joins = rank_ > 0;
+    for (std::size_t i = 0; joins && i < Operands; ++i) {
+      joins = axes_[rank_ - 1].strides[i] == strides[i] * extent;
+    }
+    if (joins) {
+      axes_[rank_ - 1] = {axes_[rank_ - 1].extent * extent, strides};
+    } else {
+      axes_[rank_++] = {extent, strides};
+    }
+  }
+
+  /// The same visits, in the order that walks `operand` through memory.
+  Loop in_memory_order_of(std::size_t operand) const {
+    Loop rest = *this;
+    Loop ordered;
+    while (rest.rank_ > 0) {
+      int widest = 0;
+      for (int i = 1; i < rest.rank_; ++i) {
+        if (magnitude(rest[i].strides[operand]) > magnitude(rest[widest].strides[operand])) {
+          widest = i;
+        }
+      }
+      const Axis axis = rest.take(widest);
+      ordered.add(axis.extent, axis.strides);
+    }
+    return ordered;
+  }
+
+  Axis take(int axis) {
+    const Axis taken = axes_[axis];
+    for (--rank_; axis < rank_; ++axis) axes_[axis] = axes_[axis + 1];
+    return taken;
+  }
+
+  /// An empty nest makes one visit, so its innermost axis has extent 1.
+  Axis innermost() const { return rank_ <= 0 ? Axis{1, {}} : axes_[rank_ - 1]; }
+  Axis take_innermost() { return rank_ <= 0 ? innermost() : axes_[--rank_]; }
+
+  /// Each operand's offset at the visit numbered `visit`.
+  Offsets offsets(Index visit) const {
+    Offsets result{};
+    for (int axis = rank_ - 1; axis >= 0; --axis) {
+      Index position = visit;
+      if (axis > 0) {
+        position = visit % axes_[axis].extent;
+        visit /= axes_[axis].extent;
+      }
+      for (std::size_t i = 0; i < Operands; ++i) result[i] += position * axes_[axis].strides[i];
+    }
+    return result;
+  }
+
+  /// Covers the visits [begin, end) by calling `run(offsets, count)` along the innermost axis.
+  template <class Run>
+  void for_each_run(Index begin, Index end, const Run& run) const {
+    const Index length = innermost().extent;
+    for (Index start = begin % length; begin < end; start = 0) {
+      const Index count = std::min(length - start, end - begin);
+      run(offsets(begin), count);
+      begin += count;
+    }
+  }
+
+ private:
+  Axis axes_[max_rank + 1];  // one more for a complex number's two parts
+  int rank_ = 0;
+};
+
+}  // namespace quoin::detail

@@ -1,0 +1,98 @@
+// The options of each operation: aggregates, which only ever grow at the end.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <type_traits>
+
+#include "quoin/core/element.hpp"
+#include "quoin/core/shape.hpp"
+
+namespace quoin {
+
+/// Any real or complex number. One that is not given is 1.
+class Scalar {
+ public:
+  constexpr Scalar() = default;
+
+  template <class Number>
+  requires(std::is_arithmetic_v<Number> || detail::Float16<Number>) constexpr Scalar(Number value)
+      : real_(static_cast<double>(value)), given_(true) {}
+
+  template <class Part>
+  constexpr Scalar(std::complex<Part> value)
+      : real_(static_cast<double>(value.real())),
+        imag_(static_cast<double>(value.imag())),
+        given_(true) {}
+
+  constexpr double real() const { return real_; }
+  constexpr double imag() const { return imag_; }
+  constexpr bool is_given() const { return given_; }
+
+  friend constexpr bool operator==(const Scalar& left, const Scalar& right) {
+    return left.real_ == right.real_ && left.imag_ == right.imag_;
+  }
+
+ private:
+  double real_ = 1;
+  double imag_ = 0;
+  bool given_ = false;
+};
+
+enum class Activation { none, relu, gelu, gelu_tanh, silu };
+
+/// How a float product may be worked out. Without matrix units, all three mean `full`.
+enum class Precision {
+  full,   ///< True float arithmetic.
+  split,  ///< Matrix units, at no worse an error for ordinary finite values.
+  tf32,   ///< Matrix units, on operands cut to 10 bits of fraction.
+};
+
+struct GemmOptions {
+  Scalar alpha = 1;
+  Scalar beta = {};  ///< Scales `c`; 1 unless given.
+  Activation activation = Activation::none;
+  Precision precision = Precision::full;
+  bool conjugate_a = false;
+  bool conjugate_b = false;
+};
+
+struct NormOptions {
+  Shape axes = {};  ///< Empty means all.
+  bool keep_dims = false;
+};
+
+struct NormalizeOptions {
+  std::int64_t axis = -1;
+  double epsilon = 1e-12;
+};
+
+enum class RopeType { none, linear, llama3, yarn };
+
+/// The fields of `rope_scaling` in a Hugging Face config, under the same names.
+struct RopeScaling {
+  RopeType type = RopeType::none;
+  double factor = 1;
+  std::int64_t original_max_position_embeddings = 0;  ///< llama3 and yarn
+  double low_freq_factor = 1;                         ///< llama3
+  double high_freq_factor = 4;                        ///< llama3
+  double beta_fast = 32;                              ///< yarn, as are the rest
+  double beta_slow = 1;
+  double attention_factor = 0;  ///< 0 derives it from `factor`.
+  double mscale = 0;
+  double mscale_all_dim = 0;
+  bool truncate = true;
+
+  friend bool operator==(const RopeScaling&, const RopeScaling&) = default;
+};
+
+struct RotaryOptions {
+  std::int64_t offset = 0;
+  double base = 10000;
+  std::int64_t dims = 0;  ///< 0 means the whole head.
+  bool interleaved = false;
+  std::int64_t sequence_axis = -2;
+  RopeScaling scaling = {};
+};
+
+}  // namespace quoin

@@ -1,0 +1,154 @@
+// Decides exactly whether two views share an element, or one view repeats one.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+
+#include "quoin/core/view.hpp"
+
+namespace quoin::detail {
+
+/// Asks whether a sum of terms `weight * x`, each with 0 <= x <= limit, can hit a target.
+class BoundedSum {
+ public:
+  void add_term(Index weight, Index limit) {
+    if (weight == 0 || limit == 0) return;
+    int place = 0;
+    while (place < count_ && terms_[place].weight > weight) ++place;
+    if (place < count_ && terms_[place].weight == weight) {
+      terms_[place].limit += limit;
+      return;
+    }
+    for (int i = count_++; i > place; --i) terms_[i] = terms_[i - 1];
+    terms_[place] = {weight, limit, 0, 0};
+  }
+
+  /// The problem is NP-hard, though views made by slicing take a few steps. Strides so tangled
+  /// that the search runs out of steps count as a hit, which is the safe answer.
+  bool can_reach(Index target) {
+    Index reach = 0;
+    Index divisor = 0;
+    for (int i = count_ - 1; i >= 0; --i) {
+      terms_[i].reach_after = reach;
+      reach += terms_[i].weight * terms_[i].limit;
+      terms_[i].divisor = divisor = std::gcd(divisor, terms_[i].weight);
+    }
+    steps_left_ = Index{1} << 22;
+    return target >= 0 && search(0, target);
+  }
+
+ private:
+  struct Term {
+    Index weight;
+    Index limit;
+    Index reach_after;  // the most that the lighter terms can add
+    Index divisor;      // of this weight and all lighter ones
+  };
+
+  bool search(int first, Index target) {
+    if (first == count_) return target == 0;
+    const Term& term = terms_[first];
+    if (target % term.divisor != 0) return false;
+    const Index least = ceil_div(std::max<Index>(target - term.reach_after, 0), term.weight);
+    for (Index x = std::min(term.limit, target / term.weight); x >= least; --x) {
+      if (--steps_left_ < 0 || search(first + 1, target - x * term.weight)) return true;
+    }
+    return false;
+  }
+
+  Term terms_[2 * max_rank + 1] = {};
+  int count_ = 0;
+  Index steps_left_ = 0;
+};
+
+/// The bytes [begin, end) between a view's lowest element and its highest.
+struct ByteSpan {
+  Index begin;
+  Index end;
+};
+
+inline ByteSpan byte_span(const View& view) {
+  Index low = view.layout.offset;
+  Index high = low + 1;
+  for (int axis = 0; axis < view.layout.rank(); ++axis) {
+    if (view.layout.extent(axis) == 0) return {0, 0};
+    const Index reach = (view.layout.extent(axis) - 1) * view.layout.stride(axis);
+    (reach < 0 ? low : high) += reach;
+  }
+  const Index base = view.device != nullptr ? 0 : reinterpret_cast<std::intptr_t>(view.memory);
+  return {base + low * bytes_of(view.type), base + high * bytes_of(view.type)};
+}
+
+/// For views whose spans cross. Counting up from a's lowest byte and down from b's highest, they
+/// meet if the steps can add up to the distance between those two.
+QUOIN_NOINLINE inline bool interleaved_views_meet(const View& a, const View& b) {
+  const Index distance = byte_span(b).end - byte_span(a).begin;
+  const Index unit = std::gcd(Index{std::gcd(bytes_of(a.type), bytes_of(b.type))}, distance);
+  BoundedSum sum;
+  for (const View* view : {&a, &b}) {
+    const Index width = bytes_of(view->type) / unit;
+    sum.add_term(1, width - 1);
+    for (int axis = 0; axis < view->layout.rank(); ++axis) {
+      sum.add_term(magnitude(view->layout.stride(axis)) * width, view->layout.extent(axis) - 1);
+    }
+  }
+  return sum.can_reach(distance / unit - 1);
+}
+
+inline bool share_elements(const View& a, const View& b) {
+  if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
+  const ByteSpan first = byte_span(a);
+  const ByteSpan second = byte_span(b);
+  return first.begin < second.end && second.begin < first.end && interleaved_views_meet(a, b);
+}
+
+/// Whether each index of `b`, broadcast to a's shape, names the very element it names in `a`.
+inline bool same_elements(const View& a, const View& b) {
+  if (a.type != b.type || a.device != b.device) return false;
+  if (a.device != nullptr && a.memory != b.memory) return false;
+  for (int back = 0; back < a.layout.rank(); ++back) {
+    if (a.layout.stride_from_end(back) != b.layout.stride_from_end(back)) return false;
+  }
+  return byte_span(a).begin == byte_span(b).begin;
+}
+
+/// Two indices that name one element first differ on some axis: by at least 1 there, and by any
+/// amount, up or down, on each later axis.
+QUOIN_NOINLINE inline bool repeats_elements(const Layout& layout) {
+  if (layout.size() == 0) return false;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.extent(axis) == 1) continue;
+    BoundedSum sum;
+    sum.add_term(magnitude(layout.stride(axis)), layout.extent(axis) - 2);
+    Index target = -magnitude(layout.stride(axis));
+    for (int later = axis + 1; later < layout.rank(); ++later) {
+      sum.add_term(magnitude(layout.stride(later)), 2 * (layout.extent(later) - 1));
+      target += magnitude(layout.stride(later)) * (layout.extent(later) - 1);
+    }
+    if (sum.can_reach(target)) return true;
+  }
+  return false;
+}
+
+inline void check_output(const char* operation, const View& out) {
+  if (!out.layout.is_contiguous() && repeats_elements(out.layout)) {
+    refuse(operation, "out, ", out.shape(), " with strides ", out.layout.strides,
+           ", repeats elements");
+  }
+}
+
+enum class InPlace : bool { refused, allowed };
+
+inline void check_input(const char* operation, const View& out, const char* name, const View& input,
+                        InPlace in_place = InPlace::refused) {
+  if (input.device != out.device) {
+    refuse(operation, name,
+           " and the result belong to different device contexts; move one with to()");
+  }
+  if (in_place == InPlace::allowed && same_elements(out, input)) return;
+  if (share_elements(out, input)) {
+    refuse(operation, "out, ", out.shape(), ", overlaps ", name, ", ", input.shape());
+  }
+}
+
+}  // namespace quoin::detail

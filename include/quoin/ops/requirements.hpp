@@ -1,0 +1,55 @@
+// Compile-time checks of an operation's operands.
+//
+// Each returns whether it holds, so that the caller can skip its body with `if constexpr` and the
+// user reads one line and not a cascade.
+#pragma once
+
+#include <type_traits>
+
+#include "quoin/core/tensor.hpp"
+
+namespace quoin::detail {
+
+template <class Backend, class... Others>
+constexpr bool one_backend() {
+  constexpr bool holds = (std::is_same_v<Backend, Others> && ...);
+  static_assert(holds, "quoin: the operands are on different backends; move one with to()");
+  return holds;
+}
+
+template <class T, class... Others>
+constexpr bool one_element_type() {
+  constexpr bool holds = (OneOf<Others, Plain<T>> && ...);
+  static_assert(holds, "quoin: the operands have different element types; convert with as<T>()");
+  return holds;
+}
+
+template <class T>
+constexpr bool real_elements() {
+  static_assert(Real<T>, "quoin: this operation takes float, double, half or bfloat16");
+  return Real<T>;
+}
+
+template <class Out>
+constexpr bool writable() {
+  static_assert(!std::is_const_v<Out>, "quoin: out is a Tensor<const T>, which is read-only");
+  return !std::is_const_v<Out>;
+}
+
+/// For operands that may stay in float beside 16-bit ones.
+template <class T, class Other>
+constexpr bool same_or_wide() {
+  constexpr bool holds = OneOf<Other, Plain<T>, Wide<T>>;
+  static_assert(holds,
+                "quoin: the operands have different element types (only float may stand in for a "
+                "16-bit type); convert with as<T>()");
+  return holds;
+}
+
+inline void check_result_shape(const char* operation, const View& out, const Shape& result) {
+  if (out.shape() != result) {
+    refuse(operation, "the result is ", result, ", but out is ", out.shape());
+  }
+}
+
+}  // namespace quoin::detail
