@@ -1,0 +1,76 @@
+// Which kernels this build has, and which of them this processor can run.
+//
+// Only the architecture is read from the compiler's macros, never -m flags. So every file of a
+// program sees the same definitions, and a plain -O2 build has the wide kernels too.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quoin/core/errors.hpp"
+
+#if defined(__GNUC__) && defined(__x86_64__) && __has_include(<immintrin.h>)
+#define QUOIN_X86 1
+#include <cpuid.h>
+#elif defined(__GNUC__) && defined(__aarch64__) && __has_include(<arm_neon.h>)
+#define QUOIN_NEON 1
+#endif
+
+/// A pointer to the named function of cpu/kernels/, as compiled for `path`.
+#if defined(QUOIN_X86)
+#define QUOIN_CPU_KERNEL(path, ...)                        \
+  ((path) >= cpu::Path::avx512 ? &cpu::avx512::__VA_ARGS__ \
+   : (path) == cpu::Path::avx2 ? &cpu::avx2::__VA_ARGS__   \
+                               : &cpu::portable::__VA_ARGS__)
+#elif defined(QUOIN_NEON)
+#define QUOIN_CPU_KERNEL(path, ...) \
+  ((path) == cpu::Path::neon ? &cpu::neon::__VA_ARGS__ : &cpu::portable::__VA_ARGS__)
+#else
+#define QUOIN_CPU_KERNEL(path, ...) (static_cast<void>(path), &cpu::portable::__VA_ARGS__)
+#endif
+
+namespace quoin::detail::cpu {
+
+enum class Path { portable, neon, avx2, avx512 };
+
+constexpr const char* name_of(Path path) {
+  constexpr const char* names[] = {"portable", "neon", "avx2", "avx512"};
+  return names[static_cast<int>(path)];
+}
+
+/// From the slowest to the fastest.
+inline std::vector<Path> available_paths() {
+  std::vector<Path> paths{Path::portable};
+#if defined(QUOIN_X86)
+  __builtin_cpu_init();
+  unsigned words[4] = {};
+  __get_cpuid(1, &words[0], &words[1], &words[2], &words[3]);
+  const bool has_f16c = (words[2] & bit_F16C) != 0;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c) return paths;
+  paths.push_back(Path::avx2);
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    paths.push_back(Path::avx512);
+  }
+#elif defined(QUOIN_NEON)
+  paths.push_back(Path::neon);
+#endif
+  return paths;
+}
+
+/// The fastest path, or the one that QUOIN_CPU_PATH names.
+QUOIN_COLD inline Path chosen_path() {
+  const std::vector<Path> paths = available_paths();
+  const char* const wanted = std::getenv("QUOIN_CPU_PATH");
+  if (wanted == nullptr || *wanted == '\0') return paths.back();
+  std::string names;
+  for (const Path path : paths) {
+    if (std::string_view(wanted) == name_of(path)) return path;
+    names.append(" ").append(name_of(path));
+  }
+  refuse("Cpu", "QUOIN_CPU_PATH is \"", wanted, "\", but this processor has only:", names);
+}
+
+}  // namespace quoin::detail::cpu

@@ -1,0 +1,83 @@
+// gemm on the CPU.
+#pragma once
+
+#include "quoin/cpu/backend.hpp"
+#include "quoin/cpu/gemm/blocks.hpp"
+#include "quoin/cpu/gemm/cblas.hpp"
+
+namespace quoin::detail {
+namespace cpu {
+
+template <class T>
+Grid<T> grid_of(const Matrix& matrix, Index offset) {
+  return {matrix.origin.address<T>() + offset, matrix.row_stride, matrix.column_stride};
+}
+
+template <class Out, class In>
+Product<Out, In> batch_member(const GemmProblem& p, Index member) {
+  using R = Wide<In>;
+  const Loop<4>::Offsets at = p.batch.offsets(member);
+  Epilogue<In> epilogue{static_cast<R>(p.alpha), static_cast<R>(p.beta), p.activation, {}, {}};
+  if (p.has_c() && p.c.origin.type == element_type_of<R>()) {
+    epilogue.wide_c = grid_of<const R>(p.c, at[GemmProblem::of_c]);
+  } else if (p.has_c()) {
+    epilogue.c = grid_of<const In>(p.c, at[GemmProblem::of_c]);
+  }
+  return {p.m,
+          p.n,
+          p.k,
+          grid_of<Out>(p.out, at[GemmProblem::of_out]),
+          grid_of<const In>(p.a, at[GemmProblem::of_a]),
+          grid_of<const In>(p.b, at[GemmProblem::of_b]),
+          epilogue};
+}
+
+template <class Out, class In>
+void multiply_batch(Context& context, const GemmProblem& problem) {
+  const Index batch = problem.batch.size();
+  const Path path = context.path;
+#if defined(QUOIN_USE_CBLAS)
+  if constexpr (!Float16<In>) {
+    // The members have the same strides, so BLAS takes all of them or none.
+    Index done = 0;
+    while (done < batch && multiply_with_blas(path, batch_member<Out, In>(problem, done))) ++done;
+    if (done == batch) return;
+  }
+#endif
+  const TileShape tile = tile_shape<Wide<In>>(path);
+  const GemmPlan plan =
+      plan_gemm(problem, tile, sizeof(Wide<In>), context.caches, context.pool.size());
+  const Index parts = plan.row_parts * plan.column_parts;
+  const Index groups = plan.threads == 1 ? 1 : std::min(batch, Index{8} * plan.threads);
+  context.pool.run(plan.threads, groups * parts, [&](Index task) {
+    const Share members(batch, groups, task / parts);
+    const Share rows(problem.m, plan.row_parts, task % parts / plan.column_parts, 2);
+    const Share columns(problem.n, plan.column_parts, task % plan.column_parts, tile.columns);
+    if (rows.size() == 0 || columns.size() == 0) return;
+    const auto part_of = [&](Index member) {
+      return batch_member<Out, In>(problem, member)
+          .part(rows.begin, rows.size(), columns.begin, columns.size());
+    };
+    if (plan.method != GemmMethod::tiles) {
+      for (Index i = members.begin; i < members.end; ++i)
+        multiply_thin(path, plan.method, part_of(i));
+      return;
+    }
+    const TiledMultiplier<Out, In> multiplier(path, plan, part_of(members.begin));
+    for (Index i = members.begin; i < members.end; ++i) multiplier.multiply(part_of(i));
+  });
+}
+
+}  // namespace cpu
+
+template <class Out, class In>
+void run(const Cpu& backend, const GemmProblem& problem, Types<Out, In> /*types*/) {
+  cpu::Context& context = cpu::context_of(backend);
+  if (cpu::prefers_transpose(problem)) {
+    cpu::multiply_batch<Out, In>(context, problem.transposed());
+  } else {
+    cpu::multiply_batch<Out, In>(context, problem);
+  }
+}
+
+}  // namespace quoin::detail

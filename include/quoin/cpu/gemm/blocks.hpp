@@ -1,0 +1,201 @@
+// One thread's part of a product: cuts it into blocks that fit the caches, and feeds the kernels.
+#pragma once
+
+#include "quoin/cpu/gemm/plan.hpp"
+#include "quoin/cpu/simd/sets.hpp"
+
+namespace quoin::detail::cpu {
+
+template <class Out, class In>
+struct Product {
+  Index m;
+  Index n;
+  Index k;
+  Grid<Out> out;
+  Grid<const In> a;
+  Grid<const In> b;
+  Epilogue<In> epilogue;
+
+  Product part(Index i, Index rows, Index j, Index columns) const {
+    return {rows, columns, k, out.from(i, j), a.from(i, 0), b.from(0, j), epilogue.from(i, j)};
+  }
+};
+
+template <class R>
+TileShape tile_shape(Path path) {
+  return {*QUOIN_CPU_KERNEL(path, tile_rows), *QUOIN_CPU_KERNEL(path, tile_columns<R>),
+          *QUOIN_CPU_KERNEL(path, width<R>)};
+}
+
+/// The size of equal blocks, none over `limit`, that cover `count`.
+inline Index even_block(Index count, Index limit, Index unit) {
+  return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
+}
+
+/// A row length that keeps rows aligned, and out of each other's cache sets.
+template <class R>
+Index padded_row(Index length) {
+  return (ceil_div(length, per_line<R>) | 1) * per_line<R>;
+}
+
+/// Whether the micro-kernel can sum straight into `out`.
+template <class Out, class In>
+bool sums_in_place(const Product<Out, In>& p) {
+  const Grid<const Wide<In>>& c = p.epilogue.wide_c;
+  return !Float16<Out> && p.epilogue.c.data == nullptr &&
+         (p.n == 1 || (p.out.column_stride == 1 && (c.data == nullptr || c.column_stride == 1)));
+}
+
+template <class Out, class In>
+class TiledMultiplier {
+ public:
+  TiledMultiplier(Path path, const GemmPlan& plan, const Product<Out, In>& whole)
+      : path_(path),
+        tile_(tile_shape<R>(path)),
+        depth_(even_block(whole.k, plan.block_depth, per_line<R>)),
+        columns_(even_block(whole.n, plan.block_columns * (depth_ * 2 <= plan.block_depth ? 2 : 1),
+                            tile_.columns)),
+        in_place_(sums_in_place(whole)),
+        rows_(in_place_ || depth_ == whole.k ? whole.m
+                                             : even_block(whole.m, max_staged_rows, tile_.rows)),
+        packs_a_(Float16<In> || (whole.a.column_stride != 1 &&
+                                 !is_small(depth_ * magnitude(whole.a.column_stride)))),
+        packs_b_(Float16<In> || (whole.b.column_stride != 1 && whole.n > 1) ||
+                 !is_small(depth_ * magnitude(whole.b.row_stride))) {
+    const Index panel_size = packs_b_ ? depth_ * round_up(columns_, tile_.columns) : 0;
+    const Index strip_size = packs_a_ ? strip_rows() * padded_row<R>(depth_) : 0;
+    const Index staged_rows = depth_ == whole.k ? strip_rows() : rows_;
+    const Index sums_size = in_place_ ? 0 : staged_rows * padded_row<R>(columns_);
+    if (panel_size + strip_size + sums_size == 0) return;
+    strip_ = scratch<R>(strip_size + sums_size + panel_size);
+    sums_ = strip_ + strip_size;
+    panels_ = sums_ + sums_size;
+  }
+
+  void multiply(const Product<Out, In>& whole) const {
+    for (Index i = 0; i < whole.m; i += rows_) {
+      for (Index j = 0; j < whole.n; j += columns_) {
+        const Product<Out, In> p =
+            whole.part(i, std::min(rows_, whole.m - i), j, std::min(columns_, whole.n - j));
+        Index at = 0;
+        do {
+          multiply_block(p, at, std::min(depth_, p.k - at));
+          at += depth_;
+        } while (at < p.k);
+      }
+    }
+  }
+
+ private:
+  using R = Wide<In>;
+
+  /// Bounds the float sums that wait for a 16-bit or strided `out`.
+  static constexpr Index max_staged_rows = 768;
+
+  static bool is_small(Index elements) {
+    return elements * Index{sizeof(R)} <= small_operand_bytes;
+  }
+
+  /// Whole tiles and whole cache lines of a transposed `a`.
+  Index strip_rows() const { return tile_.rows * 16; }
+
+  void multiply_block(const Product<Out, In>& p, Index at, Index depth) const {
+    TileProduct<R> tiles{};
+    tiles.n = p.n;
+    tiles.k = depth;
+    if (packs_b_) {
+      QUOIN_CPU_KERNEL(path_, pack_panels<In>)(panels_, p.b.from(at, 0), depth, p.n);
+      tiles.b = panels_;
+      tiles.b_row_stride = tile_.columns;
+      tiles.panel_stride = tile_.columns * depth;
+    } else if constexpr (!Float16<In>) {
+      tiles.b = p.b.from(at, 0).data;
+      tiles.b_row_stride = p.b.row_stride;
+      tiles.panel_stride = tile_.columns;
+    }
+    tiles.prefetches = packs_b_ && p.k >= 128;
+    for (Index i = 0; i < p.m; i += strip_rows()) {
+      tiles.m = std::min(strip_rows(), p.m - i);
+      tiles.a = strip_of(p.a.from(i, at), tiles.m, depth);
+      multiply_strip(tiles, p.part(i, tiles.m, 0, p.n), depth == p.k ? 0 : i, at);
+    }
+  }
+
+  Grid<const R> strip_of(Grid<const In> a, Index rows, Index depth) const {
+    if constexpr (!Float16<In>) {
+      if (!packs_a_) return a;
+    }
+    QUOIN_CPU_KERNEL(path_, copy_grid<R, In>)(strip_, padded_row<R>(depth), a, rows, depth);
+    return {strip_, padded_row<R>(depth), 1};
+  }
+
+  void multiply_strip(TileProduct<R>& tiles, const Product<Out, In>& p, Index staged_row,
+                      Index at) const {
+    Epilogue<In> epilogue = p.epilogue;
+    tiles.alpha = tiles.beta = 1;
+    tiles.addend = nullptr;
+    if (!in_place_) {
+      tiles.out_row_stride = padded_row<R>(columns_);
+      tiles.out = sums_ + staged_row * tiles.out_row_stride;
+    } else if constexpr (!Float16<Out>) {
+      tiles.out = p.out.data;
+      tiles.out_row_stride = p.out.row_stride;
+      tiles.addend = epilogue.wide_c.data;
+      tiles.addend_row_stride = epilogue.wide_c.row_stride;
+      tiles.alpha = epilogue.alpha;
+      if (at == 0) tiles.beta = epilogue.beta;
+      epilogue = {1, 0, epilogue.activation, {}, {}};
+    }
+    if (at > 0) {
+      tiles.addend = tiles.out;
+      tiles.addend_row_stride = tiles.out_row_stride;
+    }
+    QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)(tiles);
+    if (at + tiles.k == p.k && (!in_place_ || epilogue.activation != Activation::none)) {
+      QUOIN_CPU_KERNEL(path_, finish_rows<Out, In>)
+      (p.out, {tiles.out, tiles.out_row_stride, 1}, p.m, p.n, epilogue);
+    }
+  }
+
+  Path path_;
+  TileShape tile_;
+  Index depth_;
+  Index columns_;
+  bool in_place_;
+  Index rows_;
+  bool packs_a_;
+  bool packs_b_;
+  R* strip_ = nullptr;
+  R* sums_ = nullptr;
+  R* panels_ = nullptr;
+};
+
+template <class Out, class In>
+void multiply_thin(Path path, GemmMethod method, const Product<Out, In>& whole) {
+  using R = Wide<In>;
+  const bool by_rows = method == GemmMethod::by_rows;
+  const auto add_product = by_rows ? QUOIN_CPU_KERNEL(path, add_product_by_rows<In>)
+                                   : QUOIN_CPU_KERNEL(path, add_product_by_columns<In>);
+  // Going by rows revisits the sums at every step, so they must fit the nearest cache.
+  const Index most_columns = by_rows ? 384 * per_line<R> / whole.m : 4096;
+  const Index columns = even_block(whole.n, most_columns, 2 * per_line<R>);
+  const Index depth = even_block(whole.k, 4096, per_line<R>);
+  const Index sums_size = whole.m * padded_row<R>(columns);
+  R* const memory = scratch<R>(sums_size + whole.m * padded_row<R>(depth));
+  const Grid<R> sums{memory, padded_row<R>(columns), 1};
+  const Grid<R> a{memory + sums_size, padded_row<R>(depth), 1};
+  for (Index j = 0; j < whole.n; j += columns) {
+    const Product<Out, In> p = whole.part(0, whole.m, j, std::min(columns, whole.n - j));
+    std::fill_n(sums.data, sums_size, R{0});
+    for (Index at = 0; at < p.k; at += depth) {
+      const Index count = std::min(depth, p.k - at);
+      if (j == 0 || depth < p.k) {
+        QUOIN_CPU_KERNEL(path, copy_grid<R, In>)(a.data, a.row_stride, p.a.from(0, at), p.m, count);
+      }
+      add_product(sums, a, p.b.from(at, 0), p.m, p.n, count);
+    }
+    QUOIN_CPU_KERNEL(path, finish_rows<Out, In>)(p.out, sums, p.m, p.n, p.epilogue);
+  }
+}
+
+}  // namespace quoin::detail::cpu

@@ -1,0 +1,109 @@
+// Decides how a product is worked out and shared among threads.
+#pragma once
+
+#include "quoin/core/problems.hpp"
+#include "quoin/cpu/machine.hpp"
+
+namespace quoin::detail::cpu {
+
+/// The micro-kernel's tile, in elements.
+struct TileShape {
+  Index rows;
+  Index columns;
+  Index lanes;
+};
+
+enum class GemmMethod {
+  tiles,       ///< The micro-kernel, over blocks of b that fit the second-level cache.
+  by_rows,     ///< A few rows of `a`, and a b whose rows are contiguous.
+  by_columns,  ///< A few rows of `a`, and a b whose columns are contiguous.
+};
+
+struct GemmPlan {
+  GemmMethod method = GemmMethod::tiles;
+  Index block_depth = 0;  ///< The most of k, and of n, that a block of b covers.
+  Index block_columns = 0;
+  int threads = 1;
+  Index row_parts = 1;  ///< Each member of the batch is cut into this grid of tasks.
+  Index column_parts = 1;
+};
+
+inline constexpr Index max_rows_by_rows = 16;
+inline constexpr Index max_rows_by_columns = 8;
+
+/// A b of this size stays in the nearest cache, where packing it gains nothing.
+inline constexpr Index small_operand_bytes = Index{32} << 10;
+
+/// Whether the product is better done as its transpose, b' @ a'.
+inline bool prefers_transpose(const GemmProblem& p) {
+  const bool b_is_large = p.k * p.n * bytes_of(p.b.origin.type) > 8 * small_operand_bytes;
+  // A large b with contiguous columns becomes the operand that is read in place.
+  if (b_is_large && p.b.row_stride == 1 && p.m > max_rows_by_columns && p.m <= 64 &&
+      p.n > 4 * p.m) {
+    return true;
+  }
+  if (p.m <= max_rows_by_rows && p.n > 4 * p.m) return false;
+  if (p.n <= 4 && p.m > 4 * p.n && p.k >= 32) return true;
+  return p.out.row_stride == 1 && p.out.column_stride != 1;
+}
+
+inline GemmMethod choose_method(const GemmProblem& p) {
+  const bool b_is_small = p.k * p.n * bytes_of(p.b.origin.type) <= small_operand_bytes;
+  if (p.b.column_stride == 1 && p.m <= (b_is_small ? 0 : max_rows_by_rows)) {
+    return GemmMethod::by_rows;
+  }
+  if (p.b.row_stride == 1 && p.k >= 32 && p.m <= (b_is_small ? 4 : max_rows_by_columns)) {
+    return GemmMethod::by_columns;
+  }
+  return GemmMethod::tiles;
+}
+
+/// Tries the grids that give each thread one, two or four tasks. Costs are in multiply-adds for one
+/// step of k: reading an element of `a`, or packing one of b, costs about as much as a dozen.
+inline void choose_grid(GemmPlan& plan, const GemmProblem& p, TileShape tile, Index batch) {
+  double least = 0;
+  for (Index waves = 1; waves <= 4; waves *= 2) {
+    const Index tasks = ceil_div(waves * plan.threads, batch);
+    for (Index row_parts = 1; row_parts <= tasks; ++row_parts) {
+      if (tasks % row_parts != 0) continue;
+      const Index column_parts = tasks / row_parts;
+      const Index rows = round_up(ceil_div(p.m, row_parts), 2);
+      const Index columns = round_up(ceil_div(p.n, column_parts), tile.columns);
+      const Index task =
+          rows * columns + 16 * columns + 12 * rows * ceil_div(columns, plan.block_columns);
+      // A thread that is held up delays the end by a share of its task.
+      const double rounds = static_cast<double>(ceil_div(tasks * batch, plan.threads)) + 0.1;
+      const double cost = rounds * static_cast<double>(task);
+      if (least == 0 || cost < least) {
+        least = cost;
+        plan.row_parts = row_parts;
+        plan.column_parts = column_parts;
+      }
+    }
+  }
+}
+
+inline GemmPlan plan_gemm(const GemmProblem& p, TileShape tile, Index wide_bytes,
+                          const Caches& caches, int max_threads) {
+  GemmPlan plan;
+  plan.method = choose_method(p);
+  const Index block_elements = caches.level2 / 2 / wide_bytes;
+  plan.block_depth = block_elements >= (Index{1} << 17) ? 512 : 256;
+  plan.block_columns = block_elements / plan.block_depth / tile.columns * tile.columns;
+
+  // Thin products are bound by memory, so they count as if they had a few more rows.
+  constexpr double work_per_thread = 1 << 18;
+  const Index batch = p.batch.size();
+  const double work = static_cast<double>(batch * (p.m + 4) * std::max(p.n, tile.lanes)) *
+                      static_cast<double>(p.k + 4);
+  plan.threads = static_cast<int>(std::clamp<double>(work / work_per_thread, 1, max_threads));
+  if (plan.threads == 1) return plan;
+  if (plan.method == GemmMethod::tiles) {
+    choose_grid(plan, p, tile, batch);
+  } else {
+    plan.column_parts = ceil_div(plan.threads, batch);
+  }
+  return plan;
+}
+
+}  // namespace quoin::detail::cpu

@@ -1,0 +1,133 @@
+// The types that the kernels of every instruction set share, and the headers they need.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "quoin/core/options.hpp"
+#include "quoin/cpu/allocation.hpp"
+#include "quoin/cpu/features.hpp"
+#include "quoin/cpu/square_sum.hpp"
+
+namespace quoin::detail::cpu {
+
+/// Any 16 bits, which ride in the upper half of a float lane and come back unchanged.
+struct UpperHalf {
+  std::uint16_t bits;
+};
+
+template <class Value>
+QUOIN_INLINE Value load_bits(const void* from) {
+  Value value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class Value>
+QUOIN_INLINE void store_bits(void* to, const Value& value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+/// Asks for the line `offset` elements past `base`, which need not exist, in the nearest cache or
+/// in the next.
+template <bool Nearest = true, class T>
+QUOIN_INLINE void prefetch([[maybe_unused]] const T* base, [[maybe_unused]] Index offset) {
+#if defined(__GNUC__)
+  const auto address = reinterpret_cast<std::intptr_t>(base) + offset * Index{sizeof(T)};
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     Nearest ? 3 : 2);  // NOLINT(*-int-to-ptr)
+#endif
+}
+
+template <class T>
+inline constexpr Index per_line = cache_line / Index{sizeof(T)};
+
+/// Evenly spaced elements.
+template <class T>
+struct Run {
+  T* data;
+  Index stride;
+
+  T& operator[](Index i) const { return data[i * stride]; }
+  Run from(Index i) const { return {data + i * stride, stride}; }
+
+  /// Whether the first `count` elements are exactly some cache lines, as streaming stores need.
+  bool fills_lines(Index count) const {
+    return stride == 1 && reinterpret_cast<std::intptr_t>(data) % cache_line == 0 &&
+           count % per_line<T> == 0;
+  }
+};
+
+template <class T>
+struct Grid {
+  T* data;
+  Index row_stride;
+  Index column_stride;
+
+  Run<T> row(Index i) const { return {data + i * row_stride, column_stride}; }
+  Grid from(Index i, Index j) const {
+    return {data + i * row_stride + j * column_stride, row_stride, column_stride};
+  }
+  Grid transposed() const { return {data, column_stride, row_stride}; }
+  operator Grid<const T>() const { return {data, row_stride, column_stride}; }
+};
+
+/// out = alpha * a @ b + beta * addend. Rows of `out`, `addend` and `b` are contiguous, though b's
+/// may be cut into panels, one tile wide and `panel_stride` apart.
+template <class R>
+struct TileProduct {
+  Index m;
+  Index n;
+  Index k;
+  Grid<const R> a;
+  const R* b;
+  Index b_row_stride;
+  Index panel_stride;
+  R* out;
+  Index out_row_stride;
+  const R* addend;  ///< May be null, or `out`.
+  Index addend_row_stride;
+  R alpha;
+  R beta;
+  bool prefetches;  ///< Whether `a` and `out` are likely to be far from the processor.
+};
+
+/// What turns a row of sums into a row of the result.
+template <class In>
+struct Epilogue {
+  Wide<In> alpha;
+  Wide<In> beta;
+  Activation activation;
+  Grid<const In> c;  ///< At most one of the two has data.
+  Grid<const Wide<In>> wide_c;
+
+  Epilogue from(Index i, Index j) const {
+    return {alpha, beta, activation, c.data != nullptr ? c.from(i, j) : c,
+            wide_c.data != nullptr ? wide_c.from(i, j) : wide_c};
+  }
+};
+
+/// How many neighbouring norms are summed in one pass.
+inline constexpr Index max_norm_columns = 1024;
+
+/// Heads that are evenly spaced, as are their rows of cosines and sines.
+template <class T>
+struct HeadRun {
+  Grid<T> out;
+  Grid<const T> x;
+  const Wide<T>* cos;
+  const Wide<T>* sin;
+  Index table_stride;
+  Index heads;
+  Index pairs;
+  Index head_size;
+  /// The tables then have a value for each element, not each pair, and the sines are signed.
+  bool interleaved;
+  bool streams;
+};
+
+}  // namespace quoin::detail::cpu

@@ -1,0 +1,124 @@
+// Products of a few rows, which read b once, where it lies, at the speed of memory.
+// `a` is already widened, and its rows and those of `sums` are contiguous.
+
+/// Adds `Depth` rows of b, weighted by each row of `a`, to that row of `sums`.
+template <int Depth, class In>
+void add_weighted_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
+                       Index n) {
+  constexpr Index lanes = width<In>;
+  Index j = 0;
+  for (; j + 2 * lanes <= n; j += 2 * lanes) {
+    Vector<In> rows[Depth][2];
+    QUOIN_UNROLL
+    for (int d = 0; d < Depth; ++d) {
+      const In* const from = b.data + d * b.row_stride + j;
+      QUOIN_UNROLL
+      for (int v = 0; v < 2; ++v) {
+        if (v * lanes % per_line<In> == 0) prefetch<false>(from, Depth * b.row_stride + v * lanes);
+        rows[d][v] = load(from + v * lanes);
+      }
+    }
+    for (Index i = 0; i < m; ++i) {
+      Wide<In>* const to = sums.row(i).data + j;
+      Vector<In> left = load(to);
+      Vector<In> right = load(to + lanes);
+      QUOIN_UNROLL
+      for (int d = 0; d < Depth; ++d) {
+        const Vector<In> weight = splat(a.row(i).data[d]);
+        left = multiply_add(weight, rows[d][0], left);
+        right = multiply_add(weight, rows[d][1], right);
+      }
+      store(to, left);
+      store(to + lanes, right);
+    }
+  }
+  for (; j < n; j += lanes) {
+    for (Index d = 0; d < Depth; ++d) {
+      const Vector<In> row = load(b.row(d).from(j), n - j);
+      for (Index i = 0; i < m; ++i) {
+        Wide<In>* const to = sums.row(i).data + j;
+        store(to, multiply_add(splat(a.row(i).data[d]), row, load(to)));
+      }
+    }
+  }
+}
+
+/// sums += a @ b, where b's rows are contiguous. Rows of `sums` are padded to whole vectors.
+template <class In>
+void add_product_by_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
+                         Index n, Index k) {
+  constexpr int depth = registers / 4;
+  Index at = 0;
+  for (; at + depth <= k; at += depth) {
+    add_weighted_rows<depth>(sums, a.from(0, at), b.from(at, 0), m, n);
+  }
+  for (; at < k; ++at) add_weighted_rows<1>(sums, a.from(0, at), b.from(at, 0), m, n);
+}
+
+/// Adds the dot products of up to `Rows` rows of `a` with up to `Columns` columns of b.
+template <int Rows, int Columns, class In>
+QUOIN_NOINLINE void add_dot_products(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b,
+                                     Index rows, Index columns, Index k) {
+  using R = Wide<In>;
+  const R* a_row[Rows];
+  const In* b_column[Columns];
+  Vector<R> dots[Rows][Columns];
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    a_row[r] = a.row(std::min<Index>(r, rows - 1)).data;
+    QUOIN_UNROLL
+    for (int c = 0; c < Columns; ++c) {
+      b_column[c] = b.from(0, std::min<Index>(c, columns - 1)).data;
+      dots[r][c] = splat(R{0});
+    }
+  }
+  const Index next_columns = Columns * b.column_stride;
+  Index at = 0;
+  for (; at + width<R> <= k; at += width<R>) {
+    Vector<R> loaded[Columns];
+    QUOIN_UNROLL
+    for (int c = 0; c < Columns; ++c) {
+      prefetch<false>(b_column[c], next_columns + at);
+      loaded[c] = load(b_column[c] + at);
+    }
+    QUOIN_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vector<R> values = load(a_row[r] + at);
+      QUOIN_UNROLL
+      for (int c = 0; c < Columns; ++c) dots[r][c] = multiply_add(values, loaded[c], dots[r][c]);
+    }
+  }
+  Vector<R> totals[Rows][Columns];  // a copy that may be indexed, so that `dots` stays in registers
+  QUOIN_UNROLL
+  for (int i = 0; i < Rows * Columns; ++i)
+    totals[i / Columns][i % Columns] = dots[i / Columns][i % Columns];
+  for (Index r = 0; r < rows; ++r) {
+    for (Index c = 0; c < columns; ++c) {
+      Vector<R> total = totals[r][c];
+      if (at < k) {
+        total = multiply_add(load_first(a.row(r).data + at, k - at),
+                             load_first(b.from(at, c).data, k - at), total);
+      }
+      sums.row(r).data[c] += sum_lanes(total);
+    }
+  }
+}
+
+/// sums += a @ b, where b's columns are contiguous.
+template <class In>
+void add_product_by_columns(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
+                            Index n, Index k) {
+  constexpr int rows = 4;
+  constexpr int columns = registers == 16 ? 3 : 4;
+  for (Index j = 0; j < n; j += m == 1 ? 4 : columns) {
+    if (m == 1) {
+      add_dot_products<1, 4>(sums.from(0, j), a, b.from(0, j), 1, std::min<Index>(4, n - j), k);
+      continue;
+    }
+    for (Index i = 0; i < m; i += rows) {
+      add_dot_products<rows, columns>(sums.from(i, j), a.from(i, 0), b.from(0, j),
+                                      std::min<Index>(rows, m - i), std::min<Index>(columns, n - j),
+                                      k);
+    }
+  }
+}

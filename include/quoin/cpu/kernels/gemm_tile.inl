@@ -1,0 +1,149 @@
+// The GEMM micro-kernel, which keeps one tile of the result in registers, and its packing.
+
+template <class R>
+inline constexpr Index tile_columns = tile_vectors* width<R>;
+
+template <int Rows, int Vectors, class R>
+QUOIN_INLINE void store_tile(const TileProduct<R>& p, const Vector<R> (&sums)[Rows][Vectors],
+                             Index i, Index j, Index rows, Index last_width) {
+  const Vector<R> alpha = splat(p.alpha);
+  const Vector<R> beta = splat(p.beta);
+  const Index out_stride = p.out_row_stride;
+  const Index addend_stride = p.addend_row_stride;
+  R* const out = p.out + i * out_stride + j;
+  const R* const addend = p.addend == nullptr ? nullptr : p.addend + i * addend_stride + j;
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    if (r > 0 && r >= rows) break;
+    Vector<R> row[Vectors];
+    QUOIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) row[v] = sums[r][v] * alpha;
+    if (addend != nullptr) {
+      QUOIN_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const R* const from = addend + r * addend_stride + v * width<R>;
+        row[v] =
+            multiply_add(Vectors == 1 ? load_first(from, last_width) : load(from), beta, row[v]);
+      }
+    }
+    QUOIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      R* const to = out + r * out_stride + v * width<R>;
+      Vectors == 1 ? store_first(to, row[v], last_width) : store(to, row[v]);
+    }
+  }
+}
+
+/// Works out the tile at (i, j). Only a tile of one vector may be cut short, to `last_width`.
+/// Rows past the product's last repeat it, so that a few heights serve every remainder.
+template <int Rows, int Vectors, class R>
+QUOIN_NOINLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, const R* b,
+                                  Index last_width) {
+  const Index rows = std::min<Index>(Rows, p.m - i);
+  const R* a[Rows];
+  Vector<R> sums[Rows][Vectors];
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    a[r] = p.a.data + (i + std::min<Index>(r, rows - 1)) * p.a.row_stride;
+    QUOIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = splat(R{0});
+  }
+  const Index a_step = p.a.column_stride;
+  const Index b_step = p.b_row_stride;
+  Index a_at = 0;
+  for (Index left = p.k; left > 0; --left, a_at += a_step, b += b_step) {
+    Vector<R> b_row[Vectors];
+    QUOIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      b_row[v] = Vectors == 1 ? load_first(b, last_width) : load(b + v * width<R>);
+    }
+    QUOIN_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vector<R> factor = splat(a[r][a_at]);
+      QUOIN_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add(factor, b_row[v], sums[r][v]);
+    }
+  }
+  store_tile<Rows, Vectors>(p, sums, i, j, rows, last_width);
+}
+
+/// Fetches what the tile at (i, j) will write, and its share of the next rows of `a`.
+template <class R>
+QUOIN_INLINE void prefetch_for_tile(const TileProduct<R>& p, Index i, Index j, Index a_share) {
+  const Index a_begin = j / tile_columns<R> * a_share;
+  const Index a_end = std::min(a_begin + a_share, p.k + per_line<R>);
+  for (Index r = i; r < i + tile_rows; ++r) {
+    QUOIN_UNROLL
+    for (Index at = 0; at < tile_columns<R>; at += per_line<R>) {
+      prefetch(p.out, r * p.out_row_stride + j + at + per_line<R> - 1);
+    }
+    for (Index at = a_begin; at < a_end; at += per_line<R>) {
+      prefetch<false>(p.a.data, (r + tile_rows) * p.a.row_stride + at);
+    }
+  }
+}
+
+template <int Rows, class R>
+QUOIN_INLINE void multiply_tile_row(const TileProduct<R>& p, Index i, Index a_share) {
+  const R* b = p.b;
+  Index j = 0;
+  for (; j + tile_columns<R> <= p.n; j += tile_columns<R>, b += p.panel_stride) {
+    if (p.prefetches) prefetch_for_tile(p, i, j, a_share);
+    multiply_tile<Rows, tile_vectors>(p, i, j, b, width<R>);
+  }
+  if constexpr (tile_vectors > 2) {
+    if (j + 2 * width<R> <= p.n) {
+      multiply_tile<Rows, 2>(p, i, j, b, width<R>);
+      j += 2 * width<R>;
+      b += 2 * width<R>;
+    }
+  }
+  for (; j < p.n; j += width<R>, b += width<R>) {
+    multiply_tile<Rows, 1>(p, i, j, b, std::min(width<R>, p.n - j));
+  }
+}
+
+/// Goes along each row of tiles, so that a's rows stay near and `out` is written in order.
+template <class R>
+void multiply_tiles(const TileProduct<R>& p) {
+  const Index tiles = std::max<Index>(p.n / tile_columns<R>, 1);
+  const Index a_share = p.prefetches ? round_up(p.k / tiles + 1, per_line<R>) : 0;
+  for (Index i = 0; i < p.m; i += tile_rows) {
+    if (p.m - i <= 2) {
+      multiply_tile_row<2>(p, i, a_share);
+    } else if (p.m - i <= 4) {
+      multiply_tile_row<4>(p, i, a_share);
+    } else {
+      multiply_tile_row<tile_rows>(p, i, a_share);
+    }
+  }
+}
+
+/// Cuts b into panels one tile wide, each of `k` contiguous rows.
+template <class In>
+void pack_panels(Wide<In>* panels, Grid<const In> b, Index k, Index n) {
+  constexpr Index columns = tile_columns<In>;
+  Index packed = 0;
+  if (b.column_stride == 1) {
+    // A few rows at a time, so that reading runs along b and writing fills whole lines.
+    constexpr Index band = 8;
+    packed = n / columns * columns;
+    for (Index top = 0; top < k; top += band) {
+      const Index rows = std::min(band, k - top);
+      for (Index j = 0; j < packed; j += columns) {
+        const In* from = b.from(top, j).data;
+        Wide<In>* to = panels + j * k + top * columns;
+        for (Index r = 0; r < rows; ++r, from += b.row_stride, to += columns) {
+          QUOIN_UNROLL
+          for (Index at = 0; at < columns; at += width<In>) {
+            if (at % per_line<In> == 0) prefetch<false>(from, band * b.row_stride + at);
+            store(to + at, load(from + at));
+          }
+        }
+      }
+    }
+  }
+  for (Index j = packed; j < n; j += columns) {
+    copy_grid(panels + j * k, columns, b.from(0, j), k, std::min(columns, n - j));
+  }
+}

@@ -1,0 +1,93 @@
+// What every set builds in the same way from its own primitives. A set that has a better way
+// defines a plain function of the same name, which overload resolution prefers.
+
+template <class T>
+using Vector = std::conditional_t<sizeof(T) == sizeof(double), Doubles, Floats>;
+
+template <class T>
+inline constexpr Index width = Vector<T>::width;
+
+template <OneOf<Floats, Doubles> V>
+QUOIN_INLINE V operator+(V a, V b) {
+  return {a.lanes + b.lanes};
+}
+template <OneOf<Floats, Doubles> V>
+QUOIN_INLINE V operator-(V a, V b) {
+  return {a.lanes - b.lanes};
+}
+template <OneOf<Floats, Doubles> V>
+QUOIN_INLINE V operator*(V a, V b) {
+  return {a.lanes * b.lanes};
+}
+template <OneOf<Floats, Doubles> V>
+QUOIN_INLINE V operator/(V a, V b) {
+  return {a.lanes / b.lanes};
+}
+
+QUOIN_INLINE Floats load(const bfloat16* from) {
+  return load(reinterpret_cast<const UpperHalf*>(from));
+}
+QUOIN_INLINE void store(bfloat16* to, Floats x, bool streams = false) {
+  store(reinterpret_cast<UpperHalf*>(to), round_to_upper_half(x), streams);
+}
+
+/// The first `count` lanes come from the run, and the rest are zero.
+template <class T>
+QUOIN_NOINLINE Vector<T> gather(Run<const T> from, Index count) {
+  T staged[width<T>] = {};
+  for (Index i = 0; i < count; ++i) std::memcpy(&staged[i], &from[i], sizeof(T));
+  return load(staged);
+}
+
+template <class T>
+QUOIN_NOINLINE void scatter(Run<T> to, Vector<T> x, Index count) {
+  T staged[width<T>];
+  store(staged, x);
+  for (Index i = 0; i < count; ++i) std::memcpy(&to[i], &staged[i], sizeof(T));
+}
+
+template <class T>
+QUOIN_INLINE Vector<T> load_first(const T* from, Index count) {
+  return count == width<T> ? load(from) : gather<T>({from, 1}, count);
+}
+
+template <class T>
+QUOIN_INLINE void store_first(T* to, Vector<T> x, Index count) {
+  count == width<T> ? store(to, x) : scatter<T>({to, 1}, x, count);
+}
+
+/// The next vector of a run that has `left` elements left, which must be at least one.
+template <class T>
+QUOIN_INLINE Vector<T> load(Run<const T> from, Index left) {
+  if (from.stride != 1) return gather(from, std::min(left, width<T>));
+  return left >= width<T> ? load(from.data) : load_first(from.data, left);
+}
+
+template <class T>
+QUOIN_INLINE void store(Run<T> to, Vector<T> x, Index left, bool streams = false) {
+  if (to.stride != 1) return scatter(to, x, std::min(left, width<T>));
+  left >= width<T> ? store(to.data, x, streams) : store_first(to.data, x, left);
+}
+
+/// A perfect shuffle, repeated once for each bit of the width, transposes a square.
+template <class V>
+QUOIN_INLINE void transpose(V (&rows)[V::width]) {
+  constexpr int rounds = std::countr_zero(unsigned{V::width});
+  QUOIN_UNROLL
+  for (int round = 0; round < rounds; ++round) {
+    V next[V::width];
+    QUOIN_UNROLL
+    for (int i = 0; i < V::width; ++i) next[i] = zip(rows[i / 2], rows[(i + V::width) / 2], i % 2);
+    QUOIN_UNROLL
+    for (int i = 0; i < V::width; ++i) rows[i] = next[i];
+  }
+}
+
+/// The coefficients start with the constant term.
+template <class V, class R, int Count>
+QUOIN_INLINE V polynomial(V x, const R (&coefficients)[Count], int terms = Count) {
+  V result = splat(coefficients[terms - 1]);
+  QUOIN_UNROLL
+  for (int i = terms - 2; i >= 0; --i) result = multiply_add(result, x, splat(coefficients[i]));
+  return result;
+}

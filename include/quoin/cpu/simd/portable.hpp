@@ -1,0 +1,129 @@
+// Vectors in standard C++, and the kernels compiled over them.
+//
+// This file also defines what each function means; the other sets do the same with intrinsics.
+#pragma once
+
+#include "quoin/cpu/kernels/arguments.hpp"
+
+namespace quoin::detail::cpu::portable {
+
+inline constexpr int registers = 16;
+inline constexpr int tile_rows = 4;
+inline constexpr int tile_vectors = 2;
+
+template <class R, int Width>
+struct Lanes {
+  R at[Width];
+
+  template <class Make>
+  static QUOIN_INLINE Lanes from(const Make& make) {
+    Lanes result;
+    for (int i = 0; i < Width; ++i) result.at[i] = make(i);
+    return result;
+  }
+
+  friend Lanes operator+(Lanes a, Lanes b) {
+    return from([&](int i) { return a.at[i] + b.at[i]; });
+  }
+  friend Lanes operator-(Lanes a, Lanes b) {
+    return from([&](int i) { return a.at[i] - b.at[i]; });
+  }
+  friend Lanes operator*(Lanes a, Lanes b) {
+    return from([&](int i) { return a.at[i] * b.at[i]; });
+  }
+  friend Lanes operator/(Lanes a, Lanes b) {
+    return from([&](int i) { return a.at[i] / b.at[i]; });
+  }
+};
+
+struct Floats {
+  static constexpr int width = 4;
+  using Array = Lanes<float, width>;
+  Array lanes;
+};
+
+struct Doubles {
+  static constexpr int width = 2;
+  using Array = Lanes<double, width>;
+  Array lanes;
+};
+
+inline Floats splat(float value) { return {{{value, value, value, value}}}; }
+inline Doubles splat(double value) { return {{{value, value}}}; }
+
+/// Loads and stores take any alignment, and move bits whatever type the memory has.
+inline Floats load(const float* from) { return load_bits<Floats>(from); }
+inline Doubles load(const double* from) { return load_bits<Doubles>(from); }
+inline Floats load(const half* from) {
+  return {Floats::Array::from([&](int i) { return static_cast<float>(from[i]); })};
+}
+inline Floats load(const UpperHalf* from) {
+  return {Floats::Array::from(
+      [&](int i) { return static_cast<float>(load_bits<bfloat16>(from + i)); })};
+}
+
+/// `streams` asks to write around the caches. It needs an aligned address, and a call to
+/// finish_streaming() before another thread reads.
+inline void store(float* to, Floats x, bool /*streams*/ = false) { store_bits(to, x); }
+inline void store(double* to, Doubles x, bool /*streams*/ = false) { store_bits(to, x); }
+inline void store(half* to, Floats x, bool /*streams*/ = false) {
+  for (int i = 0; i < Floats::width; ++i) to[i] = x.lanes.at[i];
+}
+inline void store(UpperHalf* to, Floats x, bool /*streams*/ = false) {
+  for (int i = 0; i < Floats::width; ++i) {
+    store_bits(to + i,
+               static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(x.lanes.at[i]) >> 16));
+  }
+}
+inline void finish_streaming() {}
+
+template <class V>
+V multiply_add(V a, V b, V c) {
+  return {a.lanes * b.lanes + c.lanes};
+}
+
+inline float sum_lanes(Floats x) {
+  return (x.lanes.at[0] + x.lanes.at[2]) + (x.lanes.at[1] + x.lanes.at[3]);
+}
+inline double sum_lanes(Doubles x) { return x.lanes.at[0] + x.lanes.at[1]; }
+
+inline Doubles widen_low(Floats x) { return {{{x.lanes.at[0], x.lanes.at[1]}}}; }
+inline Doubles widen_high(Floats x) { return {{{x.lanes.at[2], x.lanes.at[3]}}}; }
+inline Floats narrow(Doubles low, Doubles high) {
+  return {Floats::Array::from(
+      [&](int i) { return static_cast<float>((i < 2 ? low : high).lanes.at[i % 2]); })};
+}
+
+template <class V>
+V swap_neighbours(V x) {
+  return {V::Array::from([&](int i) { return x.lanes.at[i ^ 1]; })};
+}
+
+/// A NaN is not less than anything, nor anything less than it.
+inline Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
+  return {Floats::Array::from(
+      [&](int i) { return (a.lanes.at[i] < b.lanes.at[i] ? then : otherwise).lanes.at[i]; })};
+}
+inline Floats nearest_integer(Floats x) {
+  return {Floats::Array::from([&](int i) { return std::nearbyint(x.lanes.at[i]); })};
+}
+/// Right for whole exponents from -126 to 127.
+inline Floats power_of_two(Floats exponent) {
+  return {Floats::Array::from([&](int i) { return std::exp2(exponent.lanes.at[i]); })};
+}
+
+/// Leaves the nearest bfloat16 in each lane's upper half; the lower half may hold anything.
+inline Floats round_to_upper_half(Floats x) {
+  return {Floats::Array::from([&](int i) { return static_cast<float>(bfloat16(x.lanes.at[i])); })};
+}
+
+/// Interleaves the lanes of the vectors' low halves, or of their high halves.
+template <class V>
+V zip(V a, V b, int high) {
+  return {V::Array::from(
+      [&](int i) { return (i % 2 == 0 ? a : b).lanes.at[(high * V::width + i) / 2]; })};
+}
+
+#include "quoin/cpu/kernels/all.inl"
+
+}  // namespace quoin::detail::cpu::portable
