@@ -1,0 +1,9 @@
+// quoin.hpp and the OpenCL backend. Link with -lOpenCL.
+#pragma once
+
+#include "quoin/opencl/backend.hpp"
+#include "quoin/opencl/copy.hpp"
+#include "quoin/opencl/gemm.hpp"
+#include "quoin/opencl/norm.hpp"
+#include "quoin/opencl/rotary.hpp"
+#include "quoin/quoin.hpp"

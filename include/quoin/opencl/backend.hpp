@@ -1,0 +1,145 @@
+// OpenCL: the backend that runs on any device with an OpenCL 1.2 driver.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "quoin/core/problems.hpp"
+#include "quoin/opencl/context.hpp"
+
+namespace quoin {
+
+/// An index into opencl_devices(), or part of a device's name in either case.
+class DeviceChoice {
+ public:
+  DeviceChoice() = default;
+
+  template <class Value>
+  requires(std::is_integral_v<Value> || std::is_convertible_v<Value, std::string_view>)
+      DeviceChoice(const Value& index_or_name)
+      : text_(detail::message(index_or_name)) {}
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+struct OpenCLOptions {
+  DeviceChoice device = {};  ///< Empty means QUOIN_DEVICE, or else the best device.
+  bool require_gpu = false;
+};
+
+/// The names of the devices, by index. Empty where there is no driver.
+inline std::vector<std::string> opencl_devices() {
+  std::vector<std::string> names;
+  for (const auto& device : detail::opencl::list_devices()) names.push_back(device.facts.name);
+  return names;
+}
+
+class OpenCL;
+
+namespace detail::opencl {
+
+Context& context_of(const OpenCL& backend);
+OpenCL backend_on(std::shared_ptr<Context> context);
+
+inline Device chosen_device(const OpenCLOptions& options) {
+  const std::vector<Device> devices = list_devices();
+  const std::string& wanted = options.device.text();
+  return devices[pick_device(devices, wanted.empty() ? environment("QUOIN_DEVICE") : wanted,
+                             options.require_gpu)];
+}
+
+}  // namespace detail::opencl
+
+/// A cheap handle. Default-constructed ones share a context; options make a new one.
+class OpenCL {
+ public:
+  OpenCL() : context_(std::shared_ptr<void>(), &shared_context()) {}
+  explicit OpenCL(const OpenCLOptions& options) : context_(make_context(options)) {}
+
+  // Declared so that a move copies, and no handle is ever empty.
+  OpenCL(const OpenCL&) = default;
+  OpenCL& operator=(const OpenCL&) = default;
+  ~OpenCL() = default;
+
+  std::string name() const { return context_->facts().name; }
+  bool is_gpu() const { return context_->facts().is_gpu; }
+  bool has_fp64() const { return context_->facts().has_fp64; }
+
+  /// Waits for all queued work, and throws if any of it failed.
+  void synchronize() const {
+    context_->finish();
+    context_->run_pending_check();
+  }
+
+ private:
+  using Context = detail::opencl::Context;
+  friend Context& detail::opencl::context_of(const OpenCL& backend);
+  friend OpenCL detail::opencl::backend_on(std::shared_ptr<Context> context);
+
+  OpenCL(std::in_place_t /*tag*/, std::shared_ptr<Context> context)
+      : context_(std::move(context)) {}
+
+  static std::shared_ptr<Context> make_context(const OpenCLOptions& options) {
+    return std::make_shared<Context>(detail::opencl::chosen_device(options),
+                                     detail::opencl::Settings::from_environment());
+  }
+
+  /// Some drivers crash if a context is destroyed at exit, so this one is only drained.
+  static Context& shared_context() {
+    static const auto* const context = [] {
+      const auto* const made = new std::shared_ptr<Context>(make_context({}));
+      std::atexit([] { shared_context().drain(); });
+      return made;
+    }();
+    return **context;
+  }
+
+  std::shared_ptr<Context> context_;
+};
+
+namespace detail {
+
+inline opencl::Context& opencl::context_of(const OpenCL& backend) { return *backend.context_; }
+
+inline OpenCL opencl::backend_on(std::shared_ptr<Context> context) {
+  return {std::in_place, std::move(context)};
+}
+
+template <>
+struct Memory<OpenCL> {
+  static constexpr bool is_host = false;
+
+  static const void* device(const OpenCL& backend) { return &opencl::context_of(backend); }
+
+  static std::shared_ptr<void> allocate(const OpenCL& backend, Index bytes) {
+    return opencl::context_of(backend).allocate(bytes);
+  }
+
+  template <class T>
+  static void fill(const OpenCL& backend, const Origin& to, T value, Index count) {
+    constexpr Index size = sizeof(T);
+    opencl::context_of(backend).fill(opencl::handle_of(to.memory), to.offset * size, &value, size,
+                                     count * size);
+  }
+
+  static void write(const OpenCL& backend, const Origin& to, const void* host, Index bytes) {
+    opencl::context_of(backend).write(opencl::handle_of(to.memory), to.offset * bytes_of(to.type),
+                                      host, bytes);
+  }
+
+  static void read(const OpenCL& backend, const Origin& from, void* host, Index bytes) {
+    opencl::Context& context = opencl::context_of(backend);
+    context.read(opencl::handle_of(from.memory), from.offset * bytes_of(from.type), host, bytes);
+    context.run_pending_check();
+  }
+};
+
+}  // namespace detail
+}  // namespace quoin

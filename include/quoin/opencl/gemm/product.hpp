@@ -1,0 +1,139 @@
+// A product as the kernels take it: with at most two batch axes.
+#pragma once
+
+#include "quoin/core/problems.hpp"
+#include "quoin/opencl/gemm/config.hpp"
+#include "quoin/opencl/nest.hpp"
+
+namespace quoin::detail::opencl {
+
+/// These two match Matrix and Product in kernels/gemm_common.cl.
+struct MatrixArguments {
+  Index offset;
+  Index row_stride;
+  Index column_stride;
+  Index inner_batch_stride;
+  Index outer_batch_stride;
+  Index plane_stride;
+};
+
+struct ProductArguments {
+  Index m;
+  Index n;
+  Index k;
+  Index inner_batch;
+  Index tasks;
+  Index splits;
+  Index split_depth;
+  Index split_stride;
+  MatrixArguments out;
+  MatrixArguments a;
+  MatrixArguments b;
+  MatrixArguments c;
+};
+
+/// For `a` and `b` alike, the columns are the steps of k.
+struct Operand {
+  void* memory;
+  ElementType type;
+  Index rows;
+  Index columns;
+  MatrixArguments at;
+
+  /// Whether its elements lie nearer each other along a row than down a column.
+  bool along_rows() const {
+    if (at.column_stride == 1 || at.row_stride == 1) return at.column_stride == 1;
+    return rows == 1 || magnitude(at.column_stride) <= magnitude(at.row_stride);
+  }
+
+  /// Of the contiguous direction, and of the other.
+  Index inner_extent() const { return along_rows() ? columns : rows; }
+  Index inner_stride() const { return along_rows() ? at.column_stride : at.row_stride; }
+  Index outer_extent() const { return along_rows() ? rows : columns; }
+  Index outer_stride() const { return along_rows() ? at.row_stride : at.column_stride; }
+
+  bool lines_start_on(Index vector) const {
+    return inner_stride() == 1 &&
+           Alignment()
+               .with(at.offset, outer_stride(), at.inner_batch_stride, at.outer_batch_stride)
+               .allows(vector);
+  }
+
+  bool is_whole_vectors(Index vector) const {
+    return lines_start_on(vector) && inner_extent() % vector == 0;
+  }
+
+  /// The copy engine takes strides that are positive multiples of 16 bytes, below 2^40.
+  bool suits_matrix_units() const {
+    const Index strides = outer_stride() | at.inner_batch_stride | at.outer_batch_stride;
+    return lines_start_on(vector_bytes / bytes_of(type)) && strides >> 36 == 0 &&
+           (outer_extent() == 1 || outer_stride() >= inner_extent());
+  }
+};
+
+struct Product {
+  Operand out;
+  Operand a;
+  Operand b;
+  Operand c;  ///< Its memory is null if there is none.
+  Index inner_batch;
+  Index outer_batch;
+  double alpha;
+  double beta;
+  Activation activation;
+  Precision precision;
+
+  Index m() const { return a.rows; }
+  Index n() const { return b.rows; }
+  Index k() const { return a.columns; }
+
+  GemmCase as_case() const {
+    return {m(),
+            n(),
+            k(),
+            inner_batch * outer_batch,
+            a.type,
+            a.type == ElementType::float32 ? precision : Precision::full,
+            a.along_rows(),
+            b.along_rows(),
+            a.suits_matrix_units(),
+            b.suits_matrix_units()};
+  }
+};
+
+/// Whether the product is better done as its transpose, b' @ a'.
+inline bool prefers_transpose(const GemmProblem& p, bool has_wgmma) {
+  constexpr Index few = 64;
+  if (std::min(p.m, p.n) <= few && std::max(p.m, p.n) > 4 * std::min(p.m, p.n)) return p.n < p.m;
+  if (has_wgmma && p.precision == Precision::tf32 && p.a.origin.type == ElementType::float32 &&
+      (p.a.column_stride == 1) != (p.b.row_stride == 1)) {
+    return p.a.column_stride == 1;  // wgmma needs its second operand along k
+  }
+  return p.out.row_stride == 1 && p.out.column_stride != 1 && p.n > 1;
+}
+
+/// Calls `visit(product)` for each index of the batch axes that the kernels do not loop over.
+template <class Visit>
+void for_each_product(const GemmProblem& p, const Visit& visit) {
+  Loop<4> rest = p.batch;
+  const Loop<4>::Axis inner = rest.take_innermost();
+  const Loop<4>::Axis outer = rest.take_innermost();
+  for (Index number = 0; number < rest.size(); ++number) {
+    const Loop<4>::Offsets offsets = rest.offsets(number);
+    const auto operand = [&](const Matrix& matrix, std::size_t which, Index rows, Index columns) {
+      return Operand{matrix.origin.memory,
+                     matrix.origin.type,
+                     rows,
+                     columns,
+                     {matrix.origin.offset + offsets[which], matrix.row_stride,
+                      matrix.column_stride, inner.strides[which], outer.strides[which], 0}};
+    };
+    visit(Product{operand(p.out, GemmProblem::of_out, p.m, p.n),
+                  operand(p.a, GemmProblem::of_a, p.m, p.k),
+                  operand(p.b.transposed(), GemmProblem::of_b, p.n, p.k),
+                  operand(p.c, GemmProblem::of_c, p.m, p.n), inner.extent, outer.extent, p.alpha,
+                  p.beta, p.activation, p.precision});
+  }
+}
+
+}  // namespace quoin::detail::opencl

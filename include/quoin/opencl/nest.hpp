@@ -1,0 +1,73 @@
+// Loops as kernels/nest.cl takes them, and the width of load that their strides allow.
+#pragma once
+
+#include "quoin/core/loop.hpp"
+
+namespace quoin::detail::opencl {
+
+inline constexpr int max_depth = max_rank + 1;
+
+/// The widest load of every device, in bytes. Buffers start on a multiple of it.
+inline constexpr Index vector_bytes = 16;
+
+struct Offsets {
+  Index to;
+  Index from;
+};
+
+struct Nest {
+  Index size;
+  Index extent[max_depth];
+  Index to_stride[max_depth];
+  Index from_stride[max_depth];
+};
+
+inline Nest nest_of(const Loop<2>& loop) {
+  Nest nest{};
+  nest.size = loop.size();
+  for (int i = 0; i < max_depth; ++i) {
+    const Loop<2>::Axis axis = i < loop.rank() ? loop[loop.rank() - 1 - i] : Loop<2>::Axis{1, {}};
+    nest.extent[i] = axis.extent;
+    nest.to_stride[i] = axis.strides[0];
+    nest.from_stride[i] = axis.strides[1];
+  }
+  return nest;
+}
+
+/// Only a few depths are built, so that a new shape rarely needs a new program.
+inline int depth_of(const Loop<2>& loop) {
+  return loop.rank() <= 1 ? 1 : loop.rank() <= 3 ? 3 : max_depth;
+}
+
+/// Collects the numbers that a power of two must divide for vectors of that length to be aligned.
+class Alignment {
+ public:
+  template <class... Numbers>
+  Alignment& with(Numbers... numbers) {
+    bits_ |= (numbers | ...);
+    return *this;
+  }
+
+  /// The strides of one operand on the first `axes` axes.
+  template <std::size_t Operands>
+  Alignment& with_strides(const Loop<Operands>& loop, std::size_t operand, int axes) {
+    for (int axis = 0; axis < axes; ++axis) with(loop[axis].strides[operand]);
+    return *this;
+  }
+
+  bool allows(Index vector) const { return bits_ % vector == 0; }
+  Index widest(Index limit) const { return (bits_ | limit) & -(bits_ | limit); }
+
+ private:
+  Index bits_ = 0;
+};
+
+/// The same loop in whole vectors along its innermost axis.
+inline Loop<2> in_vectors(Loop<2> loop, Index vector) {
+  if (vector == 1) return loop;
+  const Loop<2>::Axis inner = loop.take_innermost();
+  loop.add(inner.extent / vector, {inner.strides[0] * vector, inner.strides[1] * vector});
+  return loop;
+}
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,149 @@
+// l2norm and l2_normalize on OpenCL. kernels/norm.cl explains slots, lanes and parts.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "quoin/opencl/backend.hpp"
+#include "quoin/opencl/kernels/norm.hpp"
+#include "quoin/opencl/nest.hpp"
+
+namespace quoin::detail {
+namespace opencl {
+
+struct NormLaunch {
+  enum : Index { alone, writes_partials, reads_partials };
+  Offsets origin;
+  Index lanes;
+  Index parts;
+  Index stage;
+  Index tail;
+  Index out_stride;
+  Index epsilon_exponent;
+};
+
+/// The problem's loops, in whole vectors where they allow it.
+struct NormLoops {
+  Loop<2> kept;
+  Loop<2> reduced;
+  bool across;
+  Index vector;
+  Index tail;
+};
+
+inline NormLoops norm_loops(const NormProblem& p) {
+  constexpr std::size_t of_x = NormProblem::of_x;
+  constexpr std::size_t of_out = NormProblem::of_out;
+  const Index x_step = p.reduced.innermost().strides[of_x];
+  const bool across =
+      p.kept.rank() > 0 && magnitude(p.kept.innermost().strides[of_x]) < magnitude(x_step);
+  const Loop<2>& along = across ? p.kept : p.reduced;
+  const Loop<2>& other = across ? p.reduced : p.kept;
+  const Loop<2>::Axis inner = along.innermost();
+  const bool allows_tail = !across && along.rank() == 1;
+  Alignment alignment;
+  alignment.with(p.x.offset, allows_tail ? 0 : inner.extent)
+      .with_strides(along, of_x, along.rank() - 1)
+      .with_strides(other, of_x, other.rank());
+  if (p.normalizes) {
+    alignment.with(p.out.offset)
+        .with_strides(along, of_out, along.rank() - 1)
+        .with_strides(other, of_out, other.rank());
+  }
+  const Index limit = vector_bytes / bytes_of(p.x.type);
+  const bool is_contiguous =
+      inner.strides[of_x] == 1 && (!p.normalizes || inner.strides[of_out] == 1);
+  const Index vector = is_contiguous && alignment.allows(limit) ? limit : 1;
+  return {in_vectors(p.kept, across ? vector : 1), in_vectors(p.reduced, across ? 1 : vector),
+          across, vector, inner.extent % vector};
+}
+
+inline Index power_of_two_from(Index value) {
+  return static_cast<Index>(std::bit_ceil(to_size(value)));
+}
+
+inline Index norm_lanes(const NormLoops& loops, bool normalizes, Index group, Index wanted_items) {
+  const Index visits = loops.reduced.size();
+  const Index most = std::min(power_of_two_from(ceil_div(visits, 4)), group);
+  const Index to_fill = power_of_two_from(ceil_div(wanted_items, loops.kept.size()));
+  if (loops.across) {
+    const Index slots = std::min<Index>(power_of_two_from(loops.kept.innermost().extent), 32);
+    return std::min({most, to_fill, std::max<Index>(group / slots, 1)});
+  }
+  // With many lanes on one row, the row is still in cache when it is read again to be divided.
+  return std::min(
+      most,
+      std::max<Index>(
+          to_fill,
+          normalizes ? power_of_two_from(visits / (getenv("NV") ? atoi(getenv("NV")) : 8)) : 32));
+}
+
+/// Splits epsilon into the value and the biased exponent of kernels/square_sum.cl.
+template <class R>
+RealArgument scaled_epsilon(double epsilon, Index& exponent) {
+  using Limits = std::numeric_limits<R>;
+  constexpr int bias = Limits::max_exponent - 1;
+  const int biased = epsilon == 0 ? 1 : std::clamp(std::ilogb(epsilon) + bias, 1, 2 * bias - 1);
+  exponent = biased;
+  const double value =
+      std::clamp<double>(std::ldexp(epsilon, bias - biased), Limits::min(), Limits::max());
+  return {epsilon == 0 ? 0 : value, sizeof(R) == sizeof(double)};
+}
+
+}  // namespace opencl
+
+inline void run(const OpenCL& backend, const NormProblem& problem, AnyTypes /*types*/) {
+  using namespace opencl;
+  Context& context = context_of(backend);
+  context.require_support(problem.normalizes ? "l2_normalize" : "l2norm", problem.x.type);
+  const bool is_double = problem.x.type == ElementType::float64;
+  const NormLoops loops = norm_loops(problem);
+  const Index slot_bytes = (loops.across ? loops.vector : 1) * (is_double ? 24 : 12);
+  int group = context.facts().usual_group();
+  while (group * slot_bytes > context.facts().local_bytes) group /= 2;
+
+  const auto lock = context.lock();
+  const Kernel& kernel = context.programs().fitted({kernels::norm,
+                                                    group,
+                                                    {{"USES_DOUBLE", is_double},
+                                                     {"IN", problem.x.type},
+                                                     {"OUT", problem.out.type},
+                                                     {"NORMALIZES", problem.normalizes},
+                                                     {"ACROSS", loops.across},
+                                                     {"VECTOR", loops.vector},
+                                                     {"KEPT_DEPTH", depth_of(loops.kept)},
+                                                     {"REDUCED_DEPTH", depth_of(loops.reduced)}}});
+  const Index wanted_groups = context.facts().compute_units * 8;
+  NormLaunch launch{{problem.out.offset, problem.x.offset},
+                    1,
+                    1,
+                    NormLaunch::alone,
+                    loops.tail,
+                    problem.kept.innermost().strides[NormProblem::of_out],
+                    0};
+  launch.lanes = norm_lanes(loops, problem.normalizes, kernel.group, wanted_groups * kernel.group);
+  const Index groups = ceil_div(loops.kept.size(), kernel.group / launch.lanes);
+  // To normalize, every part joins all the partial sums, so there are fewer of them.
+  const Index to_fill = wanted_groups *
+                        (problem.normalizes ? 1
+                         : getenv("NP")     ? atoi(getenv("NP"))
+                                            : 4) /
+                        groups;
+  launch.parts = std::max<Index>(std::min(to_fill, loops.reduced.size() / (16 * launch.lanes)), 1);
+  const RealArgument epsilon =
+      is_double ? scaled_epsilon<double>(problem.epsilon, launch.epsilon_exponent)
+                : scaled_epsilon<float>(problem.epsilon, launch.epsilon_exponent);
+  const Buffer partials =
+      context.allocate(launch.parts == 1 ? 0 : launch.parts * loops.kept.size() * slot_bytes);
+  const auto run_stage = [&](Index stage, Index parts) {
+    launch.stage = stage;
+    context.launch(kernel, groups * parts, problem.out.memory, problem.x.memory, partials.get(),
+                   nest_of(loops.kept), nest_of(loops.reduced), launch, epsilon);
+  };
+  if (launch.parts == 1) return run_stage(NormLaunch::alone, 1);
+  run_stage(NormLaunch::writes_partials, launch.parts);
+  run_stage(NormLaunch::reads_partials, problem.normalizes ? launch.parts : 1);
+}
+
+}  // namespace quoin::detail

@@ -1,0 +1,144 @@
+// Builds each program on first use, once.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "quoin/opencl/devices.hpp"
+#include "quoin/opencl/disk_cache.hpp"
+#include "quoin/opencl/settings.hpp"
+#include "quoin/opencl/source.hpp"
+
+namespace quoin::detail::opencl {
+
+struct Kernel {
+  cl::Kernel handle;
+  const char* name;
+  int group;
+  bool fits;  ///< Whether the device can run a work-group of that size of this very kernel.
+};
+
+/// Not thread-safe; the context's lock guards it.
+class Programs {
+ public:
+  Programs(cl_context context, const Device& device, const Settings& settings)
+      : context_(context),
+        device_(device),
+        options_(settings.build_options),
+        disk_(settings.cache_folder, settings.cache_bytes) {}
+
+  const Kernel& get(const KernelSpec& spec) {
+    const auto found = kernels_.find(spec);
+    return found != kernels_.end() ? found->second
+                                   : kernels_.emplace(spec, make_kernel(spec)).first->second;
+  }
+
+  /// For a kernel that takes any power of two: halves the work-group until it fits.
+  const Kernel& fitted(KernelSpec spec) {
+    for (;; spec.group /= 2) {
+      const Kernel& kernel = get(spec);
+      if (kernel.fits || spec.group == 1) return kernel;
+    }
+  }
+
+  /// The programs built from source, which leaves out those that the disk cache gave.
+  Index builds() const { return builds_; }
+
+ private:
+  QUOIN_COLD Kernel make_kernel(const KernelSpec& spec) {
+    const Activity activity{spec.file->name, device_.facts.name};
+    const cl::Program program = make_program(activity, spec);
+    cl_int code = CL_SUCCESS;
+    const cl::Kernel kernel(clCreateKernel(program(), spec.file->name, &code));
+    activity.check("clCreateKernel", code);
+    std::size_t limit = 0;
+    activity.check("clGetKernelWorkGroupInfo",
+                   clGetKernelWorkGroupInfo(kernel(), device_.id, CL_KERNEL_WORK_GROUP_SIZE,
+                                            sizeof limit, &limit, nullptr));
+    // NVIDIA's driver says 256 for every kernel, and runs whatever size the kernel requires.
+    return {kernel, spec.file->name, spec.group,
+            to_size(spec.group) <= limit || device_.facts.capability > 0};
+  }
+
+  cl::Program make_program(const Activity& activity, const KernelSpec& spec) {
+    const std::string source = spec.text();
+    std::string options = "-w " + options_;  // some drivers print their warnings to stderr
+    if (device_.facts.family == Family::cpu) options += " -DIS_CPU";
+    if (spec.registers > 0 && device_.facts.capability > 0)
+      options += message(" -cl-nv-maxrregcount=", spec.registers);
+    const std::string key =
+        message("quoin program 1\n", device_.facts.name, "\n", device_.facts.driver, "\n", options,
+                "\n", source.size(), "\n", source);
+    if (const std::string binary = disk_.load(key); !binary.empty()) {
+      try {
+        return from_binary(activity, binary, options);
+      } catch (const DeviceError&) {
+        // The driver no longer takes it, so it is replaced below.
+      }
+    }
+    ++builds_;
+    cl::Program program = from_source(activity, source, options);
+    const bool has_late_instructions = source.find(late_mark) != std::string::npos;
+    if (!has_late_instructions && !disk_.is_on()) return program;
+    std::string binary = binary_of(activity, program);
+    if (has_late_instructions) {
+      binary = uncover_hopper_instructions(binary);
+      program = from_binary(activity, binary, options);
+    }
+    if (disk_.is_on()) disk_.store(key, binary);
+    return program;
+  }
+
+  cl::Program from_source(const Activity& activity, const std::string& source,
+                          const std::string& options) const {
+    const char* text = source.c_str();
+    cl_int code = CL_SUCCESS;
+    cl::Program program(clCreateProgramWithSource(context_, 1, &text, nullptr, &code));
+    activity.check("clCreateProgramWithSource", code);
+    build(activity, program, options);
+    return program;
+  }
+
+  cl::Program from_binary(const Activity& activity, const std::string& binary,
+                          const std::string& options) const {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const std::size_t size = binary.size();
+    cl_int code = CL_SUCCESS;
+    cl::Program program(
+        clCreateProgramWithBinary(context_, 1, &device_.id, &size, &bytes, nullptr, &code));
+    activity.check("clCreateProgramWithBinary", code);
+    build(activity, program, options);
+    return program;
+  }
+
+  void build(const Activity& activity, const cl::Program& program,
+             const std::string& options) const {
+    const cl_int code =
+        clBuildProgram(program(), 1, &device_.id, options.c_str(), nullptr, nullptr);
+    if (code == CL_SUCCESS) return;
+    const std::string log = ask_text(activity, "clGetProgramBuildInfo", [&](auto... rest) {
+      return clGetProgramBuildInfo(program(), device_.id, CL_PROGRAM_BUILD_LOG, rest...);
+    });
+    activity.fail("clBuildProgram", code, "; the build log:\n" + log);
+  }
+
+  static std::string binary_of(const Activity& activity, const cl::Program& program) {
+    std::size_t size = 0;
+    activity.check("clGetProgramInfo", clGetProgramInfo(program(), CL_PROGRAM_BINARY_SIZES,
+                                                        sizeof size, &size, nullptr));
+    std::string binary(size, '\0');
+    char* bytes = binary.data();
+    activity.check("clGetProgramInfo",
+                   clGetProgramInfo(program(), CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
+    return binary;
+  }
+
+  cl_context context_;
+  const Device& device_;
+  std::string options_;
+  DiskCache disk_;
+  std::unordered_map<KernelSpec, Kernel, KernelSpec::Hash> kernels_;
+  Index builds_ = 0;
+};
+
+}  // namespace quoin::detail::opencl

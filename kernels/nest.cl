@@ -1,0 +1,30 @@
+// A nest of loops over a target and a source, innermost axis first.
+#include "elements.cl"
+
+#define MAX_DEPTH 9
+
+typedef struct {
+  long size;
+  long extent[MAX_DEPTH];
+  long to_stride[MAX_DEPTH];
+  long from_stride[MAX_DEPTH];
+} Nest;
+
+typedef struct {
+  long to;
+  long from;
+} Offsets;
+
+// `depth` is a constant, no less than the count of axes in use; the others have extent 1.
+INLINE Offsets offsets_of(const int depth, const Nest* nest, long visit) {
+  Offsets at = {0, 0};
+  UNROLL
+  for (int axis = 0; axis < MAX_DEPTH; ++axis) {
+    if (axis < depth) {
+      const long position = axis + 1 == depth ? visit : take_digit(&visit, nest->extent[axis]);
+      at.to += position * nest->to_stride[axis];
+      at.from += position * nest->from_stride[axis];
+    }
+  }
+  return at;
+}
