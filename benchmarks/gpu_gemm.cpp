@@ -1,0 +1,40 @@
+// GEMM on the OpenCL device.
+#include <quoin/opencl.hpp>
+
+#include "gemm_contest.hpp"
+
+namespace bench {
+namespace {
+
+template <class T>
+void contests_of(const Plan& plan, const std::string& name,
+                 quoin::Precision precision = quoin::Precision::full) {
+  const auto contest = [&](const char* kind, Product product) {
+    for (const bool transposed : {false, true}) {
+      product.b_transposed = transposed;
+      gemm_contest<T>(plan, "gpu/" + (kind + ("/" + name)), product, quoin::OpenCL(), gpu_peers(),
+                      precision);
+    }
+  };
+  for (const std::int64_t side : {1024, 2048, 4096, 8192}) contest("gemm", {{}, side, side, side});
+  contest("gemm", {{}, 4095, 4097, 4093});
+  contest("gemm", {{}, 512, 11008, 4096});
+  contest("gemm", {{}, 2048, 4096, 11008});
+  contest("gemm", {{}, 512, 512, 128, 64});
+  if (precision != quoin::Precision::full || sizeof(T) == sizeof(double)) return;
+  for (const std::int64_t rows : {1, 4, 16, 64})
+    contest("thin", {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4});
+}
+
+}  // namespace
+
+void gpu_gemm(const Plan& plan) {
+  contests_of<quoin::half>(plan, "half");
+  contests_of<quoin::bfloat16>(plan, "bfloat16");
+  contests_of<float>(plan, "tf32", quoin::Precision::tf32);
+  contests_of<float>(plan, "split", quoin::Precision::split);
+  contests_of<float>(plan, "float");
+  if (quoin::OpenCL().has_fp64()) contests_of<double>(plan, "double");
+}
+
+}  // namespace bench

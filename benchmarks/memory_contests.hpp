@@ -1,0 +1,171 @@
+// The operations that memory's speed bounds, each against a plain copy, on either backend.
+#pragma once
+
+#include "gemm_contest.hpp"
+
+namespace bench {
+
+/// Bytes are those that must be read and written, once each. The copy moves as many.
+template <class T, class Backend>
+class MemoryContests {
+ public:
+  using Tensor = quoin::Tensor<T, Backend>;
+  /// Makes the contestant that copies the given count of bytes.
+  using MakeCopy = std::function<Contestant(std::int64_t)>;
+
+  MemoryContests(const Plan& plan, std::string group, std::int64_t bytes, const Backend& backend,
+                 MakeCopy make_copy)
+      : plan_(plan),
+        group_(std::move(group) + "/" + name_of<T>() + "/"),
+        rows_(bytes / columns / std::int64_t{sizeof(T)}),
+        backend_(backend),
+        make_copy_(std::move(make_copy)) {}
+
+  void hold_all() {
+    for (const std::int64_t axis : {0, 1}) concat(axis);
+    norm("l2norm/whole", {});
+    norm("l2norm/rows", {1});
+    norm("l2norm/columns", {0});
+    normalize();
+    rotary("rotary/halves", {1, 32, -1, 128}, {.offset = 1000});
+    rotary("rotary/interleaved", {1, -1, 32, 128},
+           {.offset = 1000, .interleaved = true, .sequence_axis = 1});
+    cast();
+    transpose();
+  }
+
+ private:
+  static constexpr std::int64_t columns = 4096;
+
+  bool prepare(const std::string& name) {
+    if (!plan_.includes(group_ + name)) return false;
+    if (!x_) x_ = random_values<T>({rows_, columns}).to(backend_);
+    out_ = quoin::full<T>({rows_, columns}, NAN, backend_);
+    return true;
+  }
+
+  template <class U>
+  static std::vector<double> values_of(const quoin::Tensor<U, Backend>& x) {
+    const std::vector<U> values = x.to_vector();
+    return {values.begin(), values.end()};
+  }
+
+  static std::vector<double> last_of(const Tensor& x, std::int64_t axis) {
+    return values_of(x.slice(axis, x.shape()[axis] - 1, x.shape()[axis]));
+  }
+
+  static double norm_of(const std::vector<double>& values) {
+    long double sum = 0;
+    for (const double value : values) sum += value * value;
+    return std::sqrt(static_cast<double>(sum));
+  }
+
+  static double relative_error(std::vector<double> got, const std::vector<double>& want) {
+    for (std::size_t i = 0; i < got.size(); ++i) got[i] -= want.at(i);
+    return norm_of(got) / norm_of(want);
+  }
+
+  void compete(const std::string& name, double passes, std::function<void()> run,
+               std::function<double()> error) const {
+    const double bytes = passes * static_cast<double>(x_->size()) * sizeof(T);
+    hold(plan_, {group_ + name, "GB/s", bytes * 1e-9, sizeof(T) == 2 ? 0x1p-8 : 0x1p-22},
+         {{"quoin", std::move(run), [&] { backend_.synchronize(); }, std::move(error)},
+          make_copy_(static_cast<std::int64_t>(bytes / 2))});
+  }
+
+  void concat(std::int64_t axis) {
+    const std::string name = axis == 0 ? "concat/first" : "concat/last";
+    if (!prepare(name)) return;
+    std::vector<Tensor> parts;
+    const std::int64_t share = x_->shape()[axis] / 4;
+    for (int i = 0; i < 4; ++i)
+      parts.push_back(x_->slice(axis, i * share, (i + 1) * share).contiguous());
+    compete(
+        name, 2, [&] { concat_into(*out_, parts, axis); },
+        [&] { return relative_error(last_of(*out_, 1 - axis), last_of(*x_, 1 - axis)); });
+  }
+
+  void norm(const std::string& name, const quoin::Shape& axes) {
+    if (!prepare(name)) return;
+    const Tensor norms = l2norm(*x_, {.axes = axes});
+    compete(
+        name, 1, [&] { l2norm_into(norms, *x_, {.axes = axes}); },
+        [&] {
+          if (!axes.empty())
+            return relative_error({values_of(norms).back()}, {norm_of(last_of(*x_, 1 - axes[0]))});
+          const T* const values = random_values<T>(x_->shape()).data();
+          double sum = 0;
+          for (std::int64_t i = 0; i < rows_ * columns; ++i)
+            sum += static_cast<double>(values[i]) * static_cast<double>(values[i]);
+          return relative_error(values_of(norms), {std::sqrt(sum)});
+        });
+  }
+
+  void normalize() {
+    if (!prepare("l2_normalize/rows")) return;
+    compete(
+        "l2_normalize/rows", 2, [&] { l2_normalize_into(*out_, *x_); },
+        [&] {
+          std::vector<double> want = last_of(*x_, 0);
+          const double size = norm_of(want);
+          for (double& value : want) value /= size;
+          return relative_error(last_of(*out_, 0), want);
+        });
+  }
+
+  void rotary(const std::string& name, const quoin::Shape& shape,
+              const quoin::RotaryOptions& options) {
+    if (!prepare(name)) return;
+    const Tensor x = x_->reshape(shape);
+    const Tensor out = out_->reshape(shape);
+    compete(
+        name, 2, [&] { rotary_embedding_into(out, x, options); },
+        [&] {
+          std::vector<double> want = last_of(x.reshape({-1, 128}), 0);
+          for (std::size_t pair = 0; pair < 64; ++pair) {
+            const double angle = static_cast<double>(options.offset + rows_ - 1) *
+                                 std::pow(options.base, static_cast<double>(pair) / -64);
+            double& a = want[options.interleaved ? 2 * pair : pair];
+            double& b = want[options.interleaved ? 2 * pair + 1 : pair + 64];
+            const std::complex<double> turned = std::complex(a, b) * std::polar(1.0, angle);
+            a = turned.real();
+            b = turned.imag();
+          }
+          return relative_error(last_of(out.reshape({-1, 128}), 0), want);
+        });
+  }
+
+  /// as() and contiguous() also allocate, so these two time the pass that they make.
+  template <class To>
+  void copy_pass(const std::string& name, const quoin::Tensor<To, Backend>& to,
+                 const Tensor& from) {
+    using namespace quoin::detail;
+    compete(
+        name, 1 + static_cast<double>(sizeof(To)) / sizeof(T),
+        [&] { copy_elements<To, T>(backend_, view_of(to), view_of(from)); },
+        [&] {
+          return relative_error(values_of(to.slice(0, 4095, 4096)),
+                                values_of(from.slice(0, 4095, 4096)));
+        });
+  }
+
+  void cast() {
+    if (sizeof(T) == 2 && prepare("cast/to-float"))
+      copy_pass("cast/to-float", quoin::empty<float>(x_->shape(), backend_), *x_);
+  }
+
+  void transpose() {
+    if (prepare("transpose"))
+      copy_pass("transpose", out_->reshape({columns, rows_}), x_->transpose(0, 1));
+  }
+
+  const Plan& plan_;
+  std::string group_;
+  std::int64_t rows_;
+  Backend backend_;
+  MakeCopy make_copy_;
+  std::optional<Tensor> x_;
+  std::optional<Tensor> out_;
+};
+
+}  // namespace bench

@@ -1,0 +1,37 @@
+# Defines quoin::opencl from the system's OpenCL, and fetches from Khronos whatever is missing.
+include(FetchContent)
+set(quoin_khronos_release v2024.10.24)
+
+function(quoin_fetch_khronos name repository)
+  FetchContent_Declare(${name}
+    GIT_REPOSITORY https://github.com/KhronosGroup/${repository}.git
+    GIT_TAG ${quoin_khronos_release}
+    GIT_SHALLOW ON
+    ${ARGN})
+  FetchContent_MakeAvailable(${name})
+  set(${name}_SOURCE_DIR "${${name}_SOURCE_DIR}" PARENT_SCOPE)
+endfunction()
+
+add_library(quoin_opencl INTERFACE)
+add_library(quoin::opencl ALIAS quoin_opencl)
+target_link_libraries(quoin_opencl INTERFACE quoin::quoin)
+
+find_package(OpenCL QUIET)
+# Apple's framework has its headers under OpenCL/, which is enough for CLHPP.
+if(OpenCL_FOUND)
+  target_link_libraries(quoin_opencl INTERFACE OpenCL::OpenCL)
+  find_path(QUOIN_CLHPP_DIR CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
+else()
+  enable_language(C)
+  quoin_fetch_khronos(opencl_headers OpenCL-Headers)
+  quoin_fetch_khronos(opencl_loader OpenCL-ICD-Loader)
+  target_link_libraries(quoin_opencl INTERFACE OpenCL::OpenCL OpenCL::Headers)
+endif()
+
+if(QUOIN_CLHPP_DIR)
+  target_include_directories(quoin_opencl SYSTEM INTERFACE "${QUOIN_CLHPP_DIR}")
+else()
+  # A folder with no CMakeLists.txt, since only the header is wanted.
+  quoin_fetch_khronos(opencl_clhpp OpenCL-CLHPP SOURCE_SUBDIR include/CL GIT_SUBMODULES "")
+  target_include_directories(quoin_opencl SYSTEM INTERFACE "${opencl_clhpp_SOURCE_DIR}/include")
+endif()

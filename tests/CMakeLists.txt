@@ -1,0 +1,80 @@
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND OR Catch2_VERSION VERSION_LESS 2.13)
+  include(FetchContent)
+  FetchContent_Declare(Catch2
+    GIT_REPOSITORY https://github.com/catchorg/Catch2.git GIT_TAG v3.7.1 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(Catch2)
+endif()
+
+set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
+    "ONNX node tests as .npy files; they run if this folder exists")
+
+quoin_add_program(quoin_tests
+  support/main.cpp support/padded.cpp support/reference.cpp
+  concat_test.cpp cpu_test.cpp element_test.cpp gemm_test.cpp norm_test.cpp npy_test.cpp
+  onnx_test.cpp rotary_test.cpp tensor_test.cpp)
+target_link_libraries(quoin_tests PRIVATE Catch2::Catch2)
+if(NOT MSVC)
+  target_compile_options(quoin_tests PRIVATE -O2) # as most users build
+endif()
+
+# Runs the tests that match `filter`, apart from the user's own cache and tuning.
+function(quoin_add_test name filter)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "" "ENVIRONMENT;LABELS")
+  add_test(NAME ${name} COMMAND quoin_tests "${filter}" --warn NoAssertions)
+  set_tests_properties(${name} PROPERTIES
+    LABELS "${test_LABELS}"
+    FAIL_REGULAR_EXPRESSION "No tests ran;No test cases matched"
+    ENVIRONMENT "QUOIN_CACHE_MB=0;QUOIN_TUNING_FILE=${CMAKE_CURRENT_BINARY_DIR}/no-tuning;${test_ENVIRONMENT}")
+endfunction()
+
+set(backends cpu)
+if(QUOIN_OPENCL)
+  list(APPEND backends opencl)
+  target_sources(quoin_tests PRIVATE
+    gemm_choice_test.cpp gemm_paths_test.cpp opencl_test.cpp program_cache_test.cpp tuning_test.cpp)
+  target_compile_definitions(quoin_tests PRIVATE QUOIN_TEST_OPENCL)
+  foreach(topic context cache tuning choice fallback)
+    quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
+  endforeach()
+  foreach(type float double half bfloat16)
+    quoin_add_test(opencl.settings.${type} "[settings][${type}]" LABELS opencl long)
+  endforeach()
+  quoin_add_test(opencl.families "[families]" LABELS opencl long)
+  quoin_add_program(write_sources EXCLUDE_FROM_ALL ptx/write_sources.cpp)
+  add_subdirectory(compile_errors)
+endif()
+
+quoin_add_test(host "[host]" LABELS cpu)
+if(UNIX AND NOT CMAKE_CROSSCOMPILING) # qemu cannot start threads after a fork
+  quoin_add_test(host.fork "[fork]" LABELS cpu)
+endif()
+foreach(backend IN LISTS backends)
+  foreach(topic tensor concat gemm norm rotary)
+    quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]~[sweep]" LABELS ${backend})
+  endforeach()
+  quoin_add_test(${backend}.large "[${backend}][large]" LABELS ${backend} large)
+  quoin_add_test(${backend}.sweep "[${backend}][sweep]" LABELS ${backend} long)
+  if(EXISTS "${QUOIN_ONNX_CASES}")
+    quoin_add_test(${backend}.onnx "[${backend}][onnx]" LABELS ${backend}
+                   ENVIRONMENT "QUOIN_ONNX_CASES=${QUOIN_ONNX_CASES}")
+  endif()
+endforeach()
+
+# The tests above take the processor's best path; these force each slower one that it has.
+set(slower_paths portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo flags REGEX "^flags" LIMIT_COUNT 1)
+  if(flags MATCHES "avx512vl")
+    list(APPEND slower_paths avx2)
+  endif()
+  if(flags MATCHES "amx_bf16")
+    list(APPEND slower_paths avx512)
+  endif()
+endif()
+foreach(path IN LISTS slower_paths)
+  quoin_add_test(cpu.path.${path} "[cpu]~[large]~[sweep]~[onnx]" LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
+endforeach()
+
+add_test(NAME kernel_headers_are_fresh
+         COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake")

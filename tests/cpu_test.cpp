@@ -1,0 +1,86 @@
+#include <atomic>
+#include <thread>
+
+#include "support/backends.hpp"
+#include "support/scratch_folder.hpp"
+
+#if defined(__unix__)
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
+
+using namespace quoin;
+using detail::cpu::context_of;
+
+TEST_CASE("the pool runs each task once, and passes on an exception", "[host]") {
+  detail::cpu::ThreadPool pool(5);
+  std::vector<int> runs(37);
+  for (int i = 0; i < 2000; ++i) {
+    if (i % 500 == 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));  // lets it fall asleep
+    pool.run(2 + i % 4, 37, [&](std::int64_t task) { ++runs[detail::to_size(task)]; });
+  }
+  CHECK(runs == std::vector<int>(37, 2000));
+  CHECK_REFUSED(pool.run(5, 37,
+                         [](std::int64_t task) {
+                           if (task == 30) detail::refuse("task", task);
+                         }),
+                "task: 30");
+}
+
+TEST_CASE("small work never starts the pool", "[host]") {
+  const Cpu cpu{{.threads = 4}};
+  const auto x = uniform<float>({64, 64}, -1, 1, 1, cpu);
+  l2norm(rotary_embedding(concat({gemm(x, x), x}, 0)));
+  CHECK_FALSE(context_of(cpu).pool.has_started());
+  l2norm(zeros<float>({1 << 20}, cpu));
+  CHECK(context_of(cpu).pool.has_started());
+}
+
+TEST_CASE("many threads may call at once, and get the same bits", "[host]") {
+  const auto x = uniform<float>({300, 300}, -1, 1, 1, test::cpu());
+  const float want = l2norm(gemm(x, x)).item();
+  std::atomic<int> right = 0;
+  std::vector<std::thread> threads(8);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 5; ++i) right += l2norm(gemm(x, x)).item() == want ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(right == 40);
+}
+
+#if defined(__unix__)
+TEST_CASE("a forked child can use and destroy its parent's pool", "[fork]") {
+  auto x = full<float>({1 << 20}, 1, Cpu{{.threads = 3}});
+  REQUIRE(l2norm(x).item() == 1024);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    const bool is_right = l2norm(x).item() == 1024;
+    x = {};
+    _exit(is_right ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
+#endif
+
+TEST_CASE("the thread count follows the tightest CPU quota", "[host]") {
+  const test::ScratchFolder mount;
+  const auto quota = [&](const std::string& groups) {
+    return detail::cpu::cpu_quota(mount.write("groups", groups).string(), mount.path().string());
+  };
+  for (const char* folder : {"pod/job", "cpu/old"})
+    std::filesystem::create_directories(mount / folder);
+  mount.write("pod/cpu.max", "250000 100000\n");
+  mount.write("pod/job/cpu.max", "max 100000\n");
+  mount.write("cpu/old/cpu.cfs_quota_us", "50000\n");
+  mount.write("cpu/old/cpu.cfs_period_us", "100000\n");
+  CHECK(quota("0::/pod/job\n") == 3);
+  CHECK(quota("5:memory:/pod\n4:cpu,cpuacct:/old\n") == 1);
+  CHECK(quota("0::/\n") == detail::max_index);
+  CHECK_REFUSED(Cpu({.threads = -1}), "threads is -1");
+}

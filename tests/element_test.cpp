@@ -1,0 +1,49 @@
+#include <cmath>
+
+#include "support/padded.hpp"
+
+using namespace quoin;
+using namespace test;
+
+TEST_CASE("half and bfloat16 have the standard bit patterns", "[host]") {
+  CHECK(half(1).bits == 0x3C00);
+  CHECK(half(-65504).bits == 0xFBFF);
+  CHECK(half(65519.9).bits == 0x7BFF);
+  CHECK(half(65520).bits == 0x7C00);
+  CHECK(half(0x1p-24).bits == 1);
+  CHECK(half(0x1p-25).bits == 0);
+  CHECK(half(0x1.000001p-25).bits == 1);
+  CHECK(bfloat16(1).bits == 0x3F80);
+  CHECK(bfloat16(1e300).bits == 0x7F80);
+  CHECK(std::isnan(static_cast<float>(half(NAN))));
+  CHECK(std::isnan(static_cast<float>(bfloat16(std::bit_cast<float>(0x7F800001U)))));
+}
+
+TEST_CASE("every 16-bit value survives a round trip, and ties go to even", "[host]") {
+  const auto count_wrong = []<class T>(T infinity) {
+    int wrong = 0;
+    for (std::uint16_t bits = 0; bits + 1 < infinity.bits; ++bits) {
+      const double low = std::bit_cast<T>(bits);
+      const double middle = (low + std::bit_cast<T>(static_cast<std::uint16_t>(bits + 1))) / 2;
+      const bool is_right = T(low).bits == bits && T(middle).bits == bits + bits % 2 &&
+                            T(std::nextafter(middle, 0)).bits == bits &&
+                            T(std::nextafter(middle, 1e300)).bits == bits + 1;
+      wrong += is_right ? 0 : 1;
+    }
+    return wrong;
+  };
+  CHECK(count_wrong(half(INFINITY)) == 0);
+  CHECK(count_wrong(bfloat16(INFINITY)) == 0);
+}
+
+TEST_CASE("the tests' own comparison can fail", "[host]") {
+  const Values one{{1}, {1}};
+  CHECK_FALSE(mismatch({{1}, {1.5}}, {one, {0.25}}).empty());
+  CHECK_FALSE(mismatch({{1}, {std::nan("")}}, {one, {0.25}}).empty());
+  CHECK_FALSE(mismatch(one, exactly({{1}, {std::nan("")}})).empty());
+  CHECK_FALSE(mismatch({{}, {1}}, exactly(one)).empty());
+  const Padded<float, Cpu> padded(one, {}, Cpu());
+  CHECK_MATCH(padded.mismatch(exactly(one)));
+  padded.view().data()[1] = NAN;
+  CHECK_FALSE(padded.mismatch(exactly(one)).empty());
+}

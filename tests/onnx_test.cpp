@@ -1,0 +1,123 @@
+// Runs ONNX's node tests from the folder that QUOIN_ONNX_CASES names. docs/development.md has the
+// layout.
+#include <cmath>
+#include <map>
+#include <quoin/io.hpp>
+
+#include "support/backends.hpp"
+#include "support/padded.hpp"
+
+using namespace quoin;
+using namespace test;
+
+namespace {
+
+template <class Backend>
+class OnnxCase {
+ public:
+  using Floats = Tensor<float, Backend>;
+
+  OnnxCase(std::filesystem::path folder, const Backend& backend)
+      : folder_(std::move(folder)), backend_(backend) {
+    std::ifstream file(folder_ / "case.txt");
+    for (std::string key, value; std::getline(file, key, '=') && std::getline(file, value);)
+      attributes_[key] = value;
+  }
+
+  const std::string& operation() const { return attributes_.at("op"); }
+
+  Floats gemm() const {
+    const auto operand = [&](int slot, const char* flag) {
+      return integer(flag, 0) != 0 ? input(slot).transpose(0, 1) : input(slot);
+    };
+    const Floats a = operand(0, "transA");
+    const Floats b = operand(1, "transB");
+    if (!has_input(2)) return quoin::gemm(a, b, {.alpha = number("alpha", 1)});
+    return quoin::gemm(a, b, input(2), {.alpha = number("alpha", 1), .beta = number("beta", 1)});
+  }
+
+  Floats concat() const {
+    std::vector<Floats> parts;
+    for (int slot = 0; has_input(slot); ++slot) parts.push_back(input(slot));
+    return quoin::concat(parts, integer("axis", 0));
+  }
+
+  Floats reduce_l2() const {
+    const Shape axes = has_input(1) ? Shape(input<int64_t>(1).to_vector()) : Shape();
+    return l2norm(input(0), {.axes = axes, .keep_dims = integer("keepdims", 1) != 0});
+  }
+
+  Floats lp_normalization() const {
+    REQUIRE(integer("p", 2) == 2);
+    return l2_normalize(input(0), {.axis = integer("axis", -1)});
+  }
+
+  Floats rotary_embedding() const {
+    const Floats given = input(0);
+    const bool has_heads = given.rank() == 4;
+    const Floats x =
+        has_heads
+            ? given
+            : given.reshape({given.shape()[0], given.shape()[1], integer("num_heads", 0), -1});
+    const RotaryOptions options{.dims = integer("rotary_embedding_dim", 0),
+                                .interleaved = integer("interleaved", 0) != 0,
+                                .sequence_axis = has_heads ? 2 : 1};
+    return (has_input(3) ? x.rotary_embedding(input(1), input(2), input<int64_t>(3), options)
+                         : x.rotary_embedding(input(1), input(2), options))
+        .reshape(given.shape());
+  }
+
+  /// With ONNX's own tolerance.
+  Expected expected() const {
+    Expected want{values_of(load_npy<float>(folder_ / "output_0.npy")), {}};
+    for (const double value : want.values.at) want.bounds.push_back(1e-7 + 1e-3 * std::abs(value));
+    return want;
+  }
+
+ private:
+  std::filesystem::path path_of(int slot) const {
+    return folder_ / ("input_" + std::to_string(slot) + ".npy");
+  }
+  bool has_input(int slot) const { return std::filesystem::exists(path_of(slot)); }
+
+  template <class T = float>
+  Tensor<T, Backend> input(int slot) const {
+    return load_npy<T>(path_of(slot), backend_);
+  }
+
+  double number(const char* key, double otherwise) const {
+    return attributes_.contains(key) ? std::stod(attributes_.at(key)) : otherwise;
+  }
+  int64_t integer(const char* key, int otherwise) const {
+    return static_cast<int64_t>(number(key, otherwise));
+  }
+
+  std::filesystem::path folder_;
+  Backend backend_;
+  std::map<std::string, std::string> attributes_;
+};
+
+}  // namespace
+
+TEST_ON_BACKENDS(onnx_cases_pass, "[.][onnx]") {
+  using Case = OnnxCase<Backend>;
+  const std::map<std::string, typename Case::Floats (Case::*)() const> runners{
+      {"Gemm", &Case::gemm},
+      {"MatMul", &Case::gemm},
+      {"Concat", &Case::concat},
+      {"ReduceL2", &Case::reduce_l2},
+      {"LpNormalization", &Case::lp_normalization},
+      {"RotaryEmbedding", &Case::rotary_embedding}};
+  const char* const root = std::getenv("QUOIN_ONNX_CASES");
+  REQUIRE(root != nullptr);
+  std::map<std::string, int> counts;
+  for (const auto& entry : std::filesystem::directory_iterator(root)) {
+    if (!entry.is_directory()) continue;
+    const Case test(entry.path(), backend);
+    if (!runners.contains(test.operation())) continue;
+    INFO(entry.path());
+    CHECK_MATCH(mismatch(values_of((test.*runners.at(test.operation()))()), test.expected()));
+    ++counts[test.operation()];
+  }
+  CHECK(counts.size() == runners.size());
+}

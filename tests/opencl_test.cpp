@@ -1,0 +1,114 @@
+#include <atomic>
+#include <thread>
+
+#include "support/gemm_case.hpp"
+#include "support/opencl_variant.hpp"
+
+using namespace quoin;
+using namespace test;
+using detail::opencl::context_of;
+
+TEST_CASE("a device is chosen by index, by name or by merit", "[context]") {
+  const auto device = [](const char* name, bool is_gpu, bool is_integrated) {
+    return detail::opencl::Device{
+        nullptr,
+        nullptr,
+        {.name = name, .driver = "", .is_gpu = is_gpu, .shares_host_memory = is_integrated}};
+  };
+  const std::vector devices{device("Some CPU", false, true), device("Iris Xe", true, true),
+                            device("RTX 4090", true, false)};
+  const auto pick = [&](const char* wanted, bool require_gpu = false) {
+    return detail::opencl::pick_device(devices, wanted, require_gpu);
+  };
+  CHECK(pick("") == 2);
+  CHECK(pick("0") == 0);
+  CHECK(pick("iris") == 1);
+  CHECK(pick("4090") == 2);
+  CHECK_REFUSED(pick("3"), "\"3\"", "0 (Some CPU), 1 (Iris Xe)");
+  CHECK_FAILS(DeviceError, pick("cpu", true), "GPU is required", "Some CPU");
+  CHECK_FAILS(DeviceError, detail::opencl::pick_device({}, "", false), "no device");
+  CHECK(OpenCL({.device = 0}).name() == opencl_devices().at(0));
+  CHECK_REFUSED(OpenCL({.device = "no such chip"}), "no such chip", opencl_devices().at(0));
+}
+
+TEST_CASE("operands of two contexts are refused, but can be moved", "[context]") {
+  const auto x = tensor<float>({2}, {3, 4}, OpenCL());
+  const auto y = x.to(fresh_opencl());  // which outlives its handle
+  CHECK_REFUSED(gemm(x, y), "gemm", "different device contexts");
+  CHECK_REFUSED(concat({x, y}, 0), "concat", "different device contexts");
+  CHECK(y.to_vector() == x.to_vector());
+}
+
+TEST_CASE("a warm call builds and allocates nothing, even for a new shape", "[context]") {
+  const OpenCL gpu = fresh_opencl();
+  const auto norm_of_ones = [&](int64_t count) {
+    return l2norm(full<float>({count}, 1, gpu)).item();
+  };
+  CHECK(builds_of(gpu) == 0);
+  CHECK(norm_of_ones(100) == 10);
+  const int64_t allocations = context_of(gpu).pool().allocations();
+  CHECK(norm_of_ones(64) == 8);
+  CHECK(builds_of(gpu) == 1);
+  CHECK(context_of(gpu).pool().allocations() == allocations);
+}
+
+TEST_CASE("the pool keeps to the device's limits", "[context]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings&) {
+    facts.max_allocation = 1 << 20;
+    facts.global_bytes = 8 << 20;
+  });
+  CHECK_FAILS(OutOfMemory, empty<float>({1 << 20}, gpu), "4194304", "1048576", gpu.name());
+  for (const int size : {600000, 700000, 800000}) empty<char>({size}, gpu);
+  CHECK(context_of(gpu).pool().releases() == 2);
+}
+
+TEST_CASE("without fp64, double is a clear error and the rest works", "[context]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings&) { facts.has_fp64 = false; });
+  const auto x = zeros<double>({2, 2}, gpu);
+  CHECK_FAILS(DeviceError, gemm(x, x), "gemm", "fp64", gpu.name());
+  CHECK_FAILS(DeviceError, l2norm(x), "l2norm", "fp64");
+  CHECK_FAILS(DeviceError, rotary_embedding(x), "rotary_embedding", "fp64");
+  CHECK_FAILS(DeviceError, x.as<float>(), "fp64");
+  CHECK(l2norm(tensor<float>({2}, {3, 4}, gpu)).item() == 5);
+}
+
+TEST_CASE("subnormals count on a device that flushes them", "[context]") {
+  const OpenCL gpu = opencl_variant(
+      [](DeviceFacts&, Settings& settings) { settings.build_options = "-cl-denorms-are-zero"; });
+  const auto x = tensor<float>({2}, {0x3p-145F, -0x4p-145F}, gpu);
+  CHECK(l2norm(x).item() == 0x5p-145F);
+  CHECK(l2_normalize(x, {.epsilon = 0}).to_vector() == std::vector{0.6F, -0.8F});
+}
+
+TEST_CASE("kernels keep inside a small device's limits", "[context]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings&) {
+    facts.max_group = 64;
+    facts.local_bytes = 16 << 10;
+    facts.capability = 0;
+  });
+  check_gemm<float>(gpu, sized(70, 90, 50, Spacing::odd));
+  const auto x = uniform<float>({90, 70}, -1, 1, 1);
+  CHECK(x.to(gpu).transpose(0, 1).to_vector() == x.transpose(0, 1).to_vector());
+  CHECK_MATCH(mismatch(values_of(l2norm(x.to(gpu))),
+                       reference_l2norm(values_of(x), {}, rounding_of<float>())));
+}
+
+TEST_CASE("a failed build names the device, the code and the log", "[context]") {
+  const OpenCL gpu = opencl_variant(
+      [](DeviceFacts&, Settings& settings) { settings.build_options = "-DSquareSum=+"; });
+  CHECK_FAILS(DeviceError, l2norm(zeros<float>({4}, gpu)), "norm", gpu.name(),
+              "CL_BUILD_PROGRAM_FAILURE", "error");
+}
+
+TEST_CASE("many threads may share a context", "[context]") {
+  std::atomic<int> right = 0;
+  std::vector<std::thread> threads;
+  for (int number = 1; number <= 8; ++number) {
+    threads.emplace_back([&right, value = static_cast<float>(number)] {
+      for (int i = 0; i < 25; ++i)
+        right += l2norm(full<float>({16}, value, OpenCL())).item() == 4 * value ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(right == 200);
+}

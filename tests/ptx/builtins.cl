@@ -1,0 +1,19 @@
+// The few OpenCL built-ins that the PTX kernels call. NVIDIA's driver has its own; clang has none.
+#define asm __asm__
+#define BUILTIN __attribute__((overloadable, always_inline))
+
+BUILTIN size_t get_local_id(uint axis) { return __nvvm_read_ptx_sreg_tid_x(); }
+BUILTIN size_t get_group_id(uint axis) { return __nvvm_read_ptx_sreg_ctaid_x(); }
+BUILTIN size_t get_num_groups(uint axis) { return __nvvm_read_ptx_sreg_nctaid_x(); }
+BUILTIN void barrier(cl_mem_fence_flags flags) { __nvvm_bar_sync(0); }
+BUILTIN int min(int a, int b) { return a < b ? a : b; }
+BUILTIN long min(long a, long b) { return a < b ? a : b; }
+BUILTIN int clamp(int x, int low, int high) { return x < low ? low : min(x, high); }
+BUILTIN int isnan(float x) { return x != x; }
+BUILTIN ulong upsample(uint high, uint low) { return (ulong)high << 32 | low; }
+BUILTIN float vload_half(size_t i, const private half* from) {
+  return __builtin_load_halff(from + i);
+}
+BUILTIN void vstore_half_rte(float x, size_t i, private half* to) {
+  __builtin_store_halff(x, to + i);
+}

@@ -1,0 +1,29 @@
+// The real device, made to look like another.
+#pragma once
+
+#include <quoin/opencl.hpp>
+
+namespace test {
+
+using quoin::detail::opencl::DeviceFacts;
+using quoin::detail::opencl::Settings;
+
+/// A new context, after `change(facts, settings)`. By default it has no disk cache and no tuning.
+template <class Change>
+quoin::OpenCL opencl_variant(const Change& change) {
+  using namespace quoin::detail::opencl;
+  Device device = chosen_device({});
+  Settings settings;
+  change(device.facts, settings);
+  return backend_on(std::make_shared<Context>(device, settings));
+}
+
+inline quoin::OpenCL fresh_opencl() {
+  return opencl_variant([](DeviceFacts&, Settings&) {});
+}
+
+inline std::int64_t builds_of(const quoin::OpenCL& backend) {
+  return quoin::detail::opencl::context_of(backend).programs().builds();
+}
+
+}  // namespace test

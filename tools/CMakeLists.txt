@@ -1,0 +1,1 @@
+quoin_add_program(quoin-tune tune.cpp)
