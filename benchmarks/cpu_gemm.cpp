@@ -1,16 +1,35 @@
 // GEMM on the CPU, on one thread and on all.
 #include "gemm_contest.hpp"
+#include "plain_passes.hpp"
 
 namespace bench {
 namespace {
 
+/// A 16-bit product also meets quoin's own float one, and a single row a plain read of b's bytes.
+std::vector<Peer> peers_and_yardsticks(const quoin::Cpu& cpu) {
+  const auto in_float = [cpu](const Product& p) -> std::optional<Contestant> {
+    if (bytes_of(p.type) != 2) return std::nullopt;
+    const auto a = stored_as<float>({p.batch, p.m, p.k}, p.a_transposed).to(cpu);
+    const auto b = stored_as<float>({p.batch, p.k, p.n}, p.b_transposed, a.size()).to(cpu);
+    return Contestant{"quoin float", [a, b, out = gemm(a, b)] { gemm_into(out, a, b); }};
+  };
+  const auto reading = [cpu](const Product& p) {
+    return p.m == 1 ? std::optional(plain_read(cpu, static_cast<std::int64_t>(p.b_bytes())))
+                    : std::nullopt;
+  };
+  std::vector<Peer> peers = cpu_peers();
+  peers.insert(peers.end(), {{{}, in_float}, {{}, reading}});
+  return peers;
+}
+
 template <class T>
 void contests_of(const Plan& plan, int threads) {
   const quoin::Cpu cpu{{.threads = threads}};
+  const std::vector<Peer> peers = peers_and_yardsticks(cpu);
   const auto contest = [&](const char* kind, Product product) {
     product.threads = threads;
     gemm_contest<T>(plan, quoin::detail::message("cpu/", threads, "/", kind, "/", name_of<T>()),
-                    product, cpu, cpu_peers());
+                    product, cpu, peers);
   };
   for (const std::int64_t side : {256, 512, 1024, 2048, 4096})
     contest("gemm", {{}, side, side, side});
@@ -31,8 +50,7 @@ void contests_of(const Plan& plan, int threads) {
 }  // namespace
 
 void cpu_gemm(const Plan& plan) {
-  const int all = quoin::detail::cpu::usable_processors();
-  for (int threads = 1; threads <= all; threads += std::max(all - 1, 1)) {
+  for (const int threads : thread_counts()) {
     contests_of<float>(plan, threads);
     contests_of<double>(plan, threads);
     contests_of<quoin::half>(plan, threads);

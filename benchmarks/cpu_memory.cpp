@@ -1,30 +1,40 @@
-// The memory-bound operations on the CPU, against memcpy on the same threads.
-#include <cstring>
-
+// The memory-bound operations on the CPU, against a plain copy or read on the same threads.
 #include "memory_contests.hpp"
+#include "plain_passes.hpp"
 
 namespace bench {
+namespace {
+
+void whole_norm(const Plan& plan, const quoin::Cpu& backend, int threads, std::int64_t count) {
+  const std::string name = quoin::detail::message("cpu/", threads, "/norm/float/", count);
+  if (!plan.includes(name)) return;
+  const auto x = random_values<float>({count}).to(backend);
+  const auto out = quoin::empty<float>({}, backend);
+  double squares = 0;
+  for (const double value : x.to_vector()) squares += value * value;
+  const auto error = [&] { return std::abs(out.item() / std::sqrt(squares) - 1); };
+  std::vector<Contestant> contestants{{"quoin", [&] { l2norm_into(out, x); }, [] {}, error},
+                                      plain_read(backend, 4 * count)};
+  for (const Peer& peer : cpu_peers()) {
+    if (peer.norm)
+      contestants.push_back(
+          {"snrm2", [&] { *out.data() = peer.norm(x.data(), count); }, [] {}, error});
+  }
+  hold(plan, {name, "GB/s", 4e-9 * static_cast<double>(count), 0x1p-21}, contestants);
+}
+
+}  // namespace
 
 void cpu_memory(const Plan& plan) {
-  using namespace quoin::detail;
   constexpr std::int64_t bytes = std::int64_t{512} << 20;
-  const int all = cpu::usable_processors();
-  for (int threads = 1; threads <= all; threads += std::max(all - 1, 1)) {
+  for (const int threads : thread_counts()) {
     const quoin::Cpu backend{{.threads = threads}};
-    const auto make_copy = [&](std::int64_t count) {
-      const auto from = quoin::full<char>({count}, 1, backend);
-      const auto to = quoin::full<char>({count}, 2, backend);
-      return Contestant{"copy", [=] {
-                          cpu::context_of(backend).pool.run(threads, threads, [&](Index task) {
-                            const cpu::Share share(count, threads, task, 4096);
-                            std::memcpy(to.data() + share.begin, from.data() + share.begin,
-                                        to_size(share.size()));
-                          });
-                        }};
-    };
-    const std::string group = message("cpu/", threads, "/memory");
+    const auto make_copy = [&](std::int64_t count) { return plain_copy(backend, count); };
+    const std::string group = quoin::detail::message("cpu/", threads, "/memory");
     MemoryContests<float, quoin::Cpu>(plan, group, bytes, backend, make_copy).hold_all();
     MemoryContests<quoin::bfloat16, quoin::Cpu>(plan, group, bytes, backend, make_copy).hold_all();
+    for (const std::int64_t count : {1 << 12, 1 << 16, 1 << 27})
+      whole_norm(plan, backend, threads, count);
   }
 }
 

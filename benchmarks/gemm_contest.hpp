@@ -36,6 +36,13 @@ quoin::Tensor<T> random_values(const quoin::Shape& shape, std::int64_t skip = 0)
   return block.slice(0, skip, end).reshape(shape);
 }
 
+/// A batch of random matrices, each stored as it is or as its transpose, that starts past `skip`.
+template <class T>
+quoin::Tensor<T> stored_as(const quoin::Shape& shape, bool transposed, std::int64_t skip = 0) {
+  const auto values = random_values<T>(shape, quoin::detail::round_up(skip, 1024));
+  return transposed ? values.reshape({shape[0], shape[2], shape[1]}).transpose(1, 2) : values;
+}
+
 /// Over 256 results chosen at random, and the last, against sums in long double.
 template <class T>
 double sampled_error(const quoin::Tensor<T>& a, const quoin::Tensor<T>& b, const T* result) {
@@ -70,13 +77,8 @@ void gemm_contest(const Plan& plan, const std::string& group, Product p, const B
       message(group, "/", p.batch == 1 ? "" : message(p.batch, "*"), p.m, "x", p.n, "x", p.k, "/",
               p.a_transposed ? "t" : "n", p.b_transposed ? "t" : "n");
   if (!plan.includes(name)) return;
-  const auto operand = [&](std::int64_t rows, std::int64_t columns, bool transposed,
-                           std::int64_t skip) {
-    const auto values = random_values<T>({p.batch, rows, columns}, skip);
-    return transposed ? values.reshape({p.batch, columns, rows}).transpose(1, 2) : values;
-  };
-  const auto host_b = operand(p.k, p.n, p.b_transposed, (p.batch * p.m * p.k / 1024 + 1) * 1024);
-  const auto host_a = operand(p.m, p.k, p.a_transposed, 0);
+  const auto host_b = stored_as<T>({p.batch, p.k, p.n}, p.b_transposed, p.batch * p.m * p.k);
+  const auto host_a = stored_as<T>({p.batch, p.m, p.k}, p.a_transposed);
   p.type = type_of<T>();
   p.allows_tf32 = precision == quoin::Precision::tf32;
   p.a = host_a.data();

@@ -83,6 +83,7 @@ inline void hold(const Plan& plan, const Contest& contest,
   }
 }
 
+void compile_time(const Plan& plan);
 void cpu_gemm(const Plan& plan);
 void cpu_memory(const Plan& plan);
 void gpu_gemm(const Plan& plan);

@@ -26,6 +26,7 @@ void run(const bench::Plan& plan) {
       std::cout << "# peer: " << peer.description() << '\n';
   }
   std::cout << "contest\tcontestant\tspeed\tunit\tquoin's ratio\terror\n";
+  bench::compile_time(plan);
   bench::cpu_gemm(plan);
   bench::cpu_memory(plan);
   if (!has_device) return;

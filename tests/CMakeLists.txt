@@ -49,6 +49,9 @@ quoin_add_test(host "[host]" LABELS cpu)
 if(UNIX AND NOT CMAKE_CROSSCOMPILING) # qemu cannot start threads after a fork
   quoin_add_test(host.fork "[fork]" LABELS cpu)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  quoin_add_test(host.no-amx "[no-amx]" LABELS cpu) # needs a process that has not yet asked
+endif()
 foreach(backend IN LISTS backends)
   foreach(topic tensor concat gemm norm rotary)
     quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]~[sweep]" LABELS ${backend})

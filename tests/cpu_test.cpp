@@ -7,6 +7,8 @@
 #if defined(__unix__)
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <csignal>
 #endif
 
 using namespace quoin;
@@ -65,6 +67,18 @@ TEST_CASE("a forked child can use and destroy its parent's pool", "[fork]") {
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
+}
+#endif
+
+#if defined(__linux__)
+TEST_CASE("where the kernel refuses AMX, the next path takes over", "[.][no-amx]") {
+  // Linux refuses while any thread's signal stack is too small for the tile registers.
+  static char small_stack[8192];
+  const stack_t stack{small_stack, 0, sizeof small_stack};
+  REQUIRE(sigaltstack(&stack, nullptr) == 0);
+  const auto x = full<bfloat16>({64, 64}, 1);
+  CHECK(gemm(x, x)(63, 63) == 64);
+  CHECK(Cpu().name().find("amx") == std::string::npos);
 }
 #endif
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstring>
 
 #include "quoin/core/shape.hpp"
 
@@ -17,15 +16,6 @@ class Loop {
     Index extent;
     Offsets strides;
   };
-
-  // The axes past the rank are never read, and clearing them would show in a tiny product's time.
-  Loop() {}  // NOLINT(*-use-equals-default,*-member-init)
-  Loop(const Loop& other) { *this = other; }
-  Loop& operator=(const Loop& other) {  // NOLINT(*-self-assignment)
-    rank_ = other.rank_;
-    std::memmove(axes_, other.axes_, to_size(rank_) * sizeof(Axis));
-    return *this;
-  }
 
   int rank() const { return rank_; }
   const Axis& operator[](int axis) const { return axes_[axis]; }
@@ -104,7 +94,7 @@ class Loop {
   }
 
  private:
-  Axis axes_[max_rank + 1];  // one more for a complex number's two parts
+  Axis axes_[max_rank + 1] = {};  // one more for a complex number's two parts
   int rank_ = 0;
 };
 

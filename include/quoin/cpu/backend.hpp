@@ -59,7 +59,10 @@ class Cpu {
   /// For example "CPU (avx2, 8 threads)".
   std::string name() const {
     const int threads = context_->pool.size();
-    return detail::message("CPU (", name_of(context_->path), ", ", threads,
+    using detail::cpu::Path;
+    const Path path =
+        may_use_amx(context_->path) ? Path::amx : std::min(context_->path, Path::avx512);
+    return detail::message("CPU (", name_of(path), ", ", threads,
                            threads == 1 ? " thread)" : " threads)");
   }
 

@@ -14,6 +14,11 @@
 #if defined(__GNUC__) && defined(__x86_64__) && __has_include(<immintrin.h>)
 #define QUOIN_X86 1
 #include <cpuid.h>
+#if defined(__linux__) && !defined(__ANDROID__) && (__GNUC__ >= 11 || __clang_major__ >= 12)
+#define QUOIN_AMX 1
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 #elif defined(__GNUC__) && defined(__aarch64__) && __has_include(<arm_neon.h>)
 #define QUOIN_NEON 1
 #endif
@@ -33,10 +38,10 @@
 
 namespace quoin::detail::cpu {
 
-enum class Path { portable, neon, avx2, avx512 };
+enum class Path { portable, neon, avx2, avx512, amx };
 
 constexpr const char* name_of(Path path) {
-  constexpr const char* names[] = {"portable", "neon", "avx2", "avx512"};
+  constexpr const char* names[] = {"portable", "neon", "avx2", "avx512", "amx"};
   return names[static_cast<int>(path)];
 }
 
@@ -53,11 +58,30 @@ inline std::vector<Path> available_paths() {
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     paths.push_back(Path::avx512);
+#if defined(QUOIN_AMX)
+    constexpr unsigned tiles_and_bfloat16 = 1U << 24 | 1U << 22;
+    __get_cpuid_count(7, 0, &words[0], &words[1], &words[2], &words[3]);
+    if ((words[3] & tiles_and_bfloat16) == tiles_and_bfloat16) paths.push_back(Path::amx);
+#endif
   }
 #elif defined(QUOIN_NEON)
   paths.push_back(Path::neon);
 #endif
   return paths;
+}
+
+/// Linux gives a process the tile registers only on request, and may refuse. The request enlarges
+/// every signal frame, so it waits until a product needs them.
+inline bool may_use_amx([[maybe_unused]] Path path) {
+#if defined(QUOIN_AMX)
+  constexpr int request_permission = 0x1023;
+  constexpr int tile_data = 18;
+  if (path != Path::amx) return false;
+  static const bool granted = syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+  return granted;
+#else
+  return false;
+#endif
 }
 
 /// The fastest path, or the one that QUOIN_CPU_PATH names.

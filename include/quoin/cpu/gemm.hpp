@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quoin/cpu/backend.hpp"
+#include "quoin/cpu/gemm/amx.hpp"
 #include "quoin/cpu/gemm/blocks.hpp"
 #include "quoin/cpu/gemm/cblas.hpp"
 
@@ -46,7 +47,7 @@ void multiply_batch(Context& context, const GemmProblem& problem) {
 #endif
   const TileShape tile = tile_shape<Wide<In>>(path);
   const GemmPlan plan =
-      plan_gemm(problem, tile, sizeof(Wide<In>), context.caches, context.pool.size());
+      plan_gemm(problem, path, tile, sizeof(Wide<In>), context.caches, context.pool.size());
   const Index parts = plan.row_parts * plan.column_parts;
   const Index groups = plan.threads == 1 ? 1 : std::min(batch, Index{8} * plan.threads);
   context.pool.run(plan.threads, groups * parts, [&](Index task) {
@@ -58,6 +59,14 @@ void multiply_batch(Context& context, const GemmProblem& problem) {
       return batch_member<Out, In>(problem, member)
           .part(rows.begin, rows.size(), columns.begin, columns.size());
     };
+#if defined(QUOIN_AMX)
+    if constexpr (std::is_same_v<In, bfloat16>) {
+      if (plan.method == GemmMethod::amx) {
+        for (Index i = members.begin; i < members.end; ++i) amx::multiply(part_of(i));
+        return;
+      }
+    }
+#endif
     if (plan.method != GemmMethod::tiles) {
       for (Index i = members.begin; i < members.end; ++i)
         multiply_thin(path, plan.method, part_of(i));

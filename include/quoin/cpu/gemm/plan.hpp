@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quoin/core/problems.hpp"
+#include "quoin/cpu/features.hpp"
 #include "quoin/cpu/machine.hpp"
 
 namespace quoin::detail::cpu {
@@ -17,6 +18,7 @@ enum class GemmMethod {
   tiles,       ///< The micro-kernel, over blocks of b that fit the second-level cache.
   by_rows,     ///< A few rows of `a`, and a b whose rows are contiguous.
   by_columns,  ///< A few rows of `a`, and a b whose columns are contiguous.
+  amx,         ///< bfloat16 on Intel's tile registers.
 };
 
 struct GemmPlan {
@@ -47,7 +49,11 @@ inline bool prefers_transpose(const GemmProblem& p) {
   return p.out.row_stride == 1 && p.out.column_stride != 1;
 }
 
-inline GemmMethod choose_method(const GemmProblem& p) {
+inline GemmMethod choose_method(const GemmProblem& p, Path path) {
+  if (p.a.origin.type == ElementType::bfloat16 && p.m > 4 && p.n >= 8 && p.k >= 16 &&
+      may_use_amx(path)) {
+    return GemmMethod::amx;
+  }
   const bool b_is_small = p.k * p.n * bytes_of(p.b.origin.type) <= small_operand_bytes;
   if (p.b.column_stride == 1 && p.m <= (b_is_small ? 0 : max_rows_by_rows)) {
     return GemmMethod::by_rows;
@@ -83,10 +89,10 @@ inline void choose_grid(GemmPlan& plan, const GemmProblem& p, TileShape tile, In
   }
 }
 
-inline GemmPlan plan_gemm(const GemmProblem& p, TileShape tile, Index wide_bytes,
+inline GemmPlan plan_gemm(const GemmProblem& p, Path path, TileShape tile, Index wide_bytes,
                           const Caches& caches, int max_threads) {
   GemmPlan plan;
-  plan.method = choose_method(p);
+  plan.method = choose_method(p, path);
   const Index block_elements = caches.level2 / 2 / wide_bytes;
   plan.block_depth = block_elements >= (Index{1} << 17) ? 512 : 256;
   plan.block_columns = block_elements / plan.block_depth / tile.columns * tile.columns;
@@ -98,7 +104,7 @@ inline GemmPlan plan_gemm(const GemmProblem& p, TileShape tile, Index wide_bytes
                       static_cast<double>(p.k + 4);
   plan.threads = static_cast<int>(std::clamp<double>(work / work_per_thread, 1, max_threads));
   if (plan.threads == 1) return plan;
-  if (plan.method == GemmMethod::tiles) {
+  if (plan.method == GemmMethod::tiles || plan.method == GemmMethod::amx) {
     choose_grid(plan, p, tile, batch);
   } else {
     plan.column_parts = ceil_div(plan.threads, batch);
