@@ -9,11 +9,13 @@ endif()
 set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
     "ONNX node tests as .npy files; they run if this folder exists")
 
-quoin_add_program(quoin_tests
-  support/main.cpp support/padded.cpp support/reference.cpp
-  concat_test.cpp cpu_test.cpp element_test.cpp gemm_test.cpp norm_test.cpp npy_test.cpp
-  onnx_test.cpp rotary_test.cpp tensor_test.cpp)
-target_link_libraries(quoin_tests PRIVATE Catch2::Catch2)
+set(QUOIN_TEST_TOPICS concat cpu element gemm norm npy onnx rotary tensor CACHE STRING
+    "The test files to build, of those that need no OpenCL")
+list(TRANSFORM QUOIN_TEST_TOPICS APPEND _test.cpp OUTPUT_VARIABLE sources)
+quoin_add_program(quoin_tests ${sources}
+  support/allocations.cpp support/main.cpp support/padded.cpp support/reference.cpp)
+find_package(OpenMP QUIET)
+target_link_libraries(quoin_tests PRIVATE Catch2::Catch2 $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 if(NOT MSVC)
   target_compile_options(quoin_tests PRIVATE -O2) # as most users build
 endif()
@@ -46,6 +48,7 @@ if(QUOIN_OPENCL)
 endif()
 
 quoin_add_test(host "[host]" LABELS cpu)
+quoin_add_test(host.exit "[exit]" LABELS cpu)
 if(UNIX AND NOT CMAKE_CROSSCOMPILING) # qemu cannot start threads after a fork
   quoin_add_test(host.fork "[fork]" LABELS cpu)
 endif()

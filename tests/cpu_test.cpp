@@ -1,6 +1,7 @@
 #include <atomic>
 #include <thread>
 
+#include "support/allocations.hpp"
 #include "support/backends.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -37,6 +38,42 @@ TEST_CASE("small work never starts the pool", "[host]") {
   CHECK_FALSE(context_of(cpu).pool.has_started());
   l2norm(zeros<float>({1 << 20}, cpu));
   CHECK(context_of(cpu).pool.has_started());
+}
+
+TEST_CASE("a warm gemm_into allocates nothing", "[host]") {
+  const auto allocations_of = []<class T>(T /*type*/, std::int64_t side) {
+    const auto x = uniform<T>({3, side, side}, -1, 1, 1, Cpu{{.threads = 1}});
+    const auto out = gemm(x, x.transpose(1, 2));
+    const std::int64_t before = test::allocations_of_this_thread();
+    gemm_into(out, x, x.transpose(1, 2));
+    gemm_into(out, x, x);
+    return test::allocations_of_this_thread() - before;
+  };
+  for (const std::int64_t side : {4, 33, 128})
+    CHECK(allocations_of(0.0F, side) + allocations_of(half(), side) == 0);
+  const std::int64_t before = test::allocations_of_this_thread();
+  zeros<float>({1});
+  CHECK(test::allocations_of_this_thread() > before);
+}
+
+#if defined(_OPENMP)
+TEST_CASE("calls from inside OpenMP are right", "[host]") {
+  const auto x = full<float>({256, 256}, 1, test::cpu());
+  int right = 0;
+#pragma omp parallel for num_threads(4) reduction(+ : right)
+  for (int i = 0; i < 16; ++i) right += l2norm(gemm(x, x)).item() == 65536 ? 1 : 0;
+  CHECK(right == 16);
+}
+#endif
+
+TEST_CASE("calls at exit are safe", "[.][exit]") {
+  static const auto x = full<float>({300, 300}, 1);
+  // It runs after this thread's scratch memory is gone, and turns the exit status into a failure.
+  REQUIRE(std::atexit([] {
+            if (gemm(x, x.transpose(0, 1))(299, 299) != 300 || rotary_embedding(x)(0, 0) != 1)
+              std::_Exit(1);
+          }) == 0);
+  CHECK(rotary_embedding(gemm(x, x))(0, 0) == 300);
 }
 
 TEST_CASE("many threads may call at once, and get the same bits", "[host]") {

@@ -147,6 +147,24 @@ TEST_ON_BACKENDS(gemm_sums_16_bit_types_in_float, "[gemm]") {
         6144);
 }
 
+TEST_ON_BACKENDS(gemm_rounds_16_bit_results_to_nearest_even, "[gemm]") {
+  const auto check = [&]<class T>(T /*type*/) {
+    // Each result is a value from 1 to 2, plus a number of quarters of its last place.
+    constexpr double place = rounding_of<T>().epsilon;
+    Values b{{2, 512}, std::vector<double>(1024)};
+    Values sums{{512}, {}};
+    for (std::size_t j = 0; j < 512; ++j) {
+      b.at[j] = j == 500 ? not_a_number : 1 + std::floor(static_cast<double>(j) / 4) * place;
+      b.at[512 + j] = static_cast<double>(j % 4) * place / 4;
+      sums.at.push_back(b.at[j] + b.at[512 + j]);
+    }
+    const auto got = gemm(full<T>({2}, 1, backend), tensor<T>(b.shape, b.at, backend));
+    CHECK_MATCH(mismatch(values_of(got), exactly(rounded<T>(sums))));
+  };
+  check(half());
+  check(bfloat16());
+}
+
 TEST_ON_BACKENDS(gemm_repeats_its_bits, "[gemm]") {
   const auto a = uniform<float>({40, 3000}, -1, 1, 1, backend);
   const std::vector<float> first = gemm(a, a.transpose(0, 1)).to_vector();

@@ -17,6 +17,12 @@ class Loop {
     Offsets strides;
   };
 
+  Loop() : axes_{} {}
+
+  /// Leaves the unused axes unset. Clearing them would be a third of a tiny product's time.
+  struct Uncleared {};
+  explicit Loop(Uncleared /*tag*/) {}
+
   int rank() const { return rank_; }
   const Axis& operator[](int axis) const { return axes_[axis]; }
   Axis& operator[](int axis) { return axes_[axis]; }
@@ -94,7 +100,7 @@ class Loop {
   }
 
  private:
-  Axis axes_[max_rank + 1] = {};  // one more for a complex number's two parts
+  Axis axes_[max_rank + 1];  // one more for a complex number's two parts
   int rank_ = 0;
 };
 

@@ -67,7 +67,7 @@ struct ByteSpan {
   Index end;
 };
 
-inline ByteSpan byte_span(const View& view) {
+QUOIN_INLINE ByteSpan byte_span(const View& view) {
   Index low = view.layout.offset;
   Index high = low + 1;
   for (int axis = 0; axis < view.layout.rank(); ++axis) {
@@ -95,7 +95,7 @@ QUOIN_NOINLINE inline bool interleaved_views_meet(const View& a, const View& b) 
   return sum.can_reach(distance / unit - 1);
 }
 
-inline bool share_elements(const View& a, const View& b) {
+QUOIN_INLINE bool share_elements(const View& a, const View& b) {
   if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
   const ByteSpan first = byte_span(a);
   const ByteSpan second = byte_span(b);
@@ -130,7 +130,7 @@ QUOIN_NOINLINE inline bool repeats_elements(const Layout& layout) {
   return false;
 }
 
-inline void check_output(const char* operation, const View& out) {
+QUOIN_INLINE void check_output(const char* operation, const View& out) {
   if (!out.layout.is_contiguous() && repeats_elements(out.layout)) {
     refuse(operation, "out, ", out.shape(), " with strides ", out.layout.strides,
            ", repeats elements");
@@ -139,8 +139,8 @@ inline void check_output(const char* operation, const View& out) {
 
 enum class InPlace : bool { refused, allowed };
 
-inline void check_input(const char* operation, const View& out, const char* name, const View& input,
-                        InPlace in_place = InPlace::refused) {
+QUOIN_INLINE void check_input(const char* operation, const View& out, const char* name,
+                              const View& input, InPlace in_place = InPlace::refused) {
   if (input.device != out.device) {
     refuse(operation, name,
            " and the result belong to different device contexts; move one with to()");

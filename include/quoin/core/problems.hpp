@@ -60,7 +60,7 @@ struct GemmProblem {
   double beta = 0;
   Activation activation = Activation::none;
   Precision precision = Precision::full;
-  Loop<4> batch;
+  Loop<4> batch{Loop<4>::Uncleared{}};
 
   bool has_c() const { return beta != 0; }
 

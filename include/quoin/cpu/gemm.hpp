@@ -77,16 +77,64 @@ void multiply_batch(Context& context, const GemmProblem& problem) {
   });
 }
 
+/// Whether the micro-kernel can do each member alone, on this thread, with all operands in place.
+/// Planning such a product would take longer than doing it.
+template <class T>
+bool is_tiny(const GemmProblem& p) {
+  constexpr Index most = small_operand_bytes / Index{sizeof(T)};
+  return (p.m | p.n | p.k) < 128 &&
+         p.batch.size() * (p.m + 4) * (p.n + 4) * (p.k + 4) < 2 * min_work_per_thread &&
+         p.out.column_stride == 1 && p.b.column_stride == 1 &&
+         p.k * magnitude(p.b.row_stride) <= most && (!p.has_c() || p.c.column_stride == 1) &&
+         p.activation == Activation::none;
+}
+
+template <class T>
+void multiply_tiny(Path path, const GemmProblem& p) {
+  const auto multiply = QUOIN_CPU_KERNEL(path, multiply_tiles<T>);
+  TileProduct<T> tiles{p.m,
+                       p.n,
+                       p.k,
+                       grid_of<const T>(p.a, 0),
+                       p.b.origin.address<T>(),
+                       p.b.row_stride,
+                       *QUOIN_CPU_KERNEL(path, tile_columns<T>),
+                       p.out.origin.address<T>(),
+                       p.out.row_stride,
+                       p.c.origin.address<T>(),
+                       p.c.row_stride,
+                       static_cast<T>(p.alpha),
+                       static_cast<T>(p.beta),
+                       nullptr};
+  multiply(tiles);
+  for (Index member = 1, count = p.batch.size(); member < count; ++member) {
+    const Loop<4>::Offsets at = p.batch.offsets(member);
+    tiles.out = p.out.origin.address<T>() + at[GemmProblem::of_out];
+    tiles.a.data = p.a.origin.address<T>() + at[GemmProblem::of_a];
+    tiles.b = p.b.origin.address<T>() + at[GemmProblem::of_b];
+    tiles.addend = p.c.origin.address<T>() + at[GemmProblem::of_c];
+    multiply(tiles);
+  }
+}
+
+template <class Out, class In>
+QUOIN_NOINLINE void multiply_planned(Context& context, const GemmProblem& problem) {
+  if (prefers_transpose(problem, tile_shape<Wide<In>>(context.path).lanes)) {
+    multiply_batch<Out, In>(context, problem.transposed());
+  } else {
+    multiply_batch<Out, In>(context, problem);
+  }
+}
+
 }  // namespace cpu
 
 template <class Out, class In>
 void run(const Cpu& backend, const GemmProblem& problem, Types<Out, In> /*types*/) {
   cpu::Context& context = cpu::context_of(backend);
-  if (cpu::prefers_transpose(problem)) {
-    cpu::multiply_batch<Out, In>(context, problem.transposed());
-  } else {
-    cpu::multiply_batch<Out, In>(context, problem);
+  if constexpr (!Float16<In>) {
+    if (cpu::is_tiny<In>(problem)) return cpu::multiply_tiny<In>(context.path, problem);
   }
+  cpu::multiply_planned<Out, In>(context, problem);
 }
 
 }  // namespace quoin::detail

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "quoin/core/shape.hpp"
+#include "quoin/cpu/features.hpp"
 
 #if defined(__linux__)
 #include <sched.h>
@@ -18,6 +19,7 @@ namespace quoin::detail::cpu {
 struct Caches {
   Index level2 = Index{512} << 10;
   Index level3 = Index{16} << 20;
+  bool has_fast_level3 = false;
 };
 
 inline Caches cache_sizes() {
@@ -27,6 +29,10 @@ inline Caches cache_sizes() {
   if (const Index bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) caches.level3 = bytes;
 #endif
   caches.level2 = std::clamp(caches.level2, Index{256} << 10, Index{2} << 20);
+#if defined(QUOIN_X86)
+  __builtin_cpu_init();
+  caches.has_fast_level3 = __builtin_cpu_is("amd") && caches.level3 >= Index{16} << 20;
+#endif
   return caches;
 }
 

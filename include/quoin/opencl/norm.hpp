@@ -72,11 +72,7 @@ inline Index norm_lanes(const NormLoops& loops, bool normalizes, Index group, In
     return std::min({most, to_fill, std::max<Index>(group / slots, 1)});
   }
   // With many lanes on one row, the row is still in cache when it is read again to be divided.
-  return std::min(
-      most,
-      std::max<Index>(
-          to_fill,
-          normalizes ? power_of_two_from(visits / (getenv("NV") ? atoi(getenv("NV")) : 8)) : 32));
+  return std::min(most, std::max<Index>(to_fill, normalizes ? power_of_two_from(visits / 8) : 32));
 }
 
 /// Splits epsilon into the value and the biased exponent of kernels/square_sum.cl.
@@ -124,12 +120,8 @@ inline void run(const OpenCL& backend, const NormProblem& problem, AnyTypes /*ty
                     0};
   launch.lanes = norm_lanes(loops, problem.normalizes, kernel.group, wanted_groups * kernel.group);
   const Index groups = ceil_div(loops.kept.size(), kernel.group / launch.lanes);
-  // To normalize, every part joins all the partial sums, so there are fewer of them.
-  const Index to_fill = wanted_groups *
-                        (problem.normalizes ? 1
-                         : getenv("NP")     ? atoi(getenv("NP"))
-                                            : 4) /
-                        groups;
+  // More parts even out the load, but joining them costs more when each has many sums or does it.
+  const Index to_fill = wanted_groups * (problem.normalizes || loops.across ? 1 : 4) / groups;
   launch.parts = std::max<Index>(std::min(to_fill, loops.reduced.size() / (16 * launch.lanes)), 1);
   const RealArgument epsilon =
       is_double ? scaled_epsilon<double>(problem.epsilon, launch.epsilon_exponent)

@@ -18,7 +18,7 @@ struct ProductSizes {
   int rank() const { return batch_rank + (has_rows ? 1 : 0) + (has_columns ? 1 : 0); }
 };
 
-inline ProductSizes product_sizes(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_INLINE ProductSizes product_sizes(const char* operation, const Layout& a, const Layout& b) {
   if (a.rank() == 0 || b.rank() == 0) {
     refuse(operation, "cannot multiply ", a.shape, " by ", b.shape, ": an operand has rank 0");
   }
@@ -56,7 +56,8 @@ inline Shape product_shape(const char* operation, const Layout& a, const Layout&
   return shape;
 }
 
-inline void check_gemm_options(const char* operation, const GemmOptions& options, bool has_c) {
+QUOIN_INLINE void check_gemm_options(const char* operation, const GemmOptions& options,
+                                     bool has_c) {
   if (!has_c && options.beta.is_given()) {
     refuse(operation, "beta ", options.beta.real(), " scales c, but no c was given");
   }
@@ -88,8 +89,8 @@ inline void fold_batch_into_rows(GemmProblem& problem) {
   problem.c.row_stride = rows[0].strides[GemmProblem::of_c];
 }
 
-inline GemmProblem gemm_problem(const char* operation, const View& out, const View& a,
-                                const View& b, const View* c, const GemmOptions& options) {
+QUOIN_INLINE GemmProblem state_gemm(const char* operation, const View& out, const View& a,
+                                    const View& b, const View* c, const GemmOptions& options) {
   const ProductSizes sizes = product_sizes(operation, a.layout, b.layout);
   const int matrix_rank = sizes.rank() - sizes.batch_rank;
   const auto like_result = [&](const View& view) {
@@ -139,6 +140,17 @@ inline GemmProblem gemm_problem(const char* operation, const View& out, const Vi
   }
   if (problem.batch.rank() > 0) fold_batch_into_rows(problem);
   return problem;
+}
+
+/// The two branches are the same code. In the first, the compiler knows the ranks and folds every
+/// loop over axes away, which halves the time of a tiny product.
+QUOIN_NOINLINE inline GemmProblem gemm_problem(const char* operation, const View& out,
+                                               const View& a, const View& b, const View* c,
+                                               const GemmOptions& options) {
+  if (c == nullptr && out.layout.rank() == 2 && a.layout.rank() == 2 && b.layout.rank() == 2) {
+    return state_gemm(operation, out, a, b, nullptr, options);
+  }
+  return state_gemm(operation, out, a, b, c, options);
 }
 
 template <class Out, class A, class B, class C>

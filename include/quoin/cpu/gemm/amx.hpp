@@ -142,7 +142,7 @@ void multiply_block(const Product<Out, bfloat16>& p) {
   auto* const panels = scratch<bfloat16>(panels_size + strip_size + 2 * sums_rows * sums_stride);
   const Grid<bfloat16> strip{panels + panels_size, padded_row<bfloat16>(depth), 1};
   const Grid<float> all_sums{reinterpret_cast<float*>(strip.data + strip_size), sums_stride, 1};
-  const Index lines_ahead = ceil_div(depth, round_up(p.n, side));
+
   for (Index at = 0; at < p.k; at += depth) {
     const Index count = std::min(depth, p.k - at);
     const Index padded = round_up(count, side);
@@ -151,16 +151,20 @@ void multiply_block(const Product<Out, bfloat16>& p) {
       const Index rows = std::min(side, p.m - i);
       const Grid<float> sums = all_sums.from(depth == p.k ? 0 : i, 0);
       const Grid<const bfloat16> a = p.a.from(i, at);
-      copy_rows(strip, a, rows, count);
-      for (Index r = 0; r < rows; ++r)
+      // Whole lines that fall in different cache sets can be loaded from where they lie.
+      const bool copies =
+          rows < side || !a.row(0).fills_lines(count | a.row_stride) || a.row_stride % 512 == 0;
+      if (copies) copy_rows(strip, a, rows, count);
+      for (Index r = 0; r < rows && count < padded; ++r) {
         std::fill(&strip.row(r)[count], &strip.row(r)[padded], bfloat16(0));
+      }
+      Lookahead next_strip;
+      if (i + side < p.m && p.k >= block_side) {
+        next_strip = Lookahead::over(a.from(side, 0), side, count, ceil_div(p.n, side));
+      }
       for (Index j = 0; j < p.n; j += side) {
-        for (Index line = 0; line < lines_ahead * side && a.column_stride == 1;
-             ++line) {  // of the next strip
-          prefetch<false>(
-              a.data, (side + line % side) * a.row_stride + j * lines_ahead + line / side * side);
-        }
-        multiply_square(sums.from(0, j), strip, panels + j * padded, padded, at > 0);
+        next_strip.step();
+        multiply_square(sums.from(0, j), copies ? strip : a, panels + j * padded, padded, at > 0);
       }
       if (at + count == p.k)
         avx512::finish_rows<Out, bfloat16>(p.out.from(i, 0), sums, rows, p.n,

@@ -96,8 +96,8 @@ class TiledMultiplier {
     return elements * Index{sizeof(R)} <= small_operand_bytes;
   }
 
-  /// Whole tiles and whole cache lines of a transposed `a`.
-  Index strip_rows() const { return tile_.rows * 16; }
+  /// Whole tiles, and on x86 whole cache lines of a transposed `a`.
+  Index strip_rows() const { return tile_.rows * 8; }
 
   void multiply_block(const Product<Out, In>& p, Index at, Index depth) const {
     TileProduct<R> tiles{};
@@ -113,9 +113,15 @@ class TiledMultiplier {
       tiles.b_row_stride = p.b.row_stride;
       tiles.panel_stride = tile_.columns;
     }
-    tiles.prefetches = packs_b_ && p.k >= 128;
+    Lookahead next_strip;
+    if (packs_b_ && p.k >= 128) tiles.lookahead = &next_strip;
+    const Index steps = strip_rows() / tile_.rows * std::max<Index>(p.n / tile_.columns, 1);
     for (Index i = 0; i < p.m; i += strip_rows()) {
       tiles.m = std::min(strip_rows(), p.m - i);
+      const Index next_rows = std::min(strip_rows(), p.m - i - tiles.m);
+      next_strip = next_rows > 0
+                       ? Lookahead::over(p.a.from(i + tiles.m, at), next_rows, depth, steps)
+                       : Lookahead{};
       tiles.a = strip_of(p.a.from(i, at), tiles.m, depth);
       multiply_strip(tiles, p.part(i, tiles.m, 0, p.n), depth == p.k ? 0 : i, at);
     }

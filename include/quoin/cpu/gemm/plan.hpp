@@ -31,17 +31,18 @@ struct GemmPlan {
 };
 
 inline constexpr Index max_rows_by_rows = 16;
-inline constexpr Index max_rows_by_columns = 8;
+
+/// In multiply-adds: a few microseconds, which repays handing it to another thread.
+inline constexpr Index min_work_per_thread = Index{1} << 18;
 
 /// A b of this size stays in the nearest cache, where packing it gains nothing.
 inline constexpr Index small_operand_bytes = Index{32} << 10;
 
 /// Whether the product is better done as its transpose, b' @ a'.
-inline bool prefers_transpose(const GemmProblem& p) {
+inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
   const bool b_is_large = p.k * p.n * bytes_of(p.b.origin.type) > 8 * small_operand_bytes;
   // A large b with contiguous columns becomes the operand that is read in place.
-  if (b_is_large && p.b.row_stride == 1 && p.m > max_rows_by_columns && p.m <= 64 &&
-      p.n > 4 * p.m) {
+  if (b_is_large && p.b.row_stride == 1 && p.m > lanes && p.m <= 64 && p.n > 4 * p.m) {
     return true;
   }
   if (p.m <= max_rows_by_rows && p.n > 4 * p.m) return false;
@@ -49,7 +50,7 @@ inline bool prefers_transpose(const GemmProblem& p) {
   return p.out.row_stride == 1 && p.out.column_stride != 1;
 }
 
-inline GemmMethod choose_method(const GemmProblem& p, Path path) {
+inline GemmMethod choose_method(const GemmProblem& p, Path path, Index lanes) {
   if (p.a.origin.type == ElementType::bfloat16 && p.m > 4 && p.n >= 8 && p.k >= 16 &&
       may_use_amx(path)) {
     return GemmMethod::amx;
@@ -58,7 +59,7 @@ inline GemmMethod choose_method(const GemmProblem& p, Path path) {
   if (p.b.column_stride == 1 && p.m <= (b_is_small ? 0 : max_rows_by_rows)) {
     return GemmMethod::by_rows;
   }
-  if (p.b.row_stride == 1 && p.k >= 32 && p.m <= (b_is_small ? 4 : max_rows_by_columns)) {
+  if (p.b.row_stride == 1 && p.k >= 32 && p.m <= (b_is_small ? 4 : lanes)) {
     return GemmMethod::by_columns;
   }
   return GemmMethod::tiles;
@@ -92,17 +93,19 @@ inline void choose_grid(GemmPlan& plan, const GemmProblem& p, TileShape tile, In
 inline GemmPlan plan_gemm(const GemmProblem& p, Path path, TileShape tile, Index wide_bytes,
                           const Caches& caches, int max_threads) {
   GemmPlan plan;
-  plan.method = choose_method(p, path);
-  const Index block_elements = caches.level2 / 2 / wide_bytes;
-  plan.block_depth = block_elements >= (Index{1} << 17) ? 512 : 256;
-  plan.block_columns = block_elements / plan.block_depth / tile.columns * tile.columns;
+  plan.method = choose_method(p, path, tile.lanes);
+  // A larger block means fewer passes over `a` and `out`. Zen's third level can feed AVX2 one.
+  const bool spills = path == Path::avx2 && caches.has_fast_level3;
+  const Index block_bytes = spills ? Index{2} << 20 : caches.level2 / 2;
+  plan.block_depth = spills ? 2048 / wide_bytes : 256;
+  plan.block_columns = block_bytes / wide_bytes / plan.block_depth / tile.columns * tile.columns;
 
   // Thin products are bound by memory, so they count as if they had a few more rows.
-  constexpr double work_per_thread = 1 << 18;
+
   const Index batch = p.batch.size();
   const double work = static_cast<double>(batch * (p.m + 4) * std::max(p.n, tile.lanes)) *
                       static_cast<double>(p.k + 4);
-  plan.threads = static_cast<int>(std::clamp<double>(work / work_per_thread, 1, max_threads));
+  plan.threads = static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, max_threads));
   if (plan.threads == 1) return plan;
   if (plan.method == GemmMethod::tiles || plan.method == GemmMethod::amx) {
     choose_grid(plan, p, tile, batch);

@@ -54,13 +54,22 @@ QUOIN_INLINE Doubles activate(Doubles x, Activation activation) {
   return load(lanes);
 }
 
-/// out = activation(alpha * sums + beta * c). `out` may be `sums` or `c`.
+/// out = activation(alpha * sums + beta * c). `out` may be `c`, or `sums`, whose rows are
+/// contiguous.
 template <class Out, class In>
 void finish_rows(Grid<Out> out, Grid<const Wide<In>> sums, Index m, Index n,
                  const Epilogue<In>& epilogue) {
   const Epilogue<In> how = epilogue;
   for (Index i = 0; i < m; ++i) {
-    for (Index j = 0; j < n; j += width<In>) {
+    const bool only_scales = how.activation == Activation::none && how.c.data == nullptr &&
+                             how.wide_c.data == nullptr && out.column_stride == 1;
+    Index j = 0;
+    for (; only_scales && j + 2 * width<In> <= n; j += 2 * width<In>) {
+      const Wide<In>* const from = sums.row(i).data + j;
+      store_two(out.row(i).data + j, load(from) * splat(how.alpha),
+                load(from + width<In>) * splat(how.alpha), false);
+    }
+    for (; j < n; j += width<In>) {
       Vector<In> x = load(sums.row(i).from(j), n - j) * splat(how.alpha);
       if (how.wide_c.data != nullptr) {
         x = multiply_add(load(how.wide_c.row(i).from(j), n - j), splat(how.beta), x);

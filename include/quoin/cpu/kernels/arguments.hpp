@@ -76,6 +76,39 @@ struct Grid {
   operator Grid<const T>() const { return {data, row_stride, column_stride}; }
 };
 
+/// Memory that will be needed next, to be fetched a few lines at a time between tiles.
+struct Lookahead {
+  const char* base = nullptr;
+  Index run_stride = 0;  ///< All in bytes.
+  Index run_length = 0;
+  Index runs = 0;
+  Index lines_per_step = 0;
+  Index run = 0;
+  Index at = 0;
+
+  /// Covers a grid that is contiguous one way or the other in so many steps.
+  template <class T>
+  static Lookahead over(Grid<const T> grid, Index rows, Index columns, Index steps) {
+    if (grid.column_stride != 1 && grid.row_stride != 1) return {};
+    if (grid.column_stride != 1) return over(grid.transposed(), columns, rows, steps);
+    constexpr Index size = sizeof(T);
+    const Index lines = columns / per_line<T> + 1;
+    return {reinterpret_cast<const char*>(grid.data), grid.row_stride * size, lines * cache_line,
+            rows, ceil_div(lines * rows, steps)};
+  }
+
+  QUOIN_INLINE void step() {
+    for (Index i = 0; i < lines_per_step && run < runs; ++i) {
+      prefetch<false>(base, run * run_stride + at);
+      at += cache_line;
+      if (at == run_length) {
+        at = 0;
+        ++run;
+      }
+    }
+  }
+};
+
 /// out = alpha * a @ b + beta * addend. Rows of `out`, `addend` and `b` are contiguous, though b's
 /// may be cut into panels, one tile wide and `panel_stride` apart.
 template <class R>
@@ -93,7 +126,7 @@ struct TileProduct {
   Index addend_row_stride;
   R alpha;
   R beta;
-  bool prefetches;  ///< Whether `a` and `out` are likely to be far from the processor.
+  Lookahead* lookahead;  ///< Null where all is likely to be in cache.
 };
 
 /// What turns a row of sums into a row of the result.
@@ -112,7 +145,7 @@ struct Epilogue {
 };
 
 /// How many neighbouring norms are summed in one pass.
-inline constexpr Index max_norm_columns = 1024;
+inline constexpr Index max_norm_columns = 2048;
 
 /// Heads that are evenly spaced, as are their rows of cosines and sines.
 template <class T>

@@ -7,7 +7,7 @@ inline void stream_bytes(void* target, const void* source, Index bytes) {
   Index done = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line - 1), bytes);
   if (done > 0) std::memcpy(to, from, to_size(done));
   for (; done + cache_line <= bytes; done += cache_line) {
-    prefetch(from, done + 2048);
+    prefetch<false>(from, done + 8192);
     QUOIN_UNROLL
     for (Index i = 0; i < cache_line; i += Index{sizeof(Floats)}) {
       store(reinterpret_cast<float*>(to + done + i),

@@ -34,6 +34,21 @@ QUOIN_INLINE void store_tile(const TileProduct<R>& p, const Vector<R> (&sums)[Ro
   }
 }
 
+template <int Rows, int Vectors, class R>
+QUOIN_INLINE void multiply_step(Vector<R> (&sums)[Rows][Vectors], const R* const (&a)[Rows],
+                                Index a_at, const R* b, Index last_width) {
+  Vector<R> b_row[Vectors];
+  QUOIN_UNROLL
+  for (int v = 0; v < Vectors; ++v)
+    b_row[v] = Vectors == 1 ? load_first(b, last_width) : load(b + v * width<R>);
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    const Vector<R> factor = splat(a[r][a_at]);
+    QUOIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add(factor, b_row[v], sums[r][v]);
+  }
+}
+
 /// Works out the tile at (i, j). Only a tile of one vector may be cut short, to `last_width`.
 /// Rows past the product's last repeat it, so that a few heights serve every remainder.
 template <int Rows, int Vectors, class R>
@@ -50,45 +65,29 @@ QUOIN_NOINLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, con
   }
   const Index a_step = p.a.column_stride;
   const Index b_step = p.b_row_stride;
-  Index a_at = 0;
-  for (Index left = p.k; left > 0; --left, a_at += a_step, b += b_step) {
-    Vector<R> b_row[Vectors];
-    QUOIN_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      b_row[v] = Vectors == 1 ? load_first(b, last_width) : load(b + v * width<R>);
-    }
-    QUOIN_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const Vector<R> factor = splat(a[r][a_at]);
-      QUOIN_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add(factor, b_row[v], sums[r][v]);
-    }
+  // Only the full tile is unrolled: it does nearly all the work, and each copy costs compile time.
+  if constexpr (Rows == tile_rows && Vectors == tile_vectors) {
+    QUOIN_UNROLL_BY_4
+    for (Index step = 0; step < p.k; ++step)
+      multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);
+  } else {
+    for (Index step = 0; step < p.k; ++step)
+      multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);
   }
   store_tile<Rows, Vectors>(p, sums, i, j, rows, last_width);
 }
 
-/// Fetches what the tile at (i, j) will write, and its share of the next rows of `a`.
-template <class R>
-QUOIN_INLINE void prefetch_for_tile(const TileProduct<R>& p, Index i, Index j, Index a_share) {
-  const Index a_begin = j / tile_columns<R> * a_share;
-  const Index a_end = std::min(a_begin + a_share, p.k + per_line<R>);
-  for (Index r = i; r < i + tile_rows; ++r) {
-    QUOIN_UNROLL
-    for (Index at = 0; at < tile_columns<R>; at += per_line<R>) {
-      prefetch(p.out, r * p.out_row_stride + j + at + per_line<R> - 1);
-    }
-    for (Index at = a_begin; at < a_end; at += per_line<R>) {
-      prefetch<false>(p.a.data, (r + tile_rows) * p.a.row_stride + at);
-    }
-  }
-}
-
 template <int Rows, class R>
-QUOIN_INLINE void multiply_tile_row(const TileProduct<R>& p, Index i, Index a_share) {
+QUOIN_INLINE void multiply_tile_row(const TileProduct<R>& p, Index i) {
   const R* b = p.b;
   Index j = 0;
   for (; j + tile_columns<R> <= p.n; j += tile_columns<R>, b += p.panel_stride) {
-    if (p.prefetches) prefetch_for_tile(p, i, j, a_share);
+    if (p.lookahead != nullptr) {
+      p.lookahead->step();
+      QUOIN_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        prefetch_run<tile_columns<R>>(p.out, (i + r) * p.out_row_stride + j + per_line<R> - 1);
+    }
     multiply_tile<Rows, tile_vectors>(p, i, j, b, width<R>);
   }
   if constexpr (tile_vectors > 2) {
@@ -98,24 +97,20 @@ QUOIN_INLINE void multiply_tile_row(const TileProduct<R>& p, Index i, Index a_sh
       b += 2 * width<R>;
     }
   }
-  for (; j < p.n; j += width<R>, b += width<R>) {
+  for (; j < p.n; j += width<R>, b += width<R>)
     multiply_tile<Rows, 1>(p, i, j, b, std::min(width<R>, p.n - j));
-  }
 }
 
 /// Goes along each row of tiles, so that a's rows stay near and `out` is written in order.
 template <class R>
 void multiply_tiles(const TileProduct<R>& p) {
-  const Index tiles = std::max<Index>(p.n / tile_columns<R>, 1);
-  const Index a_share = p.prefetches ? round_up(p.k / tiles + 1, per_line<R>) : 0;
-  for (Index i = 0; i < p.m; i += tile_rows) {
-    if (p.m - i <= 2) {
-      multiply_tile_row<2>(p, i, a_share);
-    } else if (p.m - i <= 4) {
-      multiply_tile_row<4>(p, i, a_share);
-    } else {
-      multiply_tile_row<tile_rows>(p, i, a_share);
-    }
+  for (Index i = 0; i < p.m;) {
+    const Index left = p.m - i;
+    if (left <= 2) return multiply_tile_row<2>(p, i);
+    // Two tiles of four rows keep the multipliers busier than a full one and a stub.
+    const bool takes_four = left <= 4 || (left > tile_rows && left <= 8);
+    takes_four ? multiply_tile_row<4>(p, i) : multiply_tile_row<tile_rows>(p, i);
+    i += takes_four ? 4 : tile_rows;
   }
 }
 

@@ -45,14 +45,17 @@ struct LaneTotals<double> {
   }
 };
 
-/// The squares of four vectors, `stride` elements apart.
+/// The sums of four squares each, for two neighbouring vectors of four runs `stride` apart.
 template <class T>
-QUOIN_INLINE Vector<T> four_squares(const T* x, Index stride) {
-  Vector<T> values[4];
+QUOIN_INLINE void four_squares(const T* x, Index stride, Vector<T> (&sums)[2]) {
+  Vector<T> values[2][4];
   QUOIN_UNROLL
-  for (int i = 0; i < 4; ++i) values[i] = load(x + i * stride);
-  return multiply_add(values[0], values[0], values[1] * values[1]) +
-         multiply_add(values[2], values[2], values[3] * values[3]);
+  for (int i = 0; i < 4; ++i) load_two(x + i * stride, values[0][i], values[1][i]);
+  QUOIN_UNROLL
+  for (int v = 0; v < 2; ++v) {
+    sums[v] = multiply_add(values[v][0], values[v][0], values[v][1] * values[v][1]) +
+              multiply_add(values[v][2], values[v][2], values[v][3] * values[v][3]);
+  }
 }
 
 /// For values whose plain sum of squares, `untrusted`, left the safe range.
@@ -81,19 +84,25 @@ QUOIN_INLINE SquareSum trusted(const SquareSum& plain, Run<const T> x, Index cou
 
 template <class T>
 void add_squares(SquareSum& sum, Run<const T> x, Index count) {
-  constexpr Index block = 4096;  // small enough that a second look finds it in cache
+  constexpr Index block = 256 * per_line<T>;  // small enough that a second look finds it in cache
   constexpr Index step = 8 * width<T>;
   for (Index begin = 0; begin < count; begin += block) {
     const Index end = std::min(begin + block, count);
     LaneTotals<Wide<T>> totals;
     totals.clear();
-    Index i = begin;
-    for (; x.stride == 1 && i + step <= end; i += step) {
+    // Two streams, one in each half of the block, draw more from memory than one does.
+    const Index half_length = x.stride == 1 ? (end - begin) / (2 * step) * step : 0;
+    for (Index at = begin; at < begin + half_length; at += step) {
       QUOIN_UNROLL
-      for (Index at = 0; at < step; at += per_line<T>) prefetch(x.data, i + at + 48 * per_line<T>);
-      totals.add(four_squares(x.data + i, width<T>) +
-                 four_squares(x.data + i + step / 2, width<T>));
+      for (int stream = 0; stream < 2; ++stream) {
+        const T* const from = x.data + at + stream * half_length;
+        prefetch_run<step>(from, 2 * half_length);
+        Vector<T> squares[2];
+        four_squares(from, 2 * width<T>, squares);
+        totals.add(squares[0] + squares[1]);
+      }
     }
+    Index i = begin + 2 * half_length;
     for (; i < end; i += width<T>) {
       const Vector<T> values = load(x.from(i), end - i);
       totals.add(values * values);
@@ -105,25 +114,34 @@ void add_squares(SquareSum& sum, Run<const T> x, Index count) {
 /// Adds each column's squares to its own sum. There are at most `max_norm_columns`, contiguous.
 template <class T>
 void add_column_squares(SquareSum* sums, Grid<const T> x, Index rows, Index columns) {
-  constexpr Index block = 512;
+  constexpr Index block = 1024;
+  constexpr int pairs = std::clamp<Index>(per_line<T> / (2 * width<T>), 1, 2);
   LaneTotals<Wide<T>> totals[max_norm_columns / width<T>];
   const Index whole = columns / width<T>;
   const Index vectors = ceil_div(columns, width<T>);
   for (Index begin = 0; begin < rows; begin += block) {
     const Index end = std::min(begin + block, rows);
     for (Index v = 0; v < vectors; ++v) totals[v].clear();
-    for (Index i = begin; i < end; i += 4) {
+    for (Index i = begin; i < end; i += 8) {
       Index v = 0;
-      for (; i + 4 <= end && v < whole; ++v) {
-        const T* const top = x.row(i).data + v * width<T>;
-        if (v * width<T> % per_line<T> == 0) {
-          QUOIN_UNROLL
-          for (int r = 4; r < 8; ++r) prefetch<false>(top, r * x.row_stride);
+      for (; i + 8 <= end && v + 2 * pairs <= whole; v += 2 * pairs) {
+        // Whole lines of four rows at a time, since rows may all compete for one cache set.
+        Vector<T> squares[2][pairs][2];
+        QUOIN_UNROLL
+        for (int part = 0; part < 2 * pairs; ++part) {
+          const T* const from =
+              x.row(i + part / pairs * 4).data + (v + part % pairs * 2) * width<T>;
+          four_squares(from, x.row_stride, squares[part / pairs][part % pairs]);
         }
-        totals[v].add(four_squares(top, x.row_stride));
+        QUOIN_UNROLL
+        for (int at = 0; at < 2 * pairs; ++at)
+          totals[v + at].add(squares[0][at / 2][at % 2] + squares[1][at / 2][at % 2]);
+        QUOIN_UNROLL
+        for (int r = 8; r < 16; ++r)
+          prefetch_run<2 * pairs * width<T>>(x.data, (i + r) * x.row_stride + v * width<T>);
       }
       for (; v < vectors; ++v) {
-        for (Index r = i; r < std::min(i + 4, end); ++r) {
+        for (Index r = i; r < std::min(i + 8, end); ++r) {
           const Vector<T> values = load(x.row(r).from(v * width<T>), columns - v * width<T>);
           totals[v].add(values * values);
         }
@@ -143,10 +161,15 @@ void divide_run(Run<T> out, Run<const T> x, Index count, Divisor<Wide<T>> by, bo
   const Vector<T> prescale = splat(by.prescale);
   const Vector<T> factor = splat(Float16<T> ? 1 / by.value : by.value);
   Index i = 0;
-  for (; x.stride == 1 && out.stride == 1 && i + width<T> <= count; i += width<T>) {
-    prefetch<false>(x.data, i + count);  // the next row, most often, so that memory never idles
-    const Vector<T> values = load(x.data + i) * prescale;
-    store(out.data + i, Float16<T> ? values * factor : values / factor, streams);
+  for (; x.stride == 1 && out.stride == 1 && by.prescale == 1 && i + 2 * width<T> <= count;
+       i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data,
+                               i + count);  // the next row, most often, so memory never idles
+    Vector<T> first;
+    Vector<T> second;
+    load_two(x.data + i, first, second);
+    store_two(out.data + i, Float16<T> ? first * factor : first / factor,
+              Float16<T> ? second * factor : second / factor, streams);
   }
   for (; i < count; i += width<T>) {
     const Vector<T> values = load(x.from(i), count - i) * prescale;

@@ -68,43 +68,49 @@ void fill_angles(R* cos, R* sin, const std::uint64_t* rates, Index pairs, Index 
   }
 }
 
-/// `Whole` promises contiguous heads of whole vectors, which lets the checks fold away.
-template <bool Whole, class T>
-QUOIN_INLINE void turn_head(const HeadRun<T>& run, Index head, Index ahead) {
-  using V = Vector<T>;
-  const Run<T> out{run.out.row(head).data, Whole ? 1 : run.out.column_stride};
-  const Run<const T> x{run.x.row(head).data, Whole ? 1 : run.x.column_stride};
-  const Run<const Wide<T>> cos{run.cos + head * run.table_stride, 1};
-  const Run<const Wide<T>> sin{run.sin + head * run.table_stride, 1};
-  const bool streams =
-      Whole && run.streams && out.fills_lines(run.pairs) && out.fills_lines(run.head_size);
-  if (run.interleaved) {
-    for (Index i = 0; i < 2 * run.pairs; i += width<T>) {
-      const Index left = Whole ? width<T> : 2 * run.pairs - i;
-      prefetch(x.data, ahead + i);
-      const V values = load(x.from(i), left);
-      const V crossed = swap_neighbours(values) * load(sin.from(i), left);
-      store(out.from(i), multiply_add(values, load(cos.from(i), left), crossed), left, streams);
-    }
-  } else {
-    for (Index i = 0; i < run.pairs; i += width<T>) {
-      const Index left = Whole ? width<T> : run.pairs - i;
-      prefetch(x.data, ahead + 2 * i);
-      prefetch(x.data, ahead + 2 * i + width<T>);
-      const V a = load(x.from(i), left);
-      const V b = load(x.from(run.pairs + i), left);
-      const V c = load(cos.from(i), left);
-      const V s = load(sin.from(i), left);
-      store(out.from(i), a * c - b * s, left, streams);
-      store(out.from(run.pairs + i), multiply_add(a, s, b * c), left, streams);
+/// Heads of any size and stride.
+template <class T>
+void turn_any_head(Run<T> out, Run<const T> x, const Wide<T>* cos, const Wide<T>* sin, Index pairs,
+                   bool interleaved) {
+  const Index count = interleaved ? 2 * pairs : pairs;
+  for (Index i = 0; i < count; i += width<T>) {
+    const Vector<T> a = load(x.from(i), count - i);
+    const Vector<T> c = load_first(cos + i, std::min(width<T>, count - i));
+    const Vector<T> s = load_first(sin + i, std::min(width<T>, count - i));
+    if (interleaved) {
+      store(out.from(i), multiply_add(a, c, swap_neighbours(a) * s), count - i);
+    } else {
+      const Vector<T> b = load(x.from(pairs + i), count - i);
+      store(out.from(i), a * c - b * s, count - i);
+      store(out.from(pairs + i), multiply_add(a, s, b * c), count - i);
     }
   }
-  if (out.data == x.data) return;
-  const Index rest = run.head_size - 2 * run.pairs;
-  if (rest > 0 && streams) {
-    stream_bytes(&out[2 * run.pairs], &x[2 * run.pairs], rest * Index{sizeof(T)});
-  } else {
-    for (Index i = 2 * run.pairs; i < run.head_size; ++i) out[i] = x[i];
+}
+
+/// Contiguous heads, in which the pairs fill an even count of vectors.
+template <class T>
+QUOIN_INLINE void turn_whole_head(T* out, const T* x, const Wide<T>* cos, const Wide<T>* sin,
+                                  Index pairs, bool interleaved, Index ahead, bool streams) {
+  constexpr Index lanes = width<T>;
+  Vector<T> a[2];
+  Vector<T> b[2];
+  for (Index i = 0; interleaved && i < 2 * pairs; i += 2 * lanes) {
+    prefetch_run<2 * lanes>(x, ahead + i);
+    load_two(x + i, a[0], a[1]);
+    store_two(
+        out + i, multiply_add(a[0], load(cos + i), swap_neighbours(a[0]) * load(sin + i)),
+        multiply_add(a[1], load(cos + i + lanes), swap_neighbours(a[1]) * load(sin + i + lanes)),
+        streams);
+  }
+  for (Index i = 0; !interleaved && i < pairs; i += 2 * lanes) {
+    prefetch_run<4 * lanes>(x, ahead + 2 * i);
+    load_two(x + i, a[0], a[1]);
+    load_two(x + pairs + i, b[0], b[1]);
+    const Vector<T> c[2] = {load(cos + i), load(cos + i + lanes)};
+    const Vector<T> s[2] = {load(sin + i), load(sin + i + lanes)};
+    store_two(out + i, a[0] * c[0] - b[0] * s[0], a[1] * c[1] - b[1] * s[1], streams);
+    store_two(out + pairs + i, multiply_add(a[0], s[0], b[0] * c[0]),
+              multiply_add(a[1], s[1], b[1] * c[1]), streams);
   }
 }
 
@@ -112,9 +118,26 @@ template <class T>
 void turn_heads(const HeadRun<T>& heads) {
   const HeadRun<T> run = heads;
   const bool whole =
-      run.out.column_stride == 1 && run.x.column_stride == 1 && run.pairs % width<T> == 0;
-  const Index ahead = (32 * per_line<T> / run.head_size + 1) * run.x.row_stride;
+      run.out.column_stride == 1 && run.x.column_stride == 1 && run.pairs % (2 * width<T>) == 0;
+  const bool streams = whole && run.streams &&
+                       run.out.row(0).fills_lines(run.pairs | run.head_size | run.out.row_stride);
+  const Index turned = 2 * run.pairs;
+  const Index ahead = (64 * per_line<T> / run.head_size + 1) * run.x.row_stride;
   for (Index head = 0; head < run.heads; ++head) {
-    whole ? turn_head<true>(run, head, ahead) : turn_head<false>(run, head, ahead);
+    const Run<T> out = run.out.row(head);
+    const Run<const T> x = run.x.row(head);
+    const Index row = head * run.table_stride;
+    if (whole) {
+      turn_whole_head(out.data, x.data, run.cos + row, run.sin + row, run.pairs, run.interleaved,
+                      ahead, streams);
+    } else {
+      turn_any_head(out, x, run.cos + row, run.sin + row, run.pairs, run.interleaved);
+    }
+    if (out.data == x.data || turned == run.head_size) continue;
+    if (streams) {
+      stream_bytes(&out[turned], &x[turned], (run.head_size - turned) * Index{sizeof(T)});
+    } else {
+      for (Index i = turned; i < run.head_size; ++i) out[i] = x[i];
+    }
   }
 }

@@ -31,6 +31,27 @@ QUOIN_INLINE void store(bfloat16* to, Floats x, bool streams = false) {
   store(reinterpret_cast<UpperHalf*>(to), round_to_upper_half(x), streams);
 }
 
+/// Two vectors' worth, since 16-bit elements convert more cheaply a whole register at a time.
+template <class T>
+QUOIN_INLINE void load_two(const T* from, Vector<T>& first, Vector<T>& second) {
+  first = load(from);
+  second = load(from + width<T>);
+}
+
+template <class T>
+QUOIN_INLINE void store_two(T* to, Vector<T> first, Vector<T> second, bool streams) {
+  store(to, first, streams);
+  store(to + width<T>, second, streams);
+}
+
+/// Asks for the lines of `Count` elements, `ahead` elements on, in the second-level cache. The
+/// first level's few buffers are left to the streaming stores.
+template <Index Count, class T>
+QUOIN_INLINE void prefetch_run(const T* from, Index ahead) {
+  QUOIN_UNROLL
+  for (Index at = 0; at < Count; at += per_line<T>) prefetch<false>(from, ahead + at);
+}
+
 /// The first `count` lanes come from the run, and the rest are zero.
 template <class T>
 QUOIN_NOINLINE Vector<T> gather(Run<const T> from, Index count) {

@@ -144,6 +144,33 @@ QUOIN_INLINE Floats round_to_upper_half(Floats x) {
       _mm256_or_ps(_mm256_castsi256_ps(rounded), _mm256_cmp_ps(x.lanes, x.lanes, _CMP_UNORD_Q))};
 }
 
+QUOIN_INLINE void load_two(const bfloat16* from, Floats& first, Floats& second) {
+  const __m256i words =
+      _mm256_permute4x64_epi64(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)), 0xD8);
+  first.lanes = _mm256_castsi256_ps(_mm256_unpacklo_epi16(_mm256_setzero_si256(), words));
+  second.lanes = _mm256_castsi256_ps(_mm256_unpackhi_epi16(_mm256_setzero_si256(), words));
+}
+
+/// Rounds all sixteen at once, as words: the lower halves decide which upper halves go up by one.
+QUOIN_INLINE void store_two(bfloat16* to, Floats first, Floats second, bool streams) {
+  const __m256i uppers_first = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(2, 3, 6, 7, 10, 11, 14, 15, 0, 1, 4, 5, 8, 9, 12, 13));
+  const __m256i a = _mm256_shuffle_epi8(_mm256_castps_si256(first.lanes), uppers_first);
+  const __m256i b = _mm256_shuffle_epi8(_mm256_castps_si256(second.lanes), uppers_first);
+  const __m256i upper = _mm256_unpacklo_epi64(a, b);
+  const __m256i past_half =
+      _mm256_xor_si256(_mm256_unpackhi_epi64(a, b), _mm256_set1_epi16(-0x8000));
+  const __m256i minus_odd = _mm256_srai_epi16(_mm256_slli_epi16(upper, 15), 15);
+  const __m256i carries = _mm256_cmpgt_epi16(past_half, minus_odd);
+  const __m256i words = _mm256_permute4x64_epi64(_mm256_sub_epi16(upper, carries), 0xD8);
+  auto* const target = reinterpret_cast<__m256i*>(to);
+  if (_mm256_movemask_ps(_mm256_cmp_ps(first.lanes, second.lanes, _CMP_UNORD_Q)) == 0) {
+    return streams ? _mm256_stream_si256(target, words) : _mm256_storeu_si256(target, words);
+  }
+  store(reinterpret_cast<UpperHalf*>(to), round_to_upper_half(first));
+  store(reinterpret_cast<UpperHalf*>(to) + Floats::width, round_to_upper_half(second));
+}
+
 QUOIN_INLINE void transpose(Floats (&rows)[8]) {
   __m256 pairs[8];
   __m256 quads[8];

@@ -126,6 +126,18 @@ QUOIN_INLINE Floats round_to_upper_half(Floats x) {
                             _mm512_add_epi32(bits, _mm512_set1_epi32(0x7FFF)), odd))};
 }
 
+/// One whole line, which a streaming store writes at once.
+QUOIN_INLINE void store_two(bfloat16* to, Floats first, Floats second, bool streams) {
+  const __m512i counting = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const __m512i odd_words = _mm512_add_epi32(
+      _mm512_mullo_epi32(counting, _mm512_set1_epi32(0x40004)), _mm512_set1_epi32(0x30001));
+  const __m512i words =
+      _mm512_permutex2var_epi16(_mm512_castps_si512(round_to_upper_half(first).lanes), odd_words,
+                                _mm512_castps_si512(round_to_upper_half(second).lanes));
+  streams ? _mm512_stream_si512(reinterpret_cast<__m512i*>(to), words)
+          : _mm512_storeu_si512(to, words);
+}
+
 /// Interleaves the lanes of the vectors' low halves, or of their high halves.
 QUOIN_INLINE Floats zip(Floats a, Floats b, int high) {
   const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);

@@ -87,10 +87,10 @@ inline double estimate_ns(const GemmTuning& row, Index splits, const GemmCase& p
   const double size = bytes_of(problem.type);
   const Index tasks = ceil_div(tile_count(config, problem) * splits, device.compute_units);
   // Filling the pipeline and storing the tile cost about as much as this many more steps of k.
-  const double depth =
-      real(std::min(problem.k, split_depth(problem.k, splits))) + (!is_portable        ? 512 / size
-                                                                   : row.resident == 1 ? 48
-                                                                                       : 22);
+  const double depth = real(std::min(problem.k, split_depth({config, splits}, problem.k))) +
+                       (!is_portable        ? 512 / size
+                        : row.resident == 1 ? 48
+                                            : 22);
   const double rate =
       row.rate *
       (is_portable && !(problem.a_is_aligned && problem.b_is_aligned) ? row.unaligned_share : 1);
@@ -130,9 +130,10 @@ inline std::vector<Candidate> rank_candidates(const GemmCase& problem, const Dev
     if (!can_run(row.config, problem, device)) return;
     // Splitting only serves to fill the device, which also bounds the partial products' memory.
     const Index most = 4 * device.compute_units * row.resident / tile_count(row.config, problem);
-    for (Index splits = 1; splits == 1 || (splits <= most && splits * 2 * split_unit <= problem.k);
+    for (Index splits = 1; splits == 1 || (splits <= most && splits * 128 <= problem.k);
          splits = next_splits(splits)) {
-      if (splits > 1 && ceil_div(problem.k, split_depth(problem.k, splits)) != splits) continue;
+      if (splits > 1 && ceil_div(problem.k, split_depth({row.config, splits}, problem.k)) != splits)
+        continue;
       candidates.push_back(
           {{row.config, splits}, row.resident, estimate_ns(row, splits, problem, device, family)});
     }

@@ -86,11 +86,10 @@ struct GemmCase {
   friend auto operator<=>(const GemmCase&, const GemmCase&) = default;
 };
 
-/// Every split of k starts on a multiple of this, which suits every kernel's slabs and vectors.
-inline constexpr Index split_unit = 64;
-
-constexpr Index split_depth(Index k, Index splits) {
-  return std::max(round_up(ceil_div(k, splits), split_unit), split_unit);
+/// Each range of k starts on a whole slab of the matrix units, or a whole vector of the others.
+constexpr Index split_depth(const GemmChoice& choice, Index k) {
+  const Index unit = choice.config.path() == GemmPath::portable ? 8 : 64;
+  return std::max(round_up(ceil_div(k, choice.splits), unit), unit);
 }
 
 }  // namespace quoin::detail::opencl

@@ -37,7 +37,7 @@ inline constexpr GemmTuning nvidia[] = {
     {{wgmma, sixteen_bits, 64, 256, 5}, 2800, 1},
     {{wgmma, sixteen_bits, 64, 128, 8}, 2300, 1},
     {{wgmma, sixteen_bits, 64, 96, 8}, 1900, 1},
-    {{wgmma, sixteen_bits, 64, 64, 6}, 1500, 2},
+    {{wgmma, sixteen_bits, 64, 64, 6}, 2400, 2},
     {{wgmma, tf32, 128, 256, 4}, 1550, 1},
     {{wgmma, tf32, 128, 176, 5}, 1480, 1},
     {{wgmma, tf32, 128, 128, 6}, 1400, 1},

@@ -25,11 +25,20 @@ inline const Kernel& usable_kernel(Context& context, const KernelSpec& spec) {
 }
 
 inline void launch_on(Context& context, const Kernel& kernel, Index groups, const Product& p,
-                      Index tasks, Index splits, Index split_stride) {
+                      Index tasks, const GemmChoice& choice, Index split_stride) {
   const bool is_double = p.a.type == ElementType::float64;
-  const ProductArguments arguments{
-      p.m(),        p.n(),    p.k(),  p.inner_batch, tasks, splits, split_depth(p.k(), splits),
-      split_stride, p.out.at, p.a.at, p.b.at,        p.c.at};
+  const ProductArguments arguments{p.m(),
+                                   p.n(),
+                                   p.k(),
+                                   p.inner_batch,
+                                   tasks,
+                                   choice.splits,
+                                   split_depth(choice, p.k()),
+                                   split_stride,
+                                   p.out.at,
+                                   p.a.at,
+                                   p.b.at,
+                                   p.c.at};
   context.launch(kernel, groups, p.out.memory, p.a.memory, p.b.memory, p.c.memory, arguments,
                  RealArgument{p.alpha, is_double}, RealArgument{p.beta, is_double});
 }
@@ -51,7 +60,7 @@ inline void launch_tiles(Context& context, Product p, const GemmCase& problem, c
     context.state<TensorMaps>().describe(p, config);
     groups = std::min(tasks, context.facts().compute_units * way.resident);
   }
-  launch_on(context, kernel, groups, p, tasks, way.choice.splits, split_stride);
+  launch_on(context, kernel, groups, p, tasks, way.choice, split_stride);
 }
 
 inline void launch_product(Context& context, const Product& p, const GemmCase& problem,
@@ -73,7 +82,7 @@ inline void launch_product(Context& context, const Product& p, const GemmCase& p
   Product join = p;
   join.a = {partials.get(), wide, p.m(), splits, {}};
   const Kernel& kernel = context.programs().fitted(join_spec(join, context.facts().usual_group()));
-  launch_on(context, kernel, ceil_div(results / out_vector(p, 4), kernel.group), join, 0, 1,
+  launch_on(context, kernel, ceil_div(results / out_vector(p, 4), kernel.group), join, 0, {},
             results);
 }
 

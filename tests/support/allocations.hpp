@@ -1,0 +1,10 @@
+// Counts calls of operator new, which allocations.cpp replaces.
+#pragma once
+
+#include <cstdint>
+
+namespace test {
+
+std::int64_t allocations_of_this_thread();
+
+}  // namespace test
