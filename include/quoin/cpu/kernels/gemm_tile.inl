@@ -49,6 +49,25 @@ QUOIN_INLINE void multiply_step(Vector<R> (&sums)[Rows][Vectors], const R* const
   }
 }
 
+/// NEON's micro-kernel: one load of each row of `a` serves as many steps of k as it has lanes.
+template <int Rows, int Vectors, class R>
+QUOIN_INLINE void multiply_steps_by_lane(Vector<R> (&sums)[Rows][Vectors],
+                                         const R* const (&a)[Rows], Index a_at, const R* b,
+                                         Index b_step) {
+  Vector<R> factors[Rows];
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) factors[r] = load(a[r] + a_at);
+  QUOIN_UNROLL
+  for (int at = 0; at < width<R> * Vectors; ++at) {
+    const int lane = at / Vectors;
+    const int v = at % Vectors;
+    const Vector<R> values = load(b + lane * b_step + v * width<R>);
+    QUOIN_UNROLL
+    for (int r = 0; r < Rows; ++r)
+      sums[r][v] = multiply_add(splat(R{factors[r].lanes[lane]}), values, sums[r][v]);
+  }
+}
+
 /// Works out the tile at (i, j). Only a tile of one vector may be cut short, to `last_width`.
 /// Rows past the product's last repeat it, so that a few heights serve every remainder.
 template <int Rows, int Vectors, class R>
@@ -65,14 +84,19 @@ QUOIN_NOINLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, con
   }
   const Index a_step = p.a.column_stride;
   const Index b_step = p.b_row_stride;
-  // Only the full tile is unrolled: it does nearly all the work, and each copy costs compile time.
-  if constexpr (Rows == tile_rows && Vectors == tile_vectors) {
-    QUOIN_UNROLL_BY_4
-    for (Index step = 0; step < p.k; ++step)
+  Index step = 0;
+  if constexpr (multiplies_by_lane && Vectors > 1) {
+    for (; a_step == 1 && step + width<R> <= p.k; step += width<R>) {
+      multiply_steps_by_lane<Rows, Vectors>(sums, a, step, b + step * b_step, b_step);
+    }
+  } else if constexpr (Rows == tile_rows && Vectors == tile_vectors) {
+    QUOIN_UNROLL_BY_4  // only here, where nearly all the work is, since it costs compile time
+    for (; step < p.k; ++step) {
       multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);
-  } else {
-    for (Index step = 0; step < p.k; ++step)
-      multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);
+    }
+  }
+  for (; step < p.k; ++step) {
+    multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);
   }
   store_tile<Rows, Vectors>(p, sums, i, j, rows, last_width);
 }

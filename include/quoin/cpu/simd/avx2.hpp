@@ -18,6 +18,7 @@ namespace quoin::detail::cpu::avx2 {
 inline constexpr int registers = 16;
 inline constexpr int tile_rows = 6;
 inline constexpr int tile_vectors = 2;
+inline constexpr bool multiplies_by_lane = false;
 
 struct Floats {
   static constexpr int width = 8;

@@ -26,6 +26,7 @@ namespace quoin::detail::cpu::avx512 {
 inline constexpr int registers = 32;
 inline constexpr int tile_rows = 6;
 inline constexpr int tile_vectors = 4;
+inline constexpr bool multiplies_by_lane = false;
 
 struct Floats {
   static constexpr int width = 16;

@@ -11,6 +11,7 @@ namespace quoin::detail::cpu::neon {
 inline constexpr int registers = 32;
 inline constexpr int tile_rows = 5;
 inline constexpr int tile_vectors = 4;
+inline constexpr bool multiplies_by_lane = true;
 
 struct Floats {
   static constexpr int width = 4;
