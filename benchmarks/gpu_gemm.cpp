@@ -7,13 +7,12 @@ namespace bench {
 namespace {
 
 template <class T>
-void contests_of(const Plan& plan, const std::string& name,
+void contests_of(const Plan& plan, const std::string& name, const quoin::OpenCL& gpu,
                  quoin::Precision precision = quoin::Precision::full) {
   const auto contest = [&](const char* kind, Product product) {
     for (const bool transposed : {false, true}) {
       product.b_transposed = transposed;
-      gemm_contest<T>(plan, "gpu/" + (kind + ("/" + name)), product, quoin::OpenCL(), gpu_peers(),
-                      precision);
+      gemm_contest<T>(plan, "gpu/" + (kind + ("/" + name)), product, gpu, gpu_peers(), precision);
     }
   };
   for (const std::int64_t side : {1024, 2048, 4096, 8192}) contest("gemm", {{}, side, side, side});
@@ -21,7 +20,8 @@ void contests_of(const Plan& plan, const std::string& name,
   contest("gemm", {{}, 512, 11008, 4096});
   contest("gemm", {{}, 2048, 4096, 11008});
   contest("gemm", {{}, 512, 512, 128, 64});
-  if (precision != quoin::Precision::full || sizeof(T) == sizeof(double)) return;
+  if (precision != quoin::Precision::full || sizeof(T) == sizeof(double) || name.ends_with("mma"))
+    return;
   for (const std::int64_t rows : {1, 4, 16, 64})
     contest("thin", {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4});
 }
@@ -29,12 +29,21 @@ void contests_of(const Plan& plan, const std::string& name,
 }  // namespace
 
 void gpu_gemm(const Plan& plan) {
-  contests_of<quoin::half>(plan, "half");
-  contests_of<quoin::bfloat16>(plan, "bfloat16");
-  contests_of<float>(plan, "tf32", quoin::Precision::tf32);
-  contests_of<float>(plan, "split", quoin::Precision::split);
-  contests_of<float>(plan, "float");
-  if (quoin::OpenCL().has_fp64()) contests_of<double>(plan, "double");
+  using namespace quoin::detail::opencl;
+  const quoin::OpenCL gpu;
+  contests_of<quoin::half>(plan, "half", gpu);
+  contests_of<quoin::bfloat16>(plan, "bfloat16", gpu);
+  if (has_path(context_of(gpu).facts(), GemmPath::wgmma)) {
+    Settings settings = Settings::from_environment();
+    settings.gemm_path = name_of(GemmPath::mma);
+    const quoin::OpenCL forced = backend_on(std::make_shared<Context>(chosen_device({}), settings));
+    contests_of<quoin::half>(plan, "half-mma", forced);
+    contests_of<quoin::bfloat16>(plan, "bfloat16-mma", forced);
+  }
+  contests_of<float>(plan, "tf32", gpu, quoin::Precision::tf32);
+  contests_of<float>(plan, "split", gpu, quoin::Precision::split);
+  contests_of<float>(plan, "float", gpu);
+  if (gpu.has_fp64()) contests_of<double>(plan, "double", gpu);
 }
 
 }  // namespace bench

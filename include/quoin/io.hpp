@@ -73,8 +73,8 @@ class Reader {
       fail("its format version is ", version, ", and only 1 to 3 are known");
     Index length = 0;
     const std::string digits = text_of(version == 1 ? 2 : 4);
-    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-      length = length * 256 + static_cast<unsigned char>(*digit);
+    for (std::size_t i = 0; i < digits.size(); ++i) {
+      length |= Index{static_cast<unsigned char>(digits[i])} << (8 * i);
     }
     if (length > Index{1} << 20)
       fail("its header claims ", length, " bytes, and the limit is 1 MB");

@@ -30,5 +30,6 @@ rm -f "$folder"/*.sm_*
 mkdir -p "$folder"
 "$1" "$folder"
 sources=("$folder"/*.cl)
+# shellcheck disable=SC2016  # the inner shell expands $0
 printf '%s\0' "${sources[@]}" | xargs -0 -n 1 -P "$(nproc)" bash -c 'assemble "$0"'
 echo "Assembled ${#sources[@]} kernels."

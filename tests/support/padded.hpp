@@ -2,7 +2,8 @@
 // result. Each storage's NaNs have their own payload, so a stray write shows even if it writes NaN.
 #pragma once
 
-#include <cstring>
+#include <array>
+#include <bit>
 #include <quoin/quoin.hpp>
 
 #include "catch.hpp"
@@ -85,8 +86,9 @@ class Padded {
     for (const int64_t place : padded_.places)
       got.at.push_back(std::exchange(host.data()[place], nan_));
     for (std::size_t i = 0; i < host.size(); ++i) {
-      if (std::memcmp(&host[i], &nan_, sizeof(T)) != 0)
-        return "padding was written at " + std::to_string(i);  // NOLINT(*-memory-comparison)
+      using Bytes = std::array<char, sizeof(T)>;
+      if (std::bit_cast<Bytes>(host[i]) != std::bit_cast<Bytes>(nan_))
+        return "padding was written at " + std::to_string(i);
     }
     return test::mismatch(got, want);
   }
@@ -99,4 +101,4 @@ class Padded {
 
 }  // namespace test
 
-#define CHECK_MATCH(mismatch) CHECK((mismatch) == std::string())
+#define CHECK_MATCH(mismatch) CHECK((mismatch) == "")

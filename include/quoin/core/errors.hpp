@@ -32,6 +32,7 @@ class FileError : public std::runtime_error {
 /// The host or the device has no room for a tensor.
 class OutOfMemory : public std::bad_alloc {
  public:
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): the member only holds the text
   explicit OutOfMemory(const std::string& text) : text_(text) {}
   const char* what() const noexcept override { return text_.what(); }
 

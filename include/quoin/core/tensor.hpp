@@ -165,7 +165,7 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
         return Tensor(target, this->memory_, this->layout_);
       }
     }
-    const auto result = detail::allocate<Value>("to", this->shape(), target);
+    auto result = detail::allocate<Value>("to", this->shape(), target);
     result.copy_from(*this);
     return result;
   }

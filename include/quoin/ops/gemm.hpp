@@ -155,13 +155,12 @@ QUOIN_NOINLINE inline GemmProblem gemm_problem(const char* operation, const View
 
 template <class Out, class A, class B, class C>
 constexpr bool gemm_elements() {
-  if constexpr (!real_elements<A>()) {
-    return false;
-  } else if constexpr (!one_element_type<A, B>()) {
-    return false;
-  } else {
-    return writable<Out>() && same_or_wide<A, Out>() && same_or_wide<A, C>();
+  // Not one condition, which would report a wrong `a` a second time as a mismatch.
+  if constexpr (real_elements<A>()) {
+    return one_element_type<A, B>() && writable<Out>() && same_or_wide<A, Out>() &&
+           same_or_wide<A, C>();
   }
+  return false;
 }
 
 template <class In, class Out, class Backend>

@@ -2,6 +2,8 @@
 #pragma once
 
 #if defined(QUOIN_USE_CBLAS)
+// OpenBLAS declares a global bfloat16, which `using namespace quoin` would make ambiguous.
+#define bfloat16 openblas_bfloat16
 #if __has_include(<cblas.h>)
 #include <cblas.h>
 #elif __has_include(<openblas/cblas.h>)
@@ -13,6 +15,7 @@
 #else
 #error "quoin: QUOIN_USE_CBLAS is defined, but no CBLAS header is on the include path"
 #endif
+#undef bfloat16
 
 #include <limits>
 

@@ -38,8 +38,8 @@ template <bool Nearest = true, class T>
 QUOIN_INLINE void prefetch([[maybe_unused]] const T* base, [[maybe_unused]] Index offset) {
 #if defined(__GNUC__)
   const auto address = reinterpret_cast<std::intptr_t>(base) + offset * Index{sizeof(T)};
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     Nearest ? 3 : 2);  // NOLINT(*-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Nearest ? 3 : 2);
 #endif
 }
 

@@ -115,7 +115,7 @@ void add_squares(SquareSum& sum, Run<const T> x, Index count) {
 template <class T>
 void add_column_squares(SquareSum* sums, Grid<const T> x, Index rows, Index columns) {
   constexpr Index block = 1024;
-  constexpr int pairs = std::clamp<Index>(per_line<T> / (2 * width<T>), 1, 2);
+  constexpr int pairs = per_line < T >> 2 * width<T> ? 2 : 1;
   LaneTotals<Wide<T>> totals[max_norm_columns / width<T>];
   const Index whole = columns / width<T>;
   const Index vectors = ceil_div(columns, width<T>);

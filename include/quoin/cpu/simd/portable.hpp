@@ -1,4 +1,4 @@
-// Vectors in standard C++, and the kernels compiled over them.
+// Vectors for any processor and any compiler, and the kernels compiled over them.
 //
 // This file also defines what each function means; the other sets do the same with intrinsics.
 #pragma once
@@ -15,27 +15,30 @@ inline constexpr bool multiplies_by_lane =
 
 template <class R, int Width>
 struct Lanes {
-  R at[Width];
-
   template <class Make>
   static QUOIN_INLINE Lanes from(const Make& make) {
-    Lanes result;
+    Lanes result{};
+    QUOIN_UNROLL
     for (int i = 0; i < Width; ++i) result.at[i] = make(i);
     return result;
   }
 
-  friend Lanes operator+(Lanes a, Lanes b) {
-    return from([&](int i) { return a.at[i] + b.at[i]; });
-  }
-  friend Lanes operator-(Lanes a, Lanes b) {
-    return from([&](int i) { return a.at[i] - b.at[i]; });
-  }
-  friend Lanes operator*(Lanes a, Lanes b) {
-    return from([&](int i) { return a.at[i] * b.at[i]; });
-  }
-  friend Lanes operator/(Lanes a, Lanes b) {
-    return from([&](int i) { return a.at[i] / b.at[i]; });
-  }
+  // Where the compiler has generic vectors, they build faster than loops and become SIMD anywhere.
+#if defined(__GNUC__)
+  typedef R Values __attribute__((vector_size(Width * sizeof(R))));
+#define QUOIN_EACH_LANE(op) \
+  Lanes { a.at op b.at }
+#else
+  using Values = R[Width];
+#define QUOIN_EACH_LANE(op) from([&](int i) { return a.at[i] op b.at[i]; })
+#endif
+  friend Lanes operator+(Lanes a, Lanes b) { return QUOIN_EACH_LANE(+); }
+  friend Lanes operator-(Lanes a, Lanes b) { return QUOIN_EACH_LANE(-); }
+  friend Lanes operator*(Lanes a, Lanes b) { return QUOIN_EACH_LANE(*); }
+  friend Lanes operator/(Lanes a, Lanes b) { return QUOIN_EACH_LANE(/); }
+#undef QUOIN_EACH_LANE
+
+  Values at;
 };
 
 struct Floats {
@@ -50,8 +53,12 @@ struct Doubles {
   Array lanes;
 };
 
-inline Floats splat(float value) { return {{{value, value, value, value}}}; }
-inline Doubles splat(double value) { return {{{value, value}}}; }
+inline Floats splat(float value) {
+  return {Floats::Array::from([&](int /*i*/) { return value; })};
+}
+inline Doubles splat(double value) {
+  return {Doubles::Array::from([&](int /*i*/) { return value; })};
+}
 
 /// Loads and stores take any alignment, and move bits whatever type the memory has.
 inline Floats load(const float* from) { return load_bits<Floats>(from); }
@@ -69,12 +76,12 @@ inline Floats load(const UpperHalf* from) {
 inline void store(float* to, Floats x, bool /*streams*/ = false) { store_bits(to, x); }
 inline void store(double* to, Doubles x, bool /*streams*/ = false) { store_bits(to, x); }
 inline void store(half* to, Floats x, bool /*streams*/ = false) {
-  for (int i = 0; i < Floats::width; ++i) to[i] = x.lanes.at[i];
+  for (int i = 0; i < Floats::width; ++i) to[i] = float{x.lanes.at[i]};
 }
 inline void store(UpperHalf* to, Floats x, bool /*streams*/ = false) {
   for (int i = 0; i < Floats::width; ++i) {
-    store_bits(to + i,
-               static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(x.lanes.at[i]) >> 16));
+    store_bits(to + i, static_cast<std::uint16_t>(
+                           std::bit_cast<std::uint32_t>(float{x.lanes.at[i]}) >> 16));
   }
 }
 inline void finish_streaming() {}
@@ -89,8 +96,12 @@ inline float sum_lanes(Floats x) {
 }
 inline double sum_lanes(Doubles x) { return x.lanes.at[0] + x.lanes.at[1]; }
 
-inline Doubles widen_low(Floats x) { return {{{x.lanes.at[0], x.lanes.at[1]}}}; }
-inline Doubles widen_high(Floats x) { return {{{x.lanes.at[2], x.lanes.at[3]}}}; }
+inline Doubles widen_low(Floats x) {
+  return {Doubles::Array::from([&](int i) { return x.lanes.at[i]; })};
+}
+inline Doubles widen_high(Floats x) {
+  return {Doubles::Array::from([&](int i) { return x.lanes.at[i + 2]; })};
+}
 inline Floats narrow(Doubles low, Doubles high) {
   return {Floats::Array::from(
       [&](int i) { return static_cast<float>((i < 2 ? low : high).lanes.at[i % 2]); })};
