@@ -56,13 +56,13 @@ inline void hold(const Plan& plan, const Contest& contest,
   std::vector<int> runs(count);
   std::vector<std::vector<double>> times(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const double first = seconds_per_run(contestants[i], 1);
+    seconds_per_run(contestants[i], 1);  // which may build kernels, so its time says nothing
     if (contestants[i].error) errors[i] = contestants[i].error();
     if (!(errors[i] <= contest.max_error)) {
       throw std::runtime_error(contest.name + ": " + contestants[i].name +
                                " is wrong, with a relative error of " + std::to_string(errors[i]));
     }
-    double each = first < 1 ? seconds_per_run(contestants[i], 1) : first;
+    double each = seconds_per_run(contestants[i], 1);
     if (each < 1e-4) each = seconds_per_run(contestants[i], 50);
     runs[i] = static_cast<int>(std::clamp(plan.round_seconds / each, 1.0, 1e6));
   }
@@ -70,7 +70,8 @@ inline void hold(const Plan& plan, const Contest& contest,
     for (std::size_t turn = 0; turn < count; ++turn) {
       const std::size_t i = round % 2 == 0 ? turn : count - 1 - turn;
       std::this_thread::sleep_for(contest.rest);
-      if (runs[i] > 1) contestants[i].run();  // wakes its threads and fills its caches
+      // Wakes its threads, fills its caches, and pays for the GPU's switch between drivers.
+      if (runs[i] > 1) contestants[i].run();
       times[i].push_back(seconds_per_run(contestants[i], runs[i]));
     }
   }
