@@ -2,7 +2,7 @@
 #pragma once
 
 #include "quoin/opencl/backend.hpp"
-#include "quoin/opencl/copy.hpp"
+#include "quoin/opencl/concat.hpp"
 #include "quoin/opencl/gemm.hpp"
 #include "quoin/opencl/norm.hpp"
 #include "quoin/opencl/rotary.hpp"

@@ -1,0 +1,144 @@
+"""Redraws the tables and the chart of docs/performance.md from benchmarks/results/*.tsv."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from matplotlib import pyplot
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs/performance.md"
+BEST_PEER = "OpenBLAS|oneDNN|Eigen"
+
+
+@dataclass(frozen=True)
+class Row:
+    """The contests that match a pattern, each against the fastest peer that matches another."""
+
+    label: str
+    contests: str
+    peer: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    contest: str
+    ratio: float
+    speed: float  # quoin's
+
+
+GPU_GEMM = [
+    Row("half", "gemm/half/", "cuBLAS"),
+    Row("bfloat16", "gemm/bfloat16/", "cuBLAS"),
+    Row("16-bit, `mma.sync` forced", "-mma/", "cuBLAS"),
+    Row("float, `Precision::tf32`", "gemm/tf32/", "cuBLAS"),
+    Row("float, `Precision::split`", "gemm/split/", "cuBLAS"),
+    Row("float", "gemm/float/", "cuBLAS"),
+    Row("double", "gemm/double/", "cuBLAS"),
+]
+GPU_OTHERS = [
+    Row("float", "gemm/float/", "CLBlast"),
+    Row("double", "gemm/double/", "CLBlast"),
+    Row("1 to 64 rows, 16-bit", "thin/(half|bfloat16)/", "cuBLAS"),
+    Row("1 to 64 rows, float", "thin/float/", "cuBLAS"),
+    Row("concat", "memory/.*/concat", "copy"),
+    Row("`l2norm`", "memory/.*/l2norm", "copy"),
+    Row("`l2_normalize`", "l2_normalize/rows", "copy"),
+    Row("rotary", "memory/.*/rotary", "copy"),
+    Row("a call on tiny tensors", "tiny/", "launch"),
+]
+CPU = [
+    Row("float GEMM", "gemm/float/", "OpenBLAS"),
+    Row("float GEMM", "gemm/float/", BEST_PEER),
+    Row("double GEMM", "gemm/double/", BEST_PEER),
+    Row("half GEMM", "gemm/half/", "quoin float"),
+    Row("bfloat16 GEMM", "gemm/bfloat16/", "quoin float"),
+    Row("bfloat16 GEMM on AMX", "gemm/bfloat16/", "oneDNN"),
+    Row("4³ to 128³, alone", r"small/float/\d+x", "OpenBLAS"),
+    Row("4³ to 128³, batches of 64", r"small/float/64\*", "OpenBLAS"),
+    Row("1 to 16 rows", "thin/float/", "OpenBLAS"),
+    Row("1 row", "thin/float/", "read"),
+    Row("1 row, 16-bit", "thin/(half|bfloat16)/1x", "quoin float"),
+    Row("`l2norm`, 16 KB to 512 MB", "/norm/", "snrm2"),
+    Row("`l2norm`, 512 MB", "/norm/float/134217728", "read"),
+    Row("`l2norm`", "memory/.*/l2norm", "copy"),
+    Row("`l2_normalize`", "l2_normalize", "copy"),
+    Row("concat", "concat", "copy"),
+    Row("rotary", "rotary", "copy"),
+    Row("cast", "cast", "copy"),
+    Row("transpose", "transpose", "copy"),
+]
+
+
+def outcomes(results: str, row: Row, scope: str = "") -> list[Outcome]:
+    speeds: dict[str, float] = {}
+    ratios: dict[str, float] = {}
+    text = (ROOT / "benchmarks/results" / f"{results}.tsv").read_text(encoding="utf-8")
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    for line in csv.DictReader(lines, delimiter="\t"):
+        contest = line["contest"]
+        if not (re.search(row.contests, contest) and re.match(scope, contest)):
+            continue
+        if line["contestant"] == "quoin":
+            speeds[contest] = float(line["speed"])
+        elif re.fullmatch(row.peer, line["contestant"]):
+            ratios[contest] = min(float(line["quoin's ratio"]), ratios.get(contest, float("inf")))
+    return [Outcome(contest, ratio, speeds[contest]) for contest, ratio in ratios.items()]
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *rows])
+
+
+def gpu_table() -> str:
+    rows = []
+    for row in GPU_GEMM + GPU_OTHERS:
+        found = outcomes("h100", row)
+        lowest = min(found, key=lambda each: each.ratio)
+        where = "/".join(lowest.contest.split("/")[2:])
+        mean = geometric_mean(each.ratio for each in found)
+        top = f"{max(each.speed for each in found) / 1000:.0f}" if "gemm" in lowest.contest.split("/")[1] else ""
+        rows.append([row.label, row.peer, f"**{mean:.2f}**", f"{lowest.ratio:.2f} `{where}`", top])
+    return table(["case", "against", "mean", "lowest", "top TFLOP/s"], rows)
+
+
+def cpu_table() -> str:
+    def cell(found: list[Outcome]) -> str:
+        ratios = [each.ratio for each in found]
+        return f"{geometric_mean(ratios):.2f} ({min(ratios):.2f})" if ratios else ""
+
+    columns = [("xeon", 1), ("xeon", 16), ("epyc", 1), ("epyc", 2)]
+    rows = [
+        [row.label, "best peer" if row.peer == BEST_PEER else row.peer]
+        + [cell(outcomes(results, row, f"cpu/{threads}/")) for results, threads in columns]
+        for row in CPU
+    ]
+    return table(["case", "against", "Xeon, 1 thread", "Xeon, 16", "EPYC, 1", "EPYC, 2"], rows)
+
+
+def draw_chart() -> None:
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "quoin"})
+    figure, axes = pyplot.subplots(figsize=(8, 3.4), layout="constrained")
+    for place, row in enumerate(GPU_GEMM):
+        ratios = [each.ratio for each in outcomes("h100", row)]
+        axes.plot(ratios, [place] * len(ratios), "o", color="tab:blue", alpha=0.4)
+        axes.plot([geometric_mean(ratios)], [place], "|", color="black", markersize=18, markeredgewidth=2)
+    axes.axvline(1, color="gray", linewidth=1)
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks([0.33, 0.5, 0.75, 1, 1.5, 2, 3], ["0.33", "0.5", "0.75", "1", "1.5", "2", "3"])
+    axes.set_yticks(range(len(GPU_GEMM)), [row.label.replace("`", "") for row in GPU_GEMM])
+    axes.invert_yaxis()
+    axes.set_xlabel("quoin's speed over cuBLAS's on an H100: each shape, and the mean")
+    figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    page = PAGE.read_text(encoding="utf-8")
+    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table())):
+        start, end = f"<!-- {name} table -->", f"<!-- end of {name} table -->"
+        page = f"{page[: page.index(start)]}{start}\n{body}\n{page[page.index(end) :]}"
+    PAGE.write_text(page, encoding="utf-8")
+    draw_chart()
