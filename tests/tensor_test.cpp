@@ -17,7 +17,7 @@ Tensor<int, Backend> counting(const Shape& shape, const Backend& backend) {
   return tensor<int>(shape, values, backend);
 }
 
-Tensor<int> random_view(Tensor<int> x, std::mt19937& random) {
+Tensor<int> random_view(const Tensor<int>& x, std::mt19937& random) {
   const auto below = [&](int64_t limit) {
     return static_cast<int64_t>(random() % static_cast<unsigned>(limit));
   };
