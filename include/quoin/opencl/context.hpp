@@ -1,7 +1,6 @@
 // One device with its queue, programs and memory.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -18,6 +17,10 @@ namespace quoin::detail::opencl {
 using Buffer = std::shared_ptr<void>;
 
 inline cl_mem handle_of(void* memory) { return static_cast<cl_mem>(memory); }
+
+constexpr bool needs_fp64(ElementType type) {
+  return type == ElementType::float64 || type == ElementType::complex128;
+}
 
 /// A kernel's argument of type `real`.
 struct RealArgument {
@@ -83,7 +86,7 @@ class Context : public std::enable_shared_from_this<Context> {
   }
 
   void require_support(const char* operation, ElementType type) const {
-    if (!facts().has_fp64 && (type == ElementType::float64 || type == ElementType::complex128)) {
+    if (!facts().has_fp64 && needs_fp64(type)) {
       throw DeviceError(Activity{operation, facts().name}.says(
           name_of(type), " is not supported, since the device has no fp64"));
     }

@@ -16,9 +16,6 @@ inline KernelSpec cast_spec(const Context& context, const SourceFile& file,
   const ElementType to = copy.to.type;
   const ElementType from = copy.from.type;
   const bool casts = to != from;
-  const auto is_double = [](ElementType type) {
-    return type == ElementType::float64 || type == ElementType::complex128;
-  };
   if (casts) {
     context.require_support("as", to);
     context.require_support("as", from);
@@ -26,7 +23,7 @@ inline KernelSpec cast_spec(const Context& context, const SourceFile& file,
   // Plain moves of one size share a program.
   return {file,
           context.facts().usual_group(),
-          {{"USES_DOUBLE", casts && (is_double(to) || is_double(from))},
+          {{"USES_DOUBLE", casts && (needs_fp64(to) || needs_fp64(from))},
            {"TO", casts ? to : ElementType{}},
            {"FROM", casts ? from : ElementType{}},
            {"TO_BYTES", bytes_of(to)},
@@ -60,12 +57,12 @@ inline Index copy_vector(const CopyProblem& copy) {
     return 1;
   }
   const Index limit = vector_bytes / std::max(bytes_of(copy.to.type), bytes_of(copy.from.type));
-  const Index widest = Alignment()
-                           .with(copy.to.offset, copy.from.offset, inner.extent)
-                           .with_strides(copy.loop, CopyProblem::of_to, copy.loop.rank() - 1)
-                           .with_strides(copy.loop, CopyProblem::of_from, copy.loop.rank() - 1)
-                           .widest(limit);
-  return widest == limit ? limit : 1;
+  const bool is_aligned = Alignment()
+                              .with(copy.to.offset, copy.from.offset, inner.extent)
+                              .with_strides(copy.loop, CopyProblem::of_to, copy.loop.rank() - 1)
+                              .with_strides(copy.loop, CopyProblem::of_from, copy.loop.rank() - 1)
+                              .allows(limit);
+  return is_aligned ? limit : 1;
 }
 
 /// Narrow loads keep memory busy only if each work-item has several in flight.

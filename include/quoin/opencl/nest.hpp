@@ -56,7 +56,6 @@ class Alignment {
   }
 
   bool allows(Index vector) const { return bits_ % vector == 0; }
-  Index widest(Index limit) const { return (bits_ | limit) & -(bits_ | limit); }
 
  private:
   Index bits_ = 0;

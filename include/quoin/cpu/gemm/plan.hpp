@@ -101,7 +101,6 @@ inline GemmPlan plan_gemm(const GemmProblem& p, Path path, TileShape tile, Index
   plan.block_columns = block_bytes / wide_bytes / plan.block_depth / tile.columns * tile.columns;
 
   // Thin products are bound by memory, so they count as if they had a few more rows.
-
   const Index batch = p.batch.size();
   const double work = static_cast<double>(batch * (p.m + 4) * std::max(p.n, tile.lanes)) *
                       static_cast<double>(p.k + 4);

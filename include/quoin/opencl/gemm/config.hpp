@@ -41,6 +41,9 @@ struct GemmConfig {
                                        : GemmPath::portable;
   }
 
+  /// The pieces that each element of an operand is cut into.
+  constexpr int planes() const { return arithmetic == Arithmetic::split ? 3 : 1; }
+
   constexpr int group() const {
     if (kernel == GemmKernel::thin) return depth;
     if (kernel == GemmKernel::wgmma) return 2 * tile_m + (tile_m * tile_n == 128 * 256 ? 128 : 32);

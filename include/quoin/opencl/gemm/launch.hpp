@@ -46,7 +46,7 @@ inline void launch_on(Context& context, const Kernel& kernel, Index groups, cons
 inline void launch_tiles(Context& context, Product p, const GemmCase& problem, const Candidate& way,
                          Index split_stride) {
   const GemmConfig& config = way.choice.config;
-  const Index planes = config.arithmetic == Arithmetic::split ? 3 : 1;
+  const Index planes = config.planes();
   Buffer a_copy;
   Buffer b_copy;
   if (repacks_a(config, problem)) a_copy = repack(context, p, p.a, p.a.along_rows(), planes);

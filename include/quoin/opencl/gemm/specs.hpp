@@ -65,7 +65,7 @@ inline KernelSpec matrix_unit_spec(const GemmConfig& config, const Product& p, i
   KernelSpec spec = common_spec(is_wgmma ? kernels::gemm_wgmma : kernels::gemm_mma, config.group(),
                                 config, p, bytes_of(p.out.type) == 2 ? 8 : 2);
   spec.add({{"STAGES", config.depth},
-            {"PLANES", config.arithmetic == Arithmetic::split ? 3 : 1},
+            {"PLANES", config.planes()},
             {"A_ALONG_K", p.a.along_rows()},
             {"B_ALONG_K", p.b.along_rows()},
             {"FRAGMENTS", (is_wgmma ? config.tile_n : config.part_n) / 8},

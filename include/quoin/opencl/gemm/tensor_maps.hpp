@@ -20,7 +20,7 @@ class TensorMaps {
 
   /// Points both operands at their maps, as kernels/gemm_wgmma.cl takes them.
   void describe(Product& p, const GemmConfig& config) {
-    const Index planes = config.arithmetic == Arithmetic::split ? 3 : 1;
+    const Index planes = config.planes();
     const Key key{p.a.memory, p.b.memory, bytes_of(p.a.type),
                   description(p, p.a, std::min<Index>(config.tile_m, p.m()), planes),
                   description(p, p.b, config.tile_n, planes)};
