@@ -12,6 +12,7 @@ namespace bench {
 
 template <class T>
 constexpr Type type_of() {
+  if (quoin::detail::Complex<T>) return sizeof(T) == 8 ? Type::c32 : Type::c64;
   if (std::is_same_v<T, quoin::half>) return Type::f16;
   return sizeof(T) == 2 ? Type::bf16 : sizeof(T) == 4 ? Type::f32 : Type::f64;
 }
@@ -49,6 +50,9 @@ double sampled_error(const quoin::Tensor<T>& a, const quoin::Tensor<T>& b, const
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = b.shape()[2];
   const std::int64_t last = a.shape()[0] * m * n - 1;
+  const auto widened = [](T value) {
+    return std::complex<long double>(quoin::detail::convert<std::complex<double>>(value));
+  };
   std::mt19937_64 random(1);
   long double wrong = 0;
   long double right = 0;
@@ -57,13 +61,12 @@ double sampled_error(const quoin::Tensor<T>& a, const quoin::Tensor<T>& b, const
         sample == 0 ? last : std::uniform_int_distribution<std::int64_t>(0, last)(random);
     const T* const row = &a(at / (m * n), at / n % m, 0);
     const T* const column = &b(at / (m * n), 0, at % n);
-    long double sum = 0;
+    std::complex<long double> sum = 0;
     for (std::int64_t i = 0; i < a.shape()[2]; ++i) {
-      sum += static_cast<long double>(row[i * a.strides()[2]]) *
-             static_cast<long double>(column[i * b.strides()[1]]);
+      sum += widened(row[i * a.strides()[2]]) * widened(column[i * b.strides()[1]]);
     }
-    wrong += std::pow(static_cast<long double>(result[at]) - sum, 2);
-    right += sum * sum;
+    wrong += std::norm(widened(result[at]) - sum);
+    right += std::norm(sum);
   }
   return static_cast<double>(std::sqrt(wrong / right));
 }
@@ -98,25 +101,35 @@ void gemm_contest(const Plan& plan, const std::string& group, Product p, const B
   for (int copy = 0; copy < p.b_copies; ++copy)
     b.push_back(placed(host_b, p.b_transposed, copy > 0));
   const auto out = quoin::full<T>(
-      p.batch == 1 ? quoin::Shape{p.m, p.n} : quoin::Shape{p.batch, p.m, p.n}, NAN, backend);
-  std::size_t turn = 0;
-  std::vector<Contestant> contestants{
-      {"quoin",
-       [&] {
-         quoin::gemm_into(out, a, b[turn], {.precision = precision});
-         if (++turn == b.size()) turn = 0;
-       },
-       [&] { backend.synchronize(); }, [&] { return p.error_of(out.to(quoin::Cpu()).data()); }}};
+      p.batch == 1 ? quoin::Shape{p.m, p.n} : quoin::Shape{p.batch, p.m, p.n}, T(NAN), backend);
+  std::vector<Contestant> contestants;
+  const auto enter = [&](const char* label, const auto& copies) {
+    contestants.push_back({label,
+                           [&, turn = std::size_t{0}]() mutable {
+                             quoin::gemm_into(out, a, copies[turn], {.precision = precision});
+                             if (++turn == copies.size()) turn = 0;
+                           },
+                           [&] { backend.synchronize(); },
+                           [&] { return p.error_of(out.to(quoin::Cpu()).data()); }});
+  };
+  std::vector<quoin::PackedMatrix<T, Backend>> packed;
+  if (p.packs_b) {
+    for (const auto& copy : b) packed.push_back(pack_rhs(copy));
+    enter("quoin", packed);
+  }
+  enter(p.packs_b ? "quoin plain" : "quoin", b);
   for (const Peer& peer : peers) {
     if (const auto contestant = peer.enter(p)) contestants.push_back(*contestant);
   }
   // The rounding of the result, and of a sum of k terms.
-  const double sum_error = std::numeric_limits<quoin::detail::Wide<T>>::epsilon() *
-                           (4 + std::sqrt(static_cast<double>(p.k)));
+  const double sum_error =
+      std::numeric_limits<quoin::detail::Wide<quoin::detail::RealPart<T>>>::epsilon() *
+      (4 + std::sqrt(static_cast<double>(p.k)));
   const double max_error = sum_error + (p.type == Type::bf16                   ? 0x1p-8
                                         : p.type == Type::f16 || p.allows_tf32 ? 0x1p-10
                                                                                : 0);
-  const double operations = 2e-9 * static_cast<double>(p.batch * p.m * p.n * p.k);
+  const double operations =
+      (quoin::detail::Complex<T> ? 8e-9 : 2e-9) * static_cast<double>(p.batch * p.m * p.n * p.k);
   hold(plan,
        {name, "GFLOP/s", operations, max_error, std::chrono::milliseconds(p.threads > 1 ? 15 : 0)},
        contestants);

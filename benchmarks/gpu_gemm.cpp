@@ -12,18 +12,25 @@ void contests_of(const Plan& plan, const std::string& name, const quoin::OpenCL&
   const auto contest = [&](const char* kind, Product product) {
     for (const bool transposed : {false, true}) {
       product.b_transposed = transposed;
-      gemm_contest<T>(plan, "gpu/" + (kind + ("/" + name)), product, gpu, gpu_peers(), precision);
+      gemm_contest<T>(plan, "gpu/" + (kind + ("/" + name)), product, gpu,
+                      product.packs_b ? std::vector<Peer>() : gpu_peers(), precision);
     }
   };
-  for (const std::int64_t side : {1024, 2048, 4096, 8192}) contest("gemm", {{}, side, side, side});
+  constexpr bool is_complex = quoin::detail::Complex<T>;
+  for (std::int64_t side = 1024; side <= (is_complex ? 4096 : 8192); side *= 2)
+    contest("gemm", {{}, side, side, side});
+  contest("gemm", {{}, 512, 512, 128, 64});
+  if (is_complex) return contest("gemm", {{}, 1023, 1025, 1021});
   contest("gemm", {{}, 4095, 4097, 4093});
   contest("gemm", {{}, 512, 11008, 4096});
   contest("gemm", {{}, 2048, 4096, 11008});
-  contest("gemm", {{}, 512, 512, 128, 64});
   if (precision != quoin::Precision::full || sizeof(T) == sizeof(double) || name.ends_with("mma"))
     return;
   for (const std::int64_t rows : {1, 4, 16, 64})
     contest("thin", {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4});
+  for (const std::int64_t rows : {1, 16, 64, 512})
+    contest("packed",
+            {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4, .packs_b = true});
 }
 
 }  // namespace
@@ -43,7 +50,10 @@ void gpu_gemm(const Plan& plan) {
   contests_of<float>(plan, "tf32", gpu, quoin::Precision::tf32);
   contests_of<float>(plan, "split", gpu, quoin::Precision::split);
   contests_of<float>(plan, "float", gpu);
-  if (gpu.has_fp64()) contests_of<double>(plan, "double", gpu);
+  contests_of<std::complex<float>>(plan, "complex<float>", gpu);
+  if (!gpu.has_fp64()) return;
+  contests_of<double>(plan, "double", gpu);
+  contests_of<std::complex<double>>(plan, "complex<double>", gpu);
 }
 
 }  // namespace bench

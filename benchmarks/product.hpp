@@ -11,9 +11,12 @@
 
 namespace bench {
 
-enum class Type { f32, f64, f16, bf16 };
+enum class Type { f32, f64, f16, bf16, c32, c64 };
 
-inline int bytes_of(Type type) { return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 2; }
+inline int bytes_of(Type type) {
+  constexpr int sizes[] = {4, 8, 2, 2, 8, 16};
+  return sizes[static_cast<int>(type)];
+}
 
 /// Row-major and dense. A transposed operand is stored as its transpose.
 struct Product {
@@ -28,6 +31,7 @@ struct Product {
   /// Successive runs use successive copies of b, so that it is never in cache.
   int b_copies = 1;
   int threads = 1;
+  bool packs_b = false;     ///< Whether quoin packs b beforehand, and also meets itself without.
   const void* a = nullptr;  ///< On the host.
   const void* b = nullptr;
   /// The relative error of a result on the host.

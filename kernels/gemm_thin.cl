@@ -45,7 +45,7 @@ INLINE void add_runs(const int count, real (*sums)[WIDTH], global const uchar* a
 
 KERNEL void gemm_thin(GEMM_PARAMETERS) {
   local real board[LANES][TILE_N + 1];
-  const Task task = task_of(&p, get_group_id(0));
+  const Task task = own_task(&p, &alpha, &beta, members);
   const int self = get_local_id(0);
   const int lane = B_ALONG_K ? self % LANES : self / SLOTS;
   const int column = (B_ALONG_K ? self / LANES : self % SLOTS) * WIDTH;

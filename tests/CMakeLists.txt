@@ -9,32 +9,40 @@ endif()
 set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
     "ONNX node tests as .npy files; they run if this folder exists")
 
-set(QUOIN_TEST_TOPICS concat cpu element gemm norm npy onnx rotary tensor CACHE STRING
-    "The test files to build, of those that need no OpenCL")
+set(QUOIN_TEST_TOPICS "" CACHE STRING "The test files to build, of those that need no OpenCL; empty for all")
+if(NOT QUOIN_TEST_TOPICS)
+  set(QUOIN_TEST_TOPICS blas concat cpu element gemm norm npy onnx packed plan rotary tensor testing)
+endif()
 list(TRANSFORM QUOIN_TEST_TOPICS APPEND _test.cpp OUTPUT_VARIABLE sources)
 quoin_add_program(quoin_tests ${sources}
-  support/allocations.cpp support/main.cpp support/padded.cpp support/reference.cpp)
+  support/allocations.cpp support/instances.cpp support/main.cpp support/padded.cpp)
 find_package(OpenMP QUIET)
 target_link_libraries(quoin_tests PRIVATE Catch2::Catch2 $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 if(NOT MSVC)
-  target_compile_options(quoin_tests PRIVATE -O2) # as most users build
+  # The kernels are built as most users build them. The tests around them build faster with less.
+  target_compile_options(quoin_tests PRIVATE -O1)
+  set_source_files_properties(support/instances.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 
-# Runs the tests that match `filter`, apart from the user's own cache and tuning.
+# Keeps a test apart from the user's own cache and tuning.
+set(isolation QUOIN_CACHE_MB=0 "QUOIN_TUNING_FILE=${CMAKE_CURRENT_BINARY_DIR}/no-tuning")
+
+# Runs the tests that match `filter`.
 function(quoin_add_test name filter)
   cmake_parse_arguments(PARSE_ARGV 2 test "" "" "ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND quoin_tests "${filter}" --warn NoAssertions)
   set_tests_properties(${name} PROPERTIES
     LABELS "${test_LABELS}"
     FAIL_REGULAR_EXPRESSION "No tests ran;No test cases matched"
-    ENVIRONMENT "QUOIN_CACHE_MB=0;QUOIN_TUNING_FILE=${CMAKE_CURRENT_BINARY_DIR}/no-tuning;${test_ENVIRONMENT}")
+    ENVIRONMENT "${isolation};${test_ENVIRONMENT}")
 endfunction()
 
 set(backends cpu)
 if(QUOIN_OPENCL)
   list(APPEND backends opencl)
   target_sources(quoin_tests PRIVATE
-    gemm_choice_test.cpp gemm_paths_test.cpp opencl_test.cpp program_cache_test.cpp tuning_test.cpp)
+    gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp opencl_test.cpp
+    program_cache_test.cpp tuning_test.cpp)
   target_compile_definitions(quoin_tests PRIVATE QUOIN_TEST_OPENCL)
   foreach(topic context cache tuning choice fallback)
     quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
@@ -45,6 +53,7 @@ if(QUOIN_OPENCL)
   quoin_add_test(opencl.families "[families]" LABELS opencl long)
   quoin_add_program(write_sources EXCLUDE_FROM_ALL ptx/write_sources.cpp)
   add_subdirectory(compile_errors)
+  add_subdirectory(netlib)
 endif()
 
 quoin_add_test(host "[host]" LABELS cpu)
@@ -56,11 +65,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   quoin_add_test(host.no-amx "[no-amx]" LABELS cpu) # needs a process that has not yet asked
 endif()
 foreach(backend IN LISTS backends)
-  foreach(topic tensor concat gemm norm rotary)
+  foreach(topic tensor concat gemm complex packed plan blas norm rotary)
     quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]~[sweep]" LABELS ${backend})
   endforeach()
   quoin_add_test(${backend}.large "[${backend}][large]" LABELS ${backend} large)
   quoin_add_test(${backend}.sweep "[${backend}][sweep]" LABELS ${backend} long)
+  quoin_add_test(${backend}.layouts "[${backend}][layouts]" LABELS ${backend} long layouts)
   if(EXISTS "${QUOIN_ONNX_CASES}")
     quoin_add_test(${backend}.onnx "[${backend}][onnx]" LABELS ${backend}
                    ENVIRONMENT "QUOIN_ONNX_CASES=${QUOIN_ONNX_CASES}")
@@ -79,7 +89,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND EXISTS /proc/cpuinfo)
   endif()
 endif()
 foreach(path IN LISTS slower_paths)
-  quoin_add_test(cpu.path.${path} "[cpu]~[large]~[sweep]~[onnx]" LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
+  quoin_add_test(cpu.path.${path} "[cpu]~[large]~[sweep]~[onnx]~[layouts]" LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
 endforeach()
 
 add_test(NAME kernel_headers_are_fresh

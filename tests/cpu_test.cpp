@@ -44,16 +44,16 @@ TEST_CASE("a warm gemm_into allocates nothing", "[host]") {
   const auto allocations_of = []<class T>(T /*type*/, std::int64_t side) {
     const auto x = uniform<T>({3, side, side}, -1, 1, 1, Cpu{{.threads = 1}});
     const auto out = gemm(x, x.transpose(1, 2));
-    const std::int64_t before = test::allocations_of_this_thread();
+    const std::int64_t before = test::allocations_of_all_threads();
     gemm_into(out, x, x.transpose(1, 2));
     gemm_into(out, x, x);
-    return test::allocations_of_this_thread() - before;
+    return test::allocations_of_all_threads() - before;
   };
   for (const std::int64_t side : {4, 33, 128})
     CHECK(allocations_of(0.0F, side) + allocations_of(half(), side) == 0);
-  const std::int64_t before = test::allocations_of_this_thread();
+  const std::int64_t before = test::allocations_of_all_threads();
   zeros<float>({1});
-  CHECK(test::allocations_of_this_thread() > before);
+  CHECK(test::allocations_of_all_threads() > before);
 }
 
 #if defined(_OPENMP)

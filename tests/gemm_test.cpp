@@ -87,6 +87,52 @@ TEST_ON_TYPES_AND_BACKENDS(gemm_is_right_on_random_problems, "[gemm][sweep]") {
     check_gemm<T>(backend, random_case(random));
 }
 
+TEST_ON_TYPES_AND_BACKENDS(gemm_of_one_row_shares_k_among_threads, "[gemm][large]") {
+  const Cpu four{{.threads = 4}};
+  GemmCase test = sized(2, 333, 4099, Spacing::odd);
+  test.c = Shape{333};
+  if constexpr (std::is_same_v<Backend, Cpu>) check_gemm<T>(four, test);
+  check_gemm<T>(backend, sized(1, 333, 4099, Spacing::odd));
+}
+
+TEST_ON_COMPLEX_TYPES_AND_BACKENDS(gemm_takes_complex_elements, "[complex]") {
+  const Placement odd{Spacing::odd};
+  for (int variant = 0; variant < 4; ++variant) {
+    GemmCase test = sized(37, 71, 301, Spacing::odd, variant);
+    test.options = {.alpha = variant < 2 ? T(0.5, -2) : T(-3),
+                    .conjugate_a = variant % 3 == 0,
+                    .conjugate_b = variant % 2 == 0};
+    check_gemm<T>(backend, test);
+    test.c = variant % 2 == 0 ? Shape{37, 71} : Shape{37, 1};
+    test.options.beta = variant < 2 ? T(1.5) : T(-1, 0.25);
+    test.out_placement.transposed = variant == 2;
+    check_gemm<T>(backend, test);
+  }
+  check_gemm<T>(backend, {{2, 1, 9, 5},
+                          {3, 5, 7},
+                          {Spacing::stepped},
+                          {Spacing::stepped},
+                          {Spacing::stepped},
+                          Shape{7},
+                          {.beta = T(0, 1)}});
+  check_gemm<T>(backend, {{9, 0}, {0, 7}, odd, odd, odd, Shape{9, 7}, {.beta = T(0, 1)}});
+  const auto i = full<T>({1}, T(0, 1), backend);
+  CHECK(gemm(i, i).item() == T(-1));
+  CHECK(gemm(i, i, {.conjugate_a = true}).item() == T(1));
+  CHECK_REFUSED(gemm(i, i, {.activation = Activation::relu}), "complex", "activation");
+}
+
+TEST_ON_COMPLEX_TYPES_AND_BACKENDS(complex_gemm_is_right_on_random_problems, "[complex][sweep]") {
+  std::mt19937 random(sizeof(T));
+  for (int i = 0; i < (std::is_same_v<Backend, Cpu> ? 500 : 15); ++i) {
+    GemmCase test = random_case(random);
+    test.options = {
+        .alpha = T(1, i % 3 == 0 ? 0 : 2), .conjugate_a = i % 2 == 0, .conjugate_b = i % 5 < 2};
+    if (test.c) test.options.beta = T(-1, i % 7 < 3 ? 0 : 1);
+    check_gemm<T>(backend, test);
+  }
+}
+
 TEST_CASE("gemm is right on a few random problems", "[cpu][gemm]") {
   std::mt19937 random(1);
   for (int i = 0; i < 60; ++i) {
@@ -185,6 +231,8 @@ TEST_ON_BACKENDS(gemm_refuses_bad_arguments, "[gemm]") {
   CHECK_REFUSED(gemm(a, b, {.beta = 1}), "beta", "no c");
   CHECK_REFUSED(gemm(a, b, {.alpha = std::complex<float>(1, 2)}), "real");
   CHECK_REFUSED(gemm_into(square, square, of({4, 4})), "overlaps a");
+  CHECK_REFUSED(gemm_into(square.slice(0, 2, 4), of({2, 3}), square.slice(0, 0, 3)), "overlaps b");
+  CHECK_REFUSED(gemm_into(square.slice(0, 0, 2), of({2, 3}), square.slice(0, 1, 4)), "overlaps b");
   CHECK_REFUSED(gemm_into(square, of({4, 4}), of({4, 4}), square.transpose(0, 1)), "overlaps c");
   CHECK_REFUSED(gemm_into(of({4}).broadcast_to({2, 4}), a, b), "repeats elements");
   CHECK_NOTHROW(gemm_into(square.slice(1, 0, 4, 2), square.slice(1, 1, 4, 2), of({2, 2})));

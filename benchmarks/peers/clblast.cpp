@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-template <class T, class Gemm, class BatchedGemm>
+template <class T, class Number = T, class Gemm, class BatchedGemm>
 Contestant enter_as(const Product& p, Gemm gemm, BatchedGemm batched_gemm) {
   using namespace quoin::detail;
   const quoin::OpenCL gpu;
@@ -19,7 +19,8 @@ Contestant enter_as(const Product& p, Gemm gemm, BatchedGemm batched_gemm) {
                      .contiguous();
   const auto out = quoin::zeros<T>({p.batch * p.m * p.n}, gpu);
   const auto run = [=, turn = Index{0}]() mutable {
-    const auto memory = [](const auto& x) { return opencl::handle_of(view_of(x).memory); };
+    const auto one = std::bit_cast<Number>(T(1));
+    const Number zero{};
     const auto layout = [](bool transposed) {
       return transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
     };
@@ -27,16 +28,16 @@ Contestant enter_as(const Product& p, Gemm gemm, BatchedGemm batched_gemm) {
     const std::size_t n = to_size(p.n);
     const std::size_t k = to_size(p.k);
     const std::size_t b_offset = to_size(turn++ % p.b_copies * b.shape()[1]);
-    cl_command_queue queue = opencl::context_of(gpu).queue();
+    cl_command_queue queue = gpu.queue();
     const CLBlastStatusCode status =
         p.batch == 1
             ? gemm(CLBlastLayoutRowMajor, layout(p.a_transposed), layout(p.b_transposed), m, n, k,
-                   1, memory(a), 0, to_size(p.a_leading()), memory(b), b_offset,
-                   to_size(p.b_leading()), 0, memory(out), 0, n, &queue, nullptr)
+                   one, buffer_of(a), 0, to_size(p.a_leading()), buffer_of(b), b_offset,
+                   to_size(p.b_leading()), zero, buffer_of(out), 0, n, &queue, nullptr)
             : batched_gemm(CLBlastLayoutRowMajor, layout(p.a_transposed), layout(p.b_transposed), m,
-                           n, k, 1, memory(a), 0, to_size(p.a_leading()), m * k, memory(b),
-                           b_offset, to_size(p.b_leading()), k * n, 0, memory(out), 0, n, m * n,
-                           to_size(p.batch), &queue, nullptr);
+                           n, k, one, buffer_of(a), 0, to_size(p.a_leading()), m * k, buffer_of(b),
+                           b_offset, to_size(p.b_leading()), k * n, zero, buffer_of(out), 0, n,
+                           m * n, to_size(p.batch), &queue, nullptr);
     if (status != CLBlastSuccess) throw std::runtime_error(message("CLBlast gave status ", status));
   };
   return {"CLBlast", run, [gpu] { gpu.synchronize(); },
@@ -47,6 +48,10 @@ std::optional<Contestant> enter(const Product& p) {
   if (p.type == Type::f32 && !p.allows_tf32)
     return enter_as<float>(p, CLBlastSgemm, CLBlastSgemmStridedBatched);
   if (p.type == Type::f64) return enter_as<double>(p, CLBlastDgemm, CLBlastDgemmStridedBatched);
+  if (p.type == Type::c32)
+    return enter_as<std::complex<float>, cl_float2>(p, CLBlastCgemm, CLBlastCgemmStridedBatched);
+  if (p.type == Type::c64)
+    return enter_as<std::complex<double>, cl_double2>(p, CLBlastZgemm, CLBlastZgemmStridedBatched);
   return std::nullopt;
 }
 

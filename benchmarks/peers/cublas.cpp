@@ -63,7 +63,7 @@ void multiply(const Product& p, const void* a, const void* b, void* out) {
 }
 
 std::optional<Contestant> enter(const Product& p) {
-  if (!has_device()) return std::nullopt;
+  if (!has_device() || p.type >= Type::c32) return std::nullopt;
   const auto a = on_device(p.a, p.a_bytes());
   const auto out = on_device(nullptr, p.out_bytes());
   std::vector<std::shared_ptr<void>> b(static_cast<std::size_t>(p.b_copies));

@@ -2,6 +2,7 @@
 // round.
 #include <cblas.h>
 
+#include <complex>
 #include <memory>
 
 #include "../host_buffer.hpp"
@@ -28,9 +29,21 @@ Contestant enter_as(const Product& p, Gemm gemm) {
           [] {}, [=] { return p.error_of(out.get()); }};
 }
 
+/// The complex routines take their scalars by address.
+template <class T, class Gemm>
+Contestant enter_complex(const Product& p, Gemm gemm) {
+  return enter_as<T>(p, [gemm](CBLAS_ORDER order, CBLAS_TRANSPOSE op_a, CBLAS_TRANSPOSE op_b,
+                               blasint m, blasint n, blasint k, T alpha, const T* a, blasint lda,
+                               const T* b, blasint ldb, T beta, T* c, blasint ldc) {
+    gemm(order, op_a, op_b, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);
+  });
+}
+
 std::optional<Contestant> enter(const Product& p) {
   if (p.type == Type::f32) return enter_as<float>(p, cblas_sgemm);
   if (p.type == Type::f64) return enter_as<double>(p, cblas_dgemm);
+  if (p.type == Type::c32) return enter_complex<std::complex<float>>(p, cblas_cgemm);
+  if (p.type == Type::c64) return enter_complex<std::complex<double>>(p, cblas_zgemm);
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include "quoin/opencl/backend.hpp"
 #include "quoin/opencl/concat.hpp"
 #include "quoin/opencl/gemm.hpp"
+#include "quoin/opencl/interop.hpp"
 #include "quoin/opencl/norm.hpp"
 #include "quoin/opencl/rotary.hpp"
 #include "quoin/quoin.hpp"

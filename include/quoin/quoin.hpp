@@ -10,5 +10,6 @@
 #include "quoin/cpu/rotary.hpp"
 #include "quoin/ops/concat.hpp"
 #include "quoin/ops/gemm.hpp"
+#include "quoin/ops/gemm_plan.hpp"
 #include "quoin/ops/norm.hpp"
 #include "quoin/ops/rotary.hpp"

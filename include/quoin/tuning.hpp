@@ -158,7 +158,7 @@ template <class A, class B>
 TuningTrial tune_gemm(const Tensor<A, OpenCL>& a, const Tensor<B, OpenCL>& b,
                       const TuningOptions& options = {}) {
   using namespace detail;
-  if constexpr (gemm_elements<Plain<A>, A, B, A>()) {
+  if constexpr (real_elements<A>() && one_element_type<A, B>()) {
     if (a.size() == 0 || b.size() == 0)
       refuse("tune_gemm", a.shape(), " times ", b.shape(), " has no work to tune");
     if (options.max_trials < 1)

@@ -1,12 +1,13 @@
 #include "allocations.hpp"
 
+#include <atomic>
 #include <cstddef>
 #include <cstdlib>
 #include <new>
 
 namespace {
 
-thread_local std::int64_t allocations = 0;
+std::atomic<std::int64_t> allocations = 0;
 
 void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
   ++allocations;
@@ -15,7 +16,7 @@ void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
 
 }  // namespace
 
-std::int64_t test::allocations_of_this_thread() { return allocations; }
+std::int64_t test::allocations_of_all_threads() { return allocations; }
 
 void* operator new(std::size_t bytes) {
   void* const memory = allocate(bytes, alignof(std::max_align_t));

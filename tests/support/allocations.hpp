@@ -5,6 +5,6 @@
 
 namespace test {
 
-std::int64_t allocations_of_this_thread();
+std::int64_t allocations_of_all_threads();
 
 }  // namespace test

@@ -8,6 +8,7 @@
 #endif
 
 #include "catch.hpp"
+#include "instances.hpp"
 
 namespace test {
 
@@ -48,4 +49,13 @@ inline const quoin::Cpu& cpu() {
   CASES_ON_BACKENDS(function<quoin::half>, #function ", half", tags "[half]")             \
   CASES_ON_BACKENDS(function<quoin::bfloat16>, #function ", bfloat16", tags "[bfloat16]") \
   template <class T, class Backend>                                                       \
+  void function(const Backend& backend)
+
+/// The body also sees T, which is complex.
+#define TEST_ON_COMPLEX_TYPES_AND_BACKENDS(function, tags)                              \
+  template <class T, class Backend>                                                     \
+  void function(const Backend& backend);                                                \
+  CASES_ON_BACKENDS(function<std::complex<float>>, #function ", complex float", tags)   \
+  CASES_ON_BACKENDS(function<std::complex<double>>, #function ", complex double", tags) \
+  template <class T, class Backend>                                                     \
   void function(const Backend& backend)

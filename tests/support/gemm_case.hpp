@@ -33,11 +33,10 @@ void check_gemm(const Backend& backend, const GemmCase& test, const Multiply& mu
               << test.out_placement.transposed << ", c " << test.c.value_or(Shape{-1})
               << ", activation " << static_cast<int>(test.options.activation) << ", precision "
               << static_cast<int>(test.options.precision));
-  const Values a = random_values<T>(test.a, 1);
-  const Values b = random_values<T>(test.b, 2);
-  const Values c = random_values<Out>(test.c.value_or(Shape{}), 3);
-  const Expected want =
-      reference_gemm(a, b, test.c ? &c : nullptr, test.options, rounding_of<Out>());
+  const auto a = random_values<T>(test.a, 1);
+  const auto b = random_values<T>(test.b, 2);
+  const auto c = random_values<Out>(test.c.value_or(Shape{}), 3);
+  const auto want = reference_gemm(a, b, test.c ? &c : nullptr, test.options, rounding_of<Out>());
   const Padded<Out, Backend> out({want.values.shape, {}}, test.out_placement, backend);
   const auto addend = Padded<Out, Backend>(c, test.out_placement, backend).view();
   multiply(out.view(), Padded<T, Backend>(a, test.a_placement, backend).view(),

@@ -35,7 +35,10 @@ unsigned next_payload();
 
 template <class T>
 T nan_with_payload(unsigned payload) {
-  if constexpr (sizeof(T) == 2) {
+  if constexpr (quoin::detail::Complex<T>) {
+    const auto part = nan_with_payload<typename T::value_type>(payload);
+    return {part, part};
+  } else if constexpr (sizeof(T) == 2) {
     return std::bit_cast<T>(static_cast<std::uint16_t>(0x7FC0U | payload % 64));
   } else if constexpr (sizeof(T) == 4) {
     return std::bit_cast<T>(0x7FC00000U | payload % 0x10000);
@@ -44,15 +47,9 @@ T nan_with_payload(unsigned payload) {
   }
 }
 
-template <class T, class Backend>
-Values values_of(const quoin::Tensor<T, Backend>& x) {
-  const auto values = x.to_vector();
-  return {x.shape(), {values.begin(), values.end()}};
-}
-
 /// Values in [-1, 1) that T holds exactly.
 template <class T>
-Values random_values(const Shape& shape, std::uint64_t seed) {
+ValuesOf<Exact<T>> random_values(const Shape& shape, std::uint64_t seed) {
   return values_of(quoin::uniform<T>(shape, -1, 1, seed));
 }
 
@@ -67,7 +64,7 @@ template <class T, class Backend>
 class Padded {
  public:
   /// With no values, the view too starts as NaN.
-  Padded(const Values& values, Placement placement, const Backend& backend)
+  Padded(const ValuesOf<Exact<T>>& values, Placement placement, const Backend& backend)
       : padded_(values.shape, placement), nan_(nan_with_payload<T>(next_payload())) {
     const auto host = quoin::full<T>({padded_.storage_size}, nan_);
     for (std::size_t i = 0; i < values.at.size(); ++i)
@@ -80,9 +77,9 @@ class Padded {
   }
 
   /// Empty if the view holds what is expected and the padding is as it was.
-  std::string mismatch(const Expected& want) const {
+  std::string mismatch(const ExpectedOf<Exact<T>>& want) const {
     std::vector<T> host = storage_.to_vector();
-    Values got{padded_.layout.shape, {}};
+    ValuesOf<Exact<T>> got{padded_.layout.shape, {}};
     for (const int64_t place : padded_.places)
       got.at.push_back(std::exchange(host.data()[place], nan_));
     for (std::size_t i = 0; i < host.size(); ++i) {

@@ -126,11 +126,11 @@ Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
   static_assert(detail::Memory<Backend>::is_host,
                 "quoin: borrow makes a Cpu tensor; then call to()");
   const detail::Layout layout = detail::strided_layout("borrow", shape, strides);
-  if (data == nullptr && layout.size() > 0) {
-    detail::refuse("borrow", "the pointer for shape ", shape, " is null");
-  }
-  void* const address = const_cast<std::remove_const_t<T>*>(data);
-  return detail::Access::make<T>(backend, {std::shared_ptr<void>(), address}, layout);
+  return detail::Access::make<T>(
+      backend,
+      detail::Memory<Backend>::borrow("borrow", "the pointer", backend, data, layout,
+                                      detail::element_type_of<T>(), !std::is_const_v<T>),
+      layout);
 }
 
 template <class T, class Backend = Cpu>

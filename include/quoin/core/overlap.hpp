@@ -67,16 +67,22 @@ struct ByteSpan {
   Index end;
 };
 
+/// Of the element at index (0, ..., 0): an address on the host, and an offset on a device.
+QUOIN_INLINE Index first_byte(const View& view) {
+  const Index base = view.device != nullptr ? 0 : reinterpret_cast<std::intptr_t>(view.memory);
+  return base + view.layout.offset * bytes_of(view.type);
+}
+
 QUOIN_INLINE ByteSpan byte_span(const View& view) {
-  Index low = view.layout.offset;
-  Index high = low + 1;
+  Index low = 0;
+  Index high = 1;
   for (int axis = 0; axis < view.layout.rank(); ++axis) {
     if (view.layout.extent(axis) == 0) return {0, 0};
     const Index reach = (view.layout.extent(axis) - 1) * view.layout.stride(axis);
     (reach < 0 ? low : high) += reach;
   }
-  const Index base = view.device != nullptr ? 0 : reinterpret_cast<std::intptr_t>(view.memory);
-  return {base + low * bytes_of(view.type), base + high * bytes_of(view.type)};
+  return {first_byte(view) + low * bytes_of(view.type),
+          first_byte(view) + high * bytes_of(view.type)};
 }
 
 /// For views whose spans cross. Counting up from a's lowest byte and down from b's highest, they

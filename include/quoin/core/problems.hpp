@@ -13,8 +13,8 @@
 
 namespace quoin::detail {
 
-/// Provides `is_host`, `device(backend)`, `allocate(backend, bytes)` and `fill`; a device also
-/// provides `write` and `read`.
+/// Provides `is_host`, `device(backend)`, `allocate(backend, bytes)`, `borrow` and `fill`; a device
+/// also provides `write` and `read`.
 template <class Backend>
 struct Memory;
 
@@ -42,9 +42,13 @@ struct Matrix {
   Origin origin;
   Index row_stride = 0;  ///< 0 where there is one row; likewise for columns.
   Index column_stride = 0;
+  const Blocking* blocking = nullptr;  ///< If set, it takes the place of the strides.
 
-  Matrix transposed() const { return {origin, column_stride, row_stride}; }
+  Matrix transposed() const { return {origin, column_stride, row_stride, blocking}; }
 };
+
+/// Ends the Types of a product that may have a packed operand.
+struct Packed {};
 
 /// out = activation(alpha * a @ b + beta * c) for each member of the batch. Types: <Out, In>.
 struct GemmProblem {
@@ -56,18 +60,21 @@ struct GemmProblem {
   Matrix a;
   Matrix b;
   Matrix c;  ///< Has the type of `a`, or float beside 16 bits. Unset where beta is 0.
-  double alpha = 1;
-  double beta = 0;
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   Activation activation = Activation::none;
   Precision precision = Precision::full;
+  bool conjugate_a = false;
+  bool conjugate_b = false;
   Loop<4> batch{Loop<4>::Uncleared{}};
 
-  bool has_c() const { return beta != 0; }
+  bool has_c() const { return beta != 0.0; }
 
   /// The same work, stated as out' = b' @ a'.
   GemmProblem transposed() const {
     GemmProblem result = *this;
     std::swap(result.m, result.n);
+    std::swap(result.conjugate_a, result.conjugate_b);
     result.out = out.transposed();
     result.a = b.transposed();
     result.b = a.transposed();
@@ -77,6 +84,52 @@ struct GemmProblem {
     }
     return result;
   }
+};
+
+/// One of a list of products that differ only in this. Its `out` is also its c.
+struct GemmMember {
+  Origin out;
+  Origin a;
+  Origin b;
+  std::complex<double> alpha;
+  std::complex<double> beta;
+};
+
+/// Types: <T, T>.
+struct GemmList {
+  GemmProblem
+      shared;  ///< Has no batch. Its origins give only their types, and its scalars nothing.
+  std::span<const GemmMember> members;
+
+  GemmProblem problem_of(const GemmMember& member) const {
+    GemmProblem problem = shared;
+    problem.out.origin = member.out;
+    problem.a.origin = member.a;
+    problem.b.origin = member.b;
+    problem.c = member.beta == 0.0 ? Matrix{} : problem.out;
+    if (member.alpha == 0.0) problem.k = 0;
+    problem.alpha = problem.k == 0 ? 0.0 : member.alpha;
+    problem.beta = member.beta;
+    return problem;
+  }
+};
+
+/// Made from a backend and a product with its Types, it readies all that `run(backend, problem,
+/// types)` needs for that product or one that differs only in its memory. `kernel()` names the way.
+template <class Backend>
+class PreparedGemm;
+
+enum class Side { left, right };
+
+/// How a backend would have a matrix packed: its `packed_form(backend, side, type, lines)` says.
+struct PackedForm {
+  Index lines = 1;  ///< These three are a Blocking's.
+  Index depth = 1;
+  Index group = 1;
+  bool steps_are_nearer = true;  ///< Than lines, within a block.
+  bool interleaves = false;      ///< The blocks of a group, run by run.
+  Index steps_unit = 1;          ///< k is padded to a multiple of this,
+  bool odd_units = false;  ///< which must be odd, to keep lines out of each other's cache sets.
 };
 
 /// One L2 norm for each visit of `kept`, over the visits of `reduced`. Types: <Out, In>.

@@ -17,6 +17,9 @@ class Cpu;
 template <class T, class Backend = Cpu>
 class Tensor;
 
+template <class T, class Backend = Cpu>
+class PackedMatrix;
+
 namespace detail {
 
 struct Access;
@@ -28,6 +31,8 @@ class TensorBase {
   const Shape& shape() const { return layout_.shape; }
   /// In elements.
   const Shape& strides() const { return layout_.strides; }
+  /// Of the element at index (0, ..., 0) in the storage, in elements.
+  std::int64_t offset() const { return layout_.offset; }
   int rank() const { return layout_.rank(); }
   std::int64_t size() const { return layout_.size(); }
   const Backend& backend() const { return backend_; }
@@ -75,6 +80,16 @@ struct Access {
   template <class T, class Backend>
   static Tensor<T, Backend> with_layout(const Tensor<T, Backend>& x, const Layout& layout) {
     return x.with(layout);
+  }
+
+  template <class T, class Backend>
+  static const auto& packing(const PackedMatrix<T, Backend>& x) {
+    return x.packing_;
+  }
+
+  template <class Made, class... Arguments>
+  static Made construct(const Arguments&... arguments) {
+    return Made(arguments...);
   }
 
   template <class T, class Backend>
@@ -233,10 +248,10 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   }
 
   // The operations of the same names, defined beside them in ops/.
-  template <class B, class BackendB>
-  Tensor<Value, Backend> gemm(const Tensor<B, BackendB>& b, const GemmOptions& options = {}) const;
-  template <class B, class BackendB, class C, class BackendC>
-  Tensor<Value, Backend> gemm(const Tensor<B, BackendB>& b, const Tensor<C, BackendC>& c,
+  template <class B>
+  Tensor<Value, Backend> gemm(const B& b, const GemmOptions& options = {}) const;
+  template <class B, class C, class BackendC>
+  Tensor<Value, Backend> gemm(const B& b, const Tensor<C, BackendC>& c,
                               const GemmOptions& options = {}) const;
   template <class U, class BackendU>
   Tensor<Value, Backend> concat(const Tensor<U, BackendU>& other, std::int64_t axis) const;

@@ -20,12 +20,38 @@ struct Origin {
   }
 };
 
+/// Where the elements of a packed matrix lie. A line is a row of `a` or a column of b, and a step
+/// is a place along k. Blocks of `lines` by `depth` come in groups that cover the same steps.
+/// kernels/gemm_common.cl has the same struct.
+struct Blocking {
+  Index lines = 0;
+  Index depth = 0;
+  Index group = 0;
+  Index line_stride = 0;  ///< Within a block, as is the next.
+  Index step_stride = 0;
+  Index block_stride = 0;  ///< Within a group.
+  Index depth_stride = 0;  ///< To the group with the next steps.
+  Index group_stride = 0;  ///< To the group with the next lines.
+
+  Index line_offset(Index line) const {
+    const Index block = line / lines;
+    return block / group * group_stride + block % group * block_stride + line % lines * line_stride;
+  }
+  Index step_offset(Index step) const {
+    return step / depth * depth_stride + step % depth * step_stride;
+  }
+
+  friend bool operator==(const Blocking&, const Blocking&) = default;
+};
+
 struct View {
   void* memory;
   const Layout& layout;
   ElementType type;
   /// The device context that owns `memory`; null for host memory.
   const void* device;
+  /// Set for a matrix that strides cannot describe; those of its last two axes are then 0.
+  const Blocking* blocking = nullptr;
 
   const Shape& shape() const { return layout.shape; }
   Origin origin() const { return {memory, layout.offset, type}; }

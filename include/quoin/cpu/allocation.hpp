@@ -1,6 +1,7 @@
 // Host memory: aligned blocks, and what each thread keeps between calls.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -52,13 +53,16 @@ T& of_this_thread() {
   return *instance;
 }
 
-/// Working memory for the current task, valid until this thread asks again.
-QUOIN_NOINLINE inline void* scratch_bytes(Index bytes) {
+/// A thread has working memory for the task that it is doing, and for all the tasks of its call.
+enum class Scope { task, call };
+
+/// Valid until this thread asks again for the same scope.
+QUOIN_NOINLINE inline void* scratch_bytes(Index bytes, Scope scope) {
   struct Scratch {
     AlignedBytes memory{nullptr, FreeAligned{}};
     Index capacity = 0;
   };
-  auto& scratch = of_this_thread<Scratch>();
+  Scratch& scratch = of_this_thread<std::array<Scratch, 2>>()[scope == Scope::task ? 0 : 1];
   if (bytes > scratch.capacity) {
     const bool is_large = bytes > huge_page / 16;
     const Index capacity = round_up(bytes, is_large ? huge_page : 4096);
@@ -69,8 +73,8 @@ QUOIN_NOINLINE inline void* scratch_bytes(Index bytes) {
 }
 
 template <class T>
-T* scratch(Index count) {
-  return static_cast<T*>(scratch_bytes(count * Index{sizeof(T)}));
+T* scratch(Index count, Scope scope = Scope::task) {
+  return static_cast<T*>(scratch_bytes(count * Index{sizeof(T)}, scope));
 }
 
 }  // namespace quoin::detail::cpu

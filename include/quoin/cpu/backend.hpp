@@ -95,6 +95,15 @@ struct Memory<Cpu> {
     return cpu::allocate_aligned(bytes, bytes >= 2 * cpu::huge_page);
   }
 
+  /// Returns storage that is the caller's memory.
+  static std::shared_ptr<void> borrow(const char* operation, const char* name,
+                                      const Cpu& /*backend*/, const void* data,
+                                      const Layout& layout, ElementType /*type*/, bool /*writes*/) {
+    if (data == nullptr && layout.size() > 0)
+      refuse(operation, name, " is null, but has shape ", layout.shape);
+    return {std::shared_ptr<void>(), const_cast<void*>(data)};
+  }
+
   template <class T>
   static void fill(const Cpu& backend, const Origin& to, T value, Index count) {
     cpu::Context& context = cpu::context_of(backend);

@@ -1,84 +1,15 @@
 // gemm on the CPU.
 #pragma once
 
-#include "quoin/cpu/backend.hpp"
-#include "quoin/cpu/gemm/amx.hpp"
-#include "quoin/cpu/gemm/blocks.hpp"
 #include "quoin/cpu/gemm/cblas.hpp"
+#include "quoin/cpu/gemm/complex.hpp"
+#include "quoin/cpu/gemm/packed.hpp"
 
 namespace quoin::detail {
 namespace cpu {
 
-template <class T>
-Grid<T> grid_of(const Matrix& matrix, Index offset) {
-  return {matrix.origin.address<T>() + offset, matrix.row_stride, matrix.column_stride};
-}
-
-template <class Out, class In>
-Product<Out, In> batch_member(const GemmProblem& p, Index member) {
-  using R = Wide<In>;
-  const Loop<4>::Offsets at = p.batch.offsets(member);
-  Epilogue<In> epilogue{static_cast<R>(p.alpha), static_cast<R>(p.beta), p.activation, {}, {}};
-  if (p.has_c() && p.c.origin.type == element_type_of<R>()) {
-    epilogue.wide_c = grid_of<const R>(p.c, at[GemmProblem::of_c]);
-  } else if (p.has_c()) {
-    epilogue.c = grid_of<const In>(p.c, at[GemmProblem::of_c]);
-  }
-  return {p.m,
-          p.n,
-          p.k,
-          grid_of<Out>(p.out, at[GemmProblem::of_out]),
-          grid_of<const In>(p.a, at[GemmProblem::of_a]),
-          grid_of<const In>(p.b, at[GemmProblem::of_b]),
-          epilogue};
-}
-
-template <class Out, class In>
-void multiply_batch(Context& context, const GemmProblem& problem) {
-  const Index batch = problem.batch.size();
-  const Path path = context.path;
-#if defined(QUOIN_USE_CBLAS)
-  if constexpr (!Float16<In>) {
-    // The members have the same strides, so BLAS takes all of them or none.
-    Index done = 0;
-    while (done < batch && multiply_with_blas(path, batch_member<Out, In>(problem, done))) ++done;
-    if (done == batch) return;
-  }
-#endif
-  const TileShape tile = tile_shape<Wide<In>>(path);
-  const GemmPlan plan =
-      plan_gemm(problem, path, tile, sizeof(Wide<In>), context.caches, context.pool.size());
-  const Index parts = plan.row_parts * plan.column_parts;
-  const Index groups = plan.threads == 1 ? 1 : std::min(batch, Index{8} * plan.threads);
-  context.pool.run(plan.threads, groups * parts, [&](Index task) {
-    const Share members(batch, groups, task / parts);
-    const Share rows(problem.m, plan.row_parts, task % parts / plan.column_parts, 2);
-    const Share columns(problem.n, plan.column_parts, task % plan.column_parts, tile.columns);
-    if (rows.size() == 0 || columns.size() == 0) return;
-    const auto part_of = [&](Index member) {
-      return batch_member<Out, In>(problem, member)
-          .part(rows.begin, rows.size(), columns.begin, columns.size());
-    };
-#if defined(QUOIN_AMX)
-    if constexpr (std::is_same_v<In, bfloat16>) {
-      if (plan.method == GemmMethod::amx) {
-        for (Index i = members.begin; i < members.end; ++i) amx::multiply(part_of(i));
-        return;
-      }
-    }
-#endif
-    if (plan.method != GemmMethod::tiles) {
-      for (Index i = members.begin; i < members.end; ++i)
-        multiply_thin(path, plan.method, part_of(i));
-      return;
-    }
-    const TiledMultiplier<Out, In> multiplier(path, plan, part_of(members.begin));
-    for (Index i = members.begin; i < members.end; ++i) multiplier.multiply(part_of(i));
-  });
-}
-
 /// Whether the micro-kernel can do each member alone, on this thread, with all operands in place.
-/// Planning such a product would take longer than doing it.
+/// Scheduling such a product would take longer than doing it.
 template <class T>
 bool is_tiny(const GemmProblem& p) {
   constexpr Index most = small_operand_bytes / Index{sizeof(T)};
@@ -103,8 +34,8 @@ void multiply_tiny(Path path, const GemmProblem& p) {
                        p.out.row_stride,
                        p.c.origin.address<T>(),
                        p.c.row_stride,
-                       static_cast<T>(p.alpha),
-                       static_cast<T>(p.beta),
+                       static_cast<T>(p.alpha.real()),
+                       static_cast<T>(p.beta.real()),
                        nullptr};
   multiply(tiles);
   for (Index member = 1, count = p.batch.size(); member < count; ++member) {
@@ -117,13 +48,30 @@ void multiply_tiny(Path path, const GemmProblem& p) {
   }
 }
 
+template <class In>
+GemmProblem best_orientation(Path path, const GemmProblem& problem) {
+  return prefers_transpose(problem, tile_shape<Wide<In>>(path).lanes) ? problem.transposed()
+                                                                      : problem;
+}
+
 template <class Out, class In>
-QUOIN_NOINLINE void multiply_planned(Context& context, const GemmProblem& problem) {
-  if (prefers_transpose(problem, tile_shape<Wide<In>>(context.path).lanes)) {
-    multiply_batch<Out, In>(context, problem.transposed());
-  } else {
-    multiply_batch<Out, In>(context, problem);
+QUOIN_NOINLINE void multiply_real(Context& context, const GemmProblem& given) {
+  const Path path = context.path;
+  const GemmProblem p = best_orientation<In>(path, given);
+#if defined(QUOIN_USE_CBLAS)
+  if constexpr (!Float16<In>) {
+    // The members have the same strides, so BLAS takes all of them or none.
+    Index done = 0;
+    while (done < p.batch.size() && multiply_with_blas(path, batch_member<Out, In>(p, done)))
+      ++done;
+    if (done > 0) return;
   }
+#endif
+  multiply_batch<Out, In>(context, p, choose_method(p, path, tile_shape<Wide<In>>(path).lanes));
+}
+
+inline bool has_blocks(const GemmProblem& p) {
+  return p.a.blocking != nullptr || p.b.blocking != nullptr;
 }
 
 }  // namespace cpu
@@ -131,10 +79,81 @@ QUOIN_NOINLINE void multiply_planned(Context& context, const GemmProblem& proble
 template <class Out, class In>
 void run(const Cpu& backend, const GemmProblem& problem, Types<Out, In> /*types*/) {
   cpu::Context& context = cpu::context_of(backend);
-  if constexpr (!Float16<In>) {
-    if (cpu::is_tiny<In>(problem)) return cpu::multiply_tiny<In>(context.path, problem);
+  if constexpr (Complex<In>) {
+    cpu::multiply_complex<In>(context, problem);
+  } else {
+    if constexpr (!Float16<In>) {
+      if (cpu::is_tiny<In>(problem)) return cpu::multiply_tiny<In>(context.path, problem);
+    }
+    cpu::multiply_real<Out, In>(context, problem);
   }
-  cpu::multiply_planned<Out, In>(context, problem);
 }
+
+template <class Out, class In>
+void run(const Cpu& backend, const GemmProblem& problem, Types<Out, In, Packed> /*types*/) {
+  if constexpr (!Complex<In>) {
+    if (cpu::has_blocks(problem))
+      return cpu::multiply_packed<Out, In>(cpu::context_of(backend), problem);
+  }
+  run(backend, problem, Types<Out, In>{});
+}
+
+/// Members that would not each keep every thread busy are dealt among the threads.
+template <class T>
+void run(const Cpu& backend, const GemmList& list, Types<T, T> types) {
+  cpu::ThreadPool& pool = cpu::context_of(backend).pool;
+  const auto count = static_cast<Index>(list.members.size());
+  const double each = cpu::work_of(list.shared, 1) / cpu::min_work_per_thread;
+  const double threads = each >= 4.0 * pool.size() || each > static_cast<double>(count)
+                             ? 1
+                             : each * static_cast<double>(count);
+  pool.run(static_cast<int>(std::clamp<double>(threads, 1, pool.size())), count, [&](Index member) {
+    run(backend, list.problem_of(list.members[to_size(member)]), types);
+  });
+}
+
+template <class T>
+PackedForm packed_form(const Cpu& backend, Side side, Index /*lines*/, Types<T> /*types*/) {
+  return cpu::fastest_form<T>(cpu::context_of(backend).path, side);
+}
+
+template <>
+class PreparedGemm<Cpu> {
+ public:
+  /// Starts the threads that the product will use, and gives each its working memory.
+  template <class Out, class In, class... Tags>
+  PreparedGemm(const Cpu& backend, const GemmProblem& problem, Types<Out, In, Tags...> /*types*/) {
+    using namespace cpu;
+    using R = RealPart<In>;
+    Context& context = context_of(backend);
+    GemmMethod method = GemmMethod::tiles;
+    GemmProblem p = problem;
+    if (Complex<In>) {
+      p = as_real_product(with_contiguous_rows(problem));
+    } else if (has_blocks(problem)) {
+      method = packed_method<R>(context.path, problem);
+    } else {
+      p = best_orientation<R>(context.path, problem);
+      method = choose_method(p, context.path, tile_shape<Wide<R>>(context.path).lanes);
+    }
+    const GemmSchedule schedule = schedule_of<R>(context, p, method);
+    if (schedule.depth_parts > 1)
+      scratch<R>(2 * schedule.depth_parts * p.m * padded_row<R>(p.n), Scope::call);
+    context.pool.run(
+        schedule.threads, schedule.threads,
+        [](Index /*task*/) { scratch<char>(max_gemm_scratch_bytes); }, Dealing::one_each);
+    kernel_ = message(name_of(std::min(context.path, Path::avx512)), "-", name_of(method));
+  }
+
+  const std::string& kernel() const { return kernel_; }
+
+  template <class TypeList>
+  void run(const Cpu& backend, const GemmProblem& problem, TypeList types) const {
+    detail::run(backend, problem, types);
+  }
+
+ private:
+  std::string kernel_;
+};
 
 }  // namespace quoin::detail

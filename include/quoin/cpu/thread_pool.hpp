@@ -43,6 +43,9 @@ struct TaskRef {
   const void* body;
 };
 
+/// Whether tasks go to any thread that is free, or each waits for a thread of its own.
+enum class Dealing : bool { to_any, one_each };
+
 /// The threads of a pool. Member 0 is whichever thread calls run(); one at a time may.
 class Crew {
  public:
@@ -65,9 +68,9 @@ class Crew {
 
   /// Each member starts on its own share, so that a repeated call finds its data in the same
   /// core's cache, and then helps with the others'. Nobody waits for a thread that is slow to wake.
-  void run(int wanted, Index tasks, TaskRef task) {
+  void run(int wanted, Index tasks, TaskRef task, Dealing dealing) {
     const int active = std::min(wanted, size_);
-    job_ = {task, active};
+    job_ = {task, active, dealing};
     for (int i = 0; i < active; ++i) {
       member(i).next.store(tasks * i / active, std::memory_order_relaxed);
       member(i).end = tasks * (i + 1) / active;
@@ -93,6 +96,7 @@ class Crew {
   struct Job {
     TaskRef task;
     int active;
+    Dealing dealing;
   };
 
   Member& member(int number) { return members_[to_size(number)]; }
@@ -102,9 +106,10 @@ class Crew {
     wake_.notify_all();
   }
 
-  static void dismiss_or_await(Member& other) {
+  void dismiss_or_await(Member& other) const {
     State called = State::called;
-    if (other.state.load() == called && other.state.compare_exchange_strong(called, State::idle)) {
+    if (job_.dealing == Dealing::to_any && other.state.load() == called &&
+        other.state.compare_exchange_strong(called, State::idle)) {
       return;
     }
     for (Index spins = 0; other.state.load() != State::idle; ++spins) {
@@ -114,7 +119,7 @@ class Crew {
 
   void work(int self) noexcept {
     try {
-      for (int i = 0; i < job_.active; ++i) {
+      for (int i = 0; i < (job_.dealing == Dealing::to_any ? job_.active : 1); ++i) {
         Member& owner = member((self + i) % job_.active);
         while (owner.next.load(std::memory_order_relaxed) < owner.end) {
           const Index task = owner.next.fetch_add(1, std::memory_order_relaxed);
@@ -183,15 +188,15 @@ class ThreadPool {
   /// Calls `body(task)` for each task in [0, tasks). While the pool serves another caller, this one
   /// does its tasks alone; they are the same tasks, so the result has the same bits.
   template <class Body>
-  void run(int threads, Index tasks, const Body& body) {
+  void run(int threads, Index tasks, const Body& body, Dealing dealing = Dealing::to_any) {
     const auto call = [](const void* erased, Index task) {
       (*static_cast<const Body*>(erased))(task);
     };
-    run_erased(static_cast<int>(std::min<Index>(threads, tasks)), tasks, {call, &body});
+    run_erased(static_cast<int>(std::min<Index>(threads, tasks)), tasks, {call, &body}, dealing);
   }
 
  private:
-  QUOIN_NOINLINE void run_erased(int threads, Index tasks, TaskRef task) {
+  QUOIN_NOINLINE void run_erased(int threads, Index tasks, TaskRef task, Dealing dealing) {
     if (threads < 2 || busy_.exchange(true, std::memory_order_acquire)) {
       for (Index i = 0; i < tasks; ++i) task.call(task.body, i);
       return;
@@ -202,7 +207,7 @@ class ThreadPool {
     const std::unique_ptr<std::atomic<bool>, decltype(release)> turn(&busy_, release);
     abandon_crew_after_fork();
     if (!crew_) crew_ = std::make_unique<Crew>(size_);
-    crew_->run(threads, tasks, task);
+    crew_->run(threads, tasks, task, dealing);
   }
 
   /// A forked child can neither use nor join the parent's threads.

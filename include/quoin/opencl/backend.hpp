@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "quoin/core/problems.hpp"
-#include "quoin/opencl/context.hpp"
+#include "quoin/opencl/foreign.hpp"
 
 namespace quoin {
 
@@ -63,6 +63,11 @@ class OpenCL {
   OpenCL() : context_(std::shared_ptr<void>(), &shared_context()) {}
   explicit OpenCL(const OpenCLOptions& options) : context_(make_context(options)) {}
 
+  /// Works on the caller's queue, which must be in order, and retains it. Buffers of its context
+  /// can then be borrowed.
+  explicit OpenCL(cl_command_queue callers_queue)
+      : context_(detail::opencl::context_on(callers_queue)) {}
+
   // Declared so that a move copies, and no handle is ever empty.
   OpenCL(const OpenCL&) = default;
   OpenCL& operator=(const OpenCL&) = default;
@@ -71,6 +76,11 @@ class OpenCL {
   std::string name() const { return context_->facts().name; }
   bool is_gpu() const { return context_->facts().is_gpu; }
   bool has_fp64() const { return context_->facts().has_fp64; }
+
+  /// These stay quoin's; retain one to keep it longer than the backend.
+  cl_command_queue queue() const { return context_->queue(); }
+  cl_context context() const { return context_->handle(); }
+  cl_device_id device() const { return context_->device(); }
 
   /// Waits for all queued work, and throws if any of it failed.
   void synchronize() const {
@@ -120,6 +130,14 @@ struct Memory<OpenCL> {
 
   static std::shared_ptr<void> allocate(const OpenCL& backend, Index bytes) {
     return opencl::context_of(backend).allocate(bytes);
+  }
+
+  /// Points the layout into the caller's buffer, and returns the storage that it is then a view of.
+  static std::shared_ptr<void> borrow(const char* operation, const char* name,
+                                      const OpenCL& backend, cl_mem buffer, Layout& layout,
+                                      ElementType type, bool writes) {
+    return opencl::borrow_buffer({operation, name}, opencl::context_of(backend), buffer, layout,
+                                 type, writes);
   }
 
   template <class T>

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "quoin/core/view.hpp"
 #include "quoin/opencl/memory_pool.hpp"
@@ -28,13 +29,22 @@ struct RealArgument {
   bool is_double;
 };
 
+/// Lets an operation be rehearsed: its programs are built and its temporary buffers set aside, but
+/// nothing is launched. Run again with the same workspace, it then allocates nothing.
+struct Workspace {
+  bool only_rehearses = true;
+  std::vector<std::pair<Buffer, Index>> buffers;  ///< With their sizes.
+};
+
 class Context : public std::enable_shared_from_this<Context> {
  public:
-  Context(Device device, Settings settings)
+  /// Takes the caller's queue and its context, if given; else makes its own.
+  Context(Device device, Settings settings, cl_context theirs = nullptr,
+          cl_command_queue their_queue = nullptr)
       : device_(std::move(device)),
         settings_(std::move(settings)),
-        context_(make_context()),
-        queue_(make_queue()),
+        context_(theirs != nullptr ? cl::Context(theirs, true) : make_context()),
+        queue_(their_queue != nullptr ? cl::CommandQueue(their_queue, true) : make_queue()),
         pool_(context_(), device_.facts),
         programs_(context_(), device_, settings_) {}
 
@@ -44,7 +54,9 @@ class Context : public std::enable_shared_from_this<Context> {
 
   const DeviceFacts& facts() const { return device_.facts; }
   const Settings& settings() const { return settings_; }
-  const MemoryPool& pool() const { return pool_; }
+  MemoryPool& pool() { return pool_; }
+  cl_context handle() const { return context_(); }
+  cl_device_id device() const { return device_.id; }
   cl_command_queue queue() const { return queue_(); }
 
   /// An operation holds this while it uses programs(), state(), launch() or check_at_next_wait().
@@ -76,6 +88,31 @@ class Context : public std::enable_shared_from_this<Context> {
     return {loan, loan->block.front().buffer()};
   }
 
+  /// While it lives, launch() and temporary() answer to a workspace, or to none. Needs the lock.
+  class WorkspaceInUse {
+   public:
+    WorkspaceInUse(Context& context, Workspace* workspace)
+        : context_(context), before_(std::exchange(context.workspace_, workspace)) {}
+    WorkspaceInUse(const WorkspaceInUse&) = delete;
+    WorkspaceInUse& operator=(const WorkspaceInUse&) = delete;
+    ~WorkspaceInUse() { context_.workspace_ = before_; }
+
+   private:
+    Context& context_;
+    Workspace* before_;
+  };
+
+  bool only_rehearses() const { return workspace_ != nullptr && workspace_->only_rehearses; }
+
+  /// A buffer for the length of one operation. Needs the lock.
+  Buffer temporary(Index bytes) {
+    if (workspace_ == nullptr || bytes == 0) return allocate(bytes);
+    for (const auto& [buffer, size] : workspace_->buffers) {
+      if (size == bytes && buffer.use_count() == 1) return buffer;
+    }
+    return workspace_->buffers.emplace_back(allocate(bytes), bytes).first;
+  }
+
   /// A buffer outside the pool, which starts as a copy of `host`.
   cl::Buffer lasting_buffer(const void* host, Index bytes) const {
     cl_int code = CL_SUCCESS;
@@ -94,6 +131,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   template <class... Arguments>
   void launch(const Kernel& kernel, Index groups, const Arguments&... arguments) {
+    if (only_rehearses()) return;
     cl_uint index = 0;
     (set_argument(kernel, index++, arguments), ...);
     const std::size_t group = to_size(kernel.group);
@@ -179,6 +217,7 @@ class Context : public std::enable_shared_from_this<Context> {
   std::recursive_mutex mutex_;
   std::map<const void*, std::shared_ptr<void>> states_;
   void (*pending_check_)(Context&) = nullptr;
+  Workspace* workspace_ = nullptr;
 };
 
 }  // namespace quoin::detail::opencl

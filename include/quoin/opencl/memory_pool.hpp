@@ -83,6 +83,7 @@ class MemoryPool {
   Index allocations() const { return allocations_; }
   /// While this stays the same, no handle has come to mean another buffer.
   Index releases() const { return releases_; }
+  void note_release_elsewhere() { ++releases_; }
 
  private:
   static constexpr std::size_t max_idle_buffers = 256;

@@ -60,13 +60,6 @@ inline NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
   return problem;
 }
 
-template <class T>
-constexpr bool norm_elements() {
-  constexpr bool holds = Real<T> || Complex<T>;
-  static_assert(holds, "quoin: norms take float, double, half, bfloat16 or complex");
-  return holds;
-}
-
 template <class Out, class T, class Backend>
 void run_l2norm(const char* operation, const Tensor<Out, Backend>& out, const Tensor<T, Backend>& x,
                 const NormOptions& options) {
@@ -103,8 +96,8 @@ template <class Out, class Backend, class T, class BackendX>
 void l2norm_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
                  const NormOptions& options = {}) {
   using namespace detail;
-  if constexpr (one_backend<Backend, BackendX>() && norm_elements<T>() && writable<Out>() &&
-                same_or_wide<RealPart<T>, Out>()) {
+  if constexpr (one_backend<Backend, BackendX>() && real_or_complex_elements<T>() &&
+                writable<Out>() && same_or_wide<RealPart<T>, Out>()) {
     check_result_shape("l2norm_into", view_of(out), norm_shape("l2norm_into", x.shape(), options));
     run_l2norm("l2norm_into", out, x, options);
   }
@@ -116,7 +109,7 @@ Tensor<detail::RealPart<T>, Backend> l2norm(const Tensor<T, Backend>& x,
                                             const NormOptions& options = {}) {
   using namespace detail;
   auto out = allocate<RealPart<T>>("l2norm", norm_shape("l2norm", x.shape(), options), x.backend());
-  if constexpr (norm_elements<T>()) run_l2norm("l2norm", out, x, options);
+  if constexpr (real_or_complex_elements<T>()) run_l2norm("l2norm", out, x, options);
   return out;
 }
 
@@ -125,8 +118,8 @@ template <class Out, class Backend, class T, class BackendX>
 void l2_normalize_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
                        const NormalizeOptions& options = {}) {
   using namespace detail;
-  if constexpr (one_backend<Backend, BackendX>() && norm_elements<T>() && writable<Out>() &&
-                one_element_type<T, Out>()) {
+  if constexpr (one_backend<Backend, BackendX>() && real_or_complex_elements<T>() &&
+                writable<Out>() && one_element_type<T, Out>()) {
     run_l2_normalize("l2_normalize_into", out, x, options);
   }
 }
@@ -137,7 +130,7 @@ Tensor<detail::Plain<T>, Backend> l2_normalize(const Tensor<T, Backend>& x,
                                                const NormalizeOptions& options = {}) {
   using namespace detail;
   auto out = allocate<Plain<T>>("l2_normalize", x.shape(), x.backend());
-  if constexpr (norm_elements<T>()) run_l2_normalize("l2_normalize", out, x, options);
+  if constexpr (real_or_complex_elements<T>()) run_l2_normalize("l2_normalize", out, x, options);
   return out;
 }
 

@@ -30,6 +30,13 @@ constexpr bool real_elements() {
   return Real<T>;
 }
 
+template <class T>
+constexpr bool real_or_complex_elements() {
+  constexpr bool holds = Real<T> || Complex<T>;
+  static_assert(holds, "quoin: this operation takes float, double, half, bfloat16 or complex");
+  return holds;
+}
+
 template <class Out>
 constexpr bool writable() {
   static_assert(!std::is_const_v<Out>, "quoin: out is a Tensor<const T>, which is read-only");
@@ -44,6 +51,12 @@ constexpr bool same_or_wide() {
                 "quoin: the operands have different element types (only float may stand in for a "
                 "16-bit type); convert with as<T>()");
   return holds;
+}
+
+inline void check_activation(const char* operation, Activation activation) {
+  if (activation < Activation::none || activation > Activation::silu) {
+    refuse(operation, "unknown activation ", static_cast<int>(activation));
+  }
 }
 
 inline void check_result_shape(const char* operation, const View& out, const Shape& result) {

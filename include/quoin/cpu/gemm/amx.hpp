@@ -36,7 +36,7 @@ class TileRegisters {
 
 /// sums = a @ b, or += if `adds`, for one square. `depth` is a multiple of `side`.
 inline void multiply_square(Grid<float> sums, Grid<const bfloat16> a, const bfloat16* panel,
-                            Index depth, bool adds) {
+                            Index depth, bool adds, bool panel_is_far) {
   const Index sums_bytes = sums.row_stride * 4;
   const Index a_bytes = a.row_stride * 2;
   const Index panel_bytes = 4 * side;
@@ -49,6 +49,8 @@ inline void multiply_square(Grid<float> sums, Grid<const bfloat16> a, const bflo
     asm volatile("tilezero %tmm0; tilezero %tmm1; tilezero %tmm2; tilezero %tmm3");
   }
   for (Index at = 0; at < depth; at += side) {
+    for (Index line = 0; panel_is_far && line < side; ++line)
+      prefetch<false>(panel, (at + 2 * side + line) * side);
     // The "t1" load keeps the panel from pushing `a` out of the first-level cache.
     QUOIN_TILE_IN("tileloadd", 4, a.data + at, a_bytes);
     QUOIN_TILE_IN("tileloaddt1", 6, panel + at * side, panel_bytes);
@@ -133,10 +135,12 @@ void pack_pairs(T* panels, T* staging, Grid<const T> b, Index k, Index n) {
 
 /// Rows and columns past the edges are multiplied too, from whatever is there, and never stored.
 template <class Out>
-void multiply_block(const Product<Out, bfloat16>& p) {
+void multiply_block(const Product<Out, bfloat16>& p, bool b_is_packed) {
   const Index depth = even_block(p.k, block_side, side);
   const Index strip_size = side * padded_row<bfloat16>(depth);
-  const Index panels_size = round_up(depth, side) * round_up(p.n, side);
+  // Packed panels may all fall in the same cache sets, so they are copied if they are used often.
+  const bool reads_b_in_place = b_is_packed && p.m <= 4 * side;
+  const Index panels_size = reads_b_in_place ? 0 : round_up(depth, side) * round_up(p.n, side);
   const Index sums_stride = padded_row<float>(round_up(p.n, side));
   const Index sums_rows = depth == p.k ? side : round_up(p.m, side);
   auto* const panels = scratch<bfloat16>(panels_size + strip_size + 2 * sums_rows * sums_stride);
@@ -146,7 +150,12 @@ void multiply_block(const Product<Out, bfloat16>& p) {
   for (Index at = 0; at < p.k; at += depth) {
     const Index count = std::min(depth, p.k - at);
     const Index padded = round_up(count, side);
-    pack_pairs(panels, strip.data, p.b.from(at, 0), count, p.n);
+    if (!b_is_packed) pack_pairs(panels, strip.data, p.b.from(at, 0), count, p.n);
+    for (Index j = 0; b_is_packed && !reads_b_in_place && j < p.n; j += side)
+      std::memcpy(panels + j * padded, p.b.from(at, j).data,
+                  to_size(side * padded) * sizeof(bfloat16));
+    const Grid<const bfloat16> b =
+        reads_b_in_place ? p.b.from(at, 0) : Grid<const bfloat16>{panels, side, padded};
     for (Index i = 0; i < p.m; i += side) {
       const Index rows = std::min(side, p.m - i);
       const Grid<float> sums = all_sums.from(depth == p.k ? 0 : i, 0);
@@ -164,7 +173,8 @@ void multiply_block(const Product<Out, bfloat16>& p) {
       }
       for (Index j = 0; j < p.n; j += side) {
         next_strip.step();
-        multiply_square(sums.from(0, j), copies ? strip : a, panels + j * padded, padded, at > 0);
+        multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded, at > 0,
+                        reads_b_in_place && i == 0);
       }
       if (at + count == p.k)
         avx512::finish_rows<Out, bfloat16>(p.out.from(i, 0), sums, rows, p.n,
@@ -174,13 +184,14 @@ void multiply_block(const Product<Out, bfloat16>& p) {
 }
 
 template <class Out>
-void multiply(const Product<Out, bfloat16>& whole) {
+void multiply(const Product<Out, bfloat16>& whole, bool b_is_packed) {
   const TileRegisters registers;
   const Index rows = even_block(whole.m, block_side, side);
   const Index columns = even_block(whole.n, block_side, side);
   for (Index i = 0; i < whole.m; i += rows) {
     for (Index j = 0; j < whole.n; j += columns) {
-      multiply_block(whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)));
+      multiply_block(whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)),
+                     b_is_packed);
     }
   }
 }

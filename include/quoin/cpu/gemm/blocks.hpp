@@ -1,10 +1,34 @@
 // One thread's part of a product: cuts it into blocks that fit the caches, and feeds the kernels.
 #pragma once
 
-#include "quoin/cpu/gemm/plan.hpp"
+#include "quoin/cpu/gemm/schedule.hpp"
 #include "quoin/cpu/simd/sets.hpp"
 
 namespace quoin::detail::cpu {
+
+/// Reads an operand that is no grid. A line is a row of `a` or a column of b.
+template <class In>
+class Reader {
+ public:
+  /// Sets to(i, s) to step `at + s` of line `line + i`. `to` is a strip of `a`, or a panel of b.
+  virtual void read(Grid<Wide<In>> to, const In* operand, Index line, Index lines, Index at,
+                    Index depth) const = 0;
+
+ protected:
+  ~Reader() = default;
+};
+
+template <class In>
+using AddProduct = void (*)(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
+                            Index n, Index k);
+
+/// What only packed and complex products use, given by pointer so that others do not compile it.
+template <class In>
+struct Extensions {
+  const Reader<In>* a = nullptr;  ///< An operand with a reader has strides of 0.
+  const Reader<In>* b = nullptr;
+  AddProduct<In> add_by_panels = nullptr;
+};
 
 template <class Out, class In>
 struct Product {
@@ -15,9 +39,19 @@ struct Product {
   Grid<const In> a;
   Grid<const In> b;
   Epilogue<In> epilogue;
+  Index first_row = 0;  ///< In the whole product, as is the next.
+  Index first_column = 0;
 
   Product part(Index i, Index rows, Index j, Index columns) const {
-    return {rows, columns, k, out.from(i, j), a.from(i, 0), b.from(0, j), epilogue.from(i, j)};
+    return {rows,
+            columns,
+            k,
+            out.from(i, j),
+            a.from(i, 0),
+            b.from(0, j),
+            epilogue.from(i, j),
+            first_row + i,
+            first_column + j};
   }
 };
 
@@ -49,18 +83,23 @@ bool sums_in_place(const Product<Out, In>& p) {
 template <class Out, class In>
 class TiledMultiplier {
  public:
-  TiledMultiplier(Path path, const GemmPlan& plan, const Product<Out, In>& whole)
+  TiledMultiplier(Path path, const GemmSchedule& schedule, const Extensions<In>& readers,
+                  const Product<Out, In>& whole)
       : path_(path),
+        readers_(readers),
         tile_(tile_shape<R>(path)),
-        depth_(even_block(whole.k, plan.block_depth, per_line<R>)),
-        columns_(even_block(whole.n, plan.block_columns * (depth_ * 2 <= plan.block_depth ? 2 : 1),
+        depth_(even_block(whole.k, schedule.block_depth, per_line<R>)),
+        columns_(even_block(whole.n,
+                            schedule.block_columns * (depth_ * 2 <= schedule.block_depth ? 2 : 1),
                             tile_.columns)),
         in_place_(sums_in_place(whole)),
         rows_(in_place_ || depth_ == whole.k ? whole.m
                                              : even_block(whole.m, max_staged_rows, tile_.rows)),
-        packs_a_(Float16<In> || (whole.a.column_stride != 1 &&
-                                 !is_small(depth_ * magnitude(whole.a.column_stride)))),
-        packs_b_(Float16<In> || (whole.b.column_stride != 1 && whole.n > 1) ||
+        packs_a_(
+            Float16<In> || readers.a != nullptr ||
+            (whole.a.column_stride != 1 && !is_small(depth_ * magnitude(whole.a.column_stride)))),
+        packs_b_(Float16<In> || readers.b != nullptr ||
+                 (whole.b.column_stride != 1 && whole.n > 1) ||
                  !is_small(depth_ * magnitude(whole.b.row_stride))) {
     const Index panel_size = packs_b_ ? depth_ * round_up(columns_, tile_.columns) : 0;
     const Index strip_size = packs_a_ ? strip_rows() * padded_row<R>(depth_) : 0;
@@ -104,7 +143,7 @@ class TiledMultiplier {
     tiles.n = p.n;
     tiles.k = depth;
     if (packs_b_) {
-      QUOIN_CPU_KERNEL(path_, pack_panels<In>)(panels_, p.b.from(at, 0), depth, p.n);
+      pack_b(p, at, depth);
       tiles.b = panels_;
       tiles.b_row_stride = tile_.columns;
       tiles.panel_stride = tile_.columns * depth;
@@ -122,17 +161,33 @@ class TiledMultiplier {
       next_strip = next_rows > 0
                        ? Lookahead::over(p.a.from(i + tiles.m, at), next_rows, depth, steps)
                        : Lookahead{};
-      tiles.a = strip_of(p.a.from(i, at), tiles.m, depth);
-      multiply_strip(tiles, p.part(i, tiles.m, 0, p.n), depth == p.k ? 0 : i, at);
+      const Product<Out, In> strip = p.part(i, tiles.m, 0, p.n);
+      tiles.a = strip_of_a(strip, at, depth);
+      multiply_strip(tiles, strip, depth == p.k ? 0 : i, at);
     }
   }
 
-  Grid<const R> strip_of(Grid<const In> a, Index rows, Index depth) const {
-    if constexpr (!Float16<In>) {
-      if (!packs_a_) return a;
+  void pack_b(const Product<Out, In>& p, Index at, Index depth) const {
+    if (readers_.b == nullptr)
+      return QUOIN_CPU_KERNEL(path_, pack_panels<In>)(panels_, p.b.from(at, 0), depth, p.n);
+    for (Index j = 0; j < p.n; j += tile_.columns) {
+      readers_.b->read({panels_ + j * depth, 1, tile_.columns}, p.b.data, p.first_column + j,
+                       std::min(tile_.columns, p.n - j), at, depth);
     }
-    QUOIN_CPU_KERNEL(path_, copy_grid<R, In>)(strip_, padded_row<R>(depth), a, rows, depth);
-    return {strip_, padded_row<R>(depth), 1};
+  }
+
+  Grid<const R> strip_of_a(const Product<Out, In>& p, Index at, Index depth) const {
+    if constexpr (!Float16<In>) {
+      if (!packs_a_) return p.a.from(0, at);
+    }
+    const Grid<R> strip{strip_, padded_row<R>(depth), 1};
+    if (readers_.a != nullptr) {
+      readers_.a->read(strip, p.a.data, p.first_row, p.m, at, depth);
+    } else {
+      QUOIN_CPU_KERNEL(path_, copy_grid<R, In>)
+      (strip_, strip.row_stride, p.a.from(0, at), p.m, depth);
+    }
+    return strip;
   }
 
   void multiply_strip(TileProduct<R>& tiles, const Product<Out, In>& p, Index staged_row,
@@ -164,6 +219,7 @@ class TiledMultiplier {
   }
 
   Path path_;
+  Extensions<In> readers_;
   TileShape tile_;
   Index depth_;
   Index columns_;
@@ -175,33 +231,5 @@ class TiledMultiplier {
   R* sums_ = nullptr;
   R* panels_ = nullptr;
 };
-
-template <class Out, class In>
-void multiply_thin(Path path, GemmMethod method, const Product<Out, In>& whole) {
-  using R = Wide<In>;
-  const bool by_rows = method == GemmMethod::by_rows;
-  const auto add_product = by_rows ? QUOIN_CPU_KERNEL(path, add_product_by_rows<In>)
-                                   : QUOIN_CPU_KERNEL(path, add_product_by_columns<In>);
-  // Going by rows revisits the sums at every step, so they must fit the nearest cache.
-  const Index most_columns = by_rows ? 384 * per_line<R> / whole.m : 4096;
-  const Index columns = even_block(whole.n, most_columns, 2 * per_line<R>);
-  const Index depth = even_block(whole.k, 4096, per_line<R>);
-  const Index sums_size = whole.m * padded_row<R>(columns);
-  R* const memory = scratch<R>(sums_size + whole.m * padded_row<R>(depth));
-  const Grid<R> sums{memory, padded_row<R>(columns), 1};
-  const Grid<R> a{memory + sums_size, padded_row<R>(depth), 1};
-  for (Index j = 0; j < whole.n; j += columns) {
-    const Product<Out, In> p = whole.part(0, whole.m, j, std::min(columns, whole.n - j));
-    std::fill_n(sums.data, sums_size, R{0});
-    for (Index at = 0; at < p.k; at += depth) {
-      const Index count = std::min(depth, p.k - at);
-      if (j == 0 || depth < p.k) {
-        QUOIN_CPU_KERNEL(path, copy_grid<R, In>)(a.data, a.row_stride, p.a.from(0, at), p.m, count);
-      }
-      add_product(sums, a, p.b.from(at, 0), p.m, p.n, count);
-    }
-    QUOIN_CPU_KERNEL(path, finish_rows<Out, In>)(p.out, sums, p.m, p.n, p.epilogue);
-  }
-}
 
 }  // namespace quoin::detail::cpu

@@ -144,6 +144,15 @@ struct Epilogue {
   }
 };
 
+/// What a complex b is multiplied by as it is packed. Without an imaginary part, nothing.
+template <class R>
+struct ComplexFactor {
+  R real;
+  R imag;
+  bool conjugates_a;
+  bool conjugates_b;
+};
+
 /// How many neighbouring norms are summed in one pass.
 inline constexpr Index max_norm_columns = 2048;
 

@@ -24,7 +24,9 @@ void cast_run(To* to, const From* from, Index count, bool may_stream) {
   Index i = 0;
   for (; i + Floats::width <= count; i += Floats::width) {
     prefetch(from, i + 32 * per_line<From>);
-    if constexpr (std::is_same_v<From, double>) {
+    if constexpr (std::is_same_v<From, double> && std::is_same_v<To, double>) {
+      store_two(to + i, load(from + i), load(from + i + Doubles::width), streams);
+    } else if constexpr (std::is_same_v<From, double>) {
       store(to + i, narrow(load(from + i), load(from + i + Doubles::width)), streams);
     } else if constexpr (std::is_same_v<To, double>) {
       store(to + i, widen_low(load(from + i)), streams);

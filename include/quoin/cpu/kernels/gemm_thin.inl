@@ -55,6 +55,16 @@ void add_product_by_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const
   for (; at < k; ++at) add_weighted_rows<1>(sums, a.from(0, at), b.from(at, 0), m, n);
 }
 
+/// Rows are padded to whole vectors.
+template <class R>
+void add_rows_to_first(Grid<R> x, Index rows, Index columns) {
+  for (Index j = 0; j < columns; j += width<R>) {
+    Vector<R> total = load(x.data + j);
+    for (Index i = 1; i < rows; ++i) total = total + load(x.row(i).data + j);
+    store(x.data + j, total);
+  }
+}
+
 /// Adds the dot products of up to `Rows` rows of `a` with up to `Columns` columns of b.
 template <int Rows, int Columns, class In>
 QUOIN_NOINLINE void add_dot_products(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b,
@@ -119,6 +129,66 @@ void add_product_by_columns(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<co
       add_dot_products<rows, columns>(sums.from(i, j), a.from(i, 0), b.from(0, j),
                                       std::min<Index>(rows, m - i), std::min<Index>(columns, n - j),
                                       k);
+    }
+  }
+}
+
+/// Adds a tile's product with each of `Panels` panels. At each step it asks for the memory `ahead`
+/// elements past a panel's start, and `pace` further for each step gone.
+template <int Rows, int Panels, class In>
+QUOIN_NOINLINE void add_panel_tiles(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b,
+                                    Index rows, Index k, Index ahead, Index pace) {
+  using R = Wide<In>;
+  const R* a_row[Rows];
+  Vector<R> tiles[Panels][Rows][tile_vectors];
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    a_row[r] = a.row(std::min<Index>(r, rows - 1)).data;
+    QUOIN_UNROLL
+    for (int v = 0; v < Panels * tile_vectors; ++v)
+      tiles[v / tile_vectors][r][v % tile_vectors] = splat(R{0});
+  }
+  QUOIN_UNROLL_BY_4
+  for (Index step = 0; step < k; ++step, ahead += pace) {
+    QUOIN_UNROLL
+    for (int panel = 0; panel < Panels; ++panel) {
+      const In* const start = b.from(0, panel * tile_columns<R>).data;
+      prefetch_run<tile_columns<R>>(start, ahead);
+      multiply_step<Rows, tile_vectors>(tiles[panel], a_row, step, start + step * tile_columns<R>,
+                                        width<R>);
+    }
+  }
+  QUOIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    if (r > 0 && r >= rows) break;
+    QUOIN_UNROLL
+    for (int v = 0; v < Panels * tile_vectors; ++v) {
+      R* const to = sums.row(r).data + v * width<R>;
+      store(to, load(to) + tiles[v / tile_vectors][r][v % tile_vectors]);
+    }
+  }
+}
+
+/// sums += a @ b, where b is packed into panels one tile wide, as are the rows of `sums`. The tiles
+/// of one panel share the fetching of the next, so that memory and arithmetic both stay busy.
+template <class In>
+void add_product_by_panels(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
+                           Index n, Index k) {
+  constexpr Index columns = tile_columns<In>;
+  constexpr int together = 8 / tile_vectors;
+  constexpr Index near = 32 * per_line<In>;
+  Index j = 0;
+  for (; m == 1 && j + together * columns <= n; j += together * columns)
+    add_panel_tiles<1, together>(sums.from(0, j), a, b.from(0, j), 1, k, near, columns);
+  const Index pace = ceil_div(columns, ceil_div(m, tile_rows));
+  for (; j < n; j += columns) {
+    Index ahead = m <= tile_rows ? near : columns * b.column_stride;
+    for (Index i = 0; i < m; i += next_tile_rows(m - i), ahead += pace * k) {
+      const Index rows = next_tile_rows(m - i);
+      const auto add = rows == 2   ? add_panel_tiles<2, 1, In>
+                       : rows == 4 ? add_panel_tiles<4, 1, In>
+                                   : add_panel_tiles<tile_rows, 1, In>;
+      add(sums.from(i, j), a.from(i, 0), b.from(0, j), std::min(rows, m - i), k, ahead, pace);
     }
   }
 }

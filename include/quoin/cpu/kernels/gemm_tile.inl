@@ -34,9 +34,9 @@ QUOIN_INLINE void store_tile(const TileProduct<R>& p, const Vector<R> (&sums)[Ro
   }
 }
 
-template <int Rows, int Vectors, class R>
+template <int Rows, int Vectors, class R, class B>
 QUOIN_INLINE void multiply_step(Vector<R> (&sums)[Rows][Vectors], const R* const (&a)[Rows],
-                                Index a_at, const R* b, Index last_width) {
+                                Index a_at, const B* b, Index last_width) {
   Vector<R> b_row[Vectors];
   QUOIN_UNROLL
   for (int v = 0; v < Vectors; ++v)
@@ -71,8 +71,8 @@ QUOIN_INLINE void multiply_steps_by_lane(Vector<R> (&sums)[Rows][Vectors],
 /// Works out the tile at (i, j). Only a tile of one vector may be cut short, to `last_width`.
 /// Rows past the product's last repeat it, so that a few heights serve every remainder.
 template <int Rows, int Vectors, class R>
-QUOIN_NOINLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, const R* b,
-                                  Index last_width) {
+QUOIN_INLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, const R* b,
+                                Index last_width) {
   const Index rows = std::min<Index>(Rows, p.m - i);
   const R* a[Rows];
   Vector<R> sums[Rows][Vectors];
@@ -102,40 +102,55 @@ QUOIN_NOINLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, con
 }
 
 template <int Rows, class R>
-QUOIN_INLINE void multiply_tile_row(const TileProduct<R>& p, Index i) {
+QUOIN_NOINLINE void multiply_tile_row(const TileProduct<R>& p, Index i) {
   const R* b = p.b;
-  Index j = 0;
-  for (; j + tile_columns<R> <= p.n; j += tile_columns<R>, b += p.panel_stride) {
+  for (Index j = 0; j + tile_columns<R> <= p.n; j += tile_columns<R>, b += p.panel_stride) {
     if (p.lookahead != nullptr) {
       p.lookahead->step();
-      QUOIN_UNROLL
       for (int r = 0; r < Rows; ++r)
         prefetch_run<tile_columns<R>>(p.out, (i + r) * p.out_row_stride + j + per_line<R> - 1);
     }
     multiply_tile<Rows, tile_vectors>(p, i, j, b, width<R>);
   }
-  if constexpr (tile_vectors > 2) {
-    if (j + 2 * width<R> <= p.n) {
-      multiply_tile<Rows, 2>(p, i, j, b, width<R>);
-      j += 2 * width<R>;
-      b += 2 * width<R>;
-    }
+}
+
+/// Columns that fill no tile. Taller tiles keep as many sums in flight as the multipliers need.
+template <int Vectors, class R>
+QUOIN_NOINLINE void multiply_narrow_columns(const TileProduct<R>& p, Index j, const R* b) {
+  const Index last_width = std::min(width<R>, p.n - j);
+  Index i = 0;
+  if constexpr (tile_rows > 4) {
+    for (; p.m - i > 4; i += 8) multiply_tile<8, Vectors>(p, i, j, b, last_width);
   }
-  for (; j < p.n; j += width<R>, b += width<R>)
-    multiply_tile<Rows, 1>(p, i, j, b, std::min(width<R>, p.n - j));
+  for (; i < p.m; i += 4) multiply_tile<4, Vectors>(p, i, j, b, last_width);
+}
+
+/// Two tiles of four rows keep the multipliers busier than a full one and a stub.
+constexpr Index next_tile_rows(Index left) {
+  return left <= 2 ? 2 : left <= 4 || (left > tile_rows && left <= 8) ? 4 : tile_rows;
 }
 
 /// Goes along each row of tiles, so that a's rows stay near and `out` is written in order.
 template <class R>
 void multiply_tiles(const TileProduct<R>& p) {
-  for (Index i = 0; i < p.m;) {
-    const Index left = p.m - i;
-    if (left <= 2) return multiply_tile_row<2>(p, i);
-    // Two tiles of four rows keep the multipliers busier than a full one and a stub.
-    const bool takes_four = left <= 4 || (left > tile_rows && left <= 8);
-    takes_four ? multiply_tile_row<4>(p, i) : multiply_tile_row<tile_rows>(p, i);
-    i += takes_four ? 4 : tile_rows;
+  const Index panels = p.n / tile_columns<R>;
+  for (Index i = 0; panels > 0 && i < p.m; i += next_tile_rows(p.m - i)) {
+    const Index rows = next_tile_rows(p.m - i);
+    rows == 2   ? multiply_tile_row<2>(p, i)
+    : rows == 4 ? multiply_tile_row<4>(p, i)
+                : multiply_tile_row<tile_rows>(p, i);
   }
+  Index j = panels * tile_columns<R>;
+  if (j == p.n) return;
+  const R* b = p.b + panels * p.panel_stride;
+  if constexpr (tile_vectors > 2) {
+    if (j + 2 * width<R> <= p.n) {
+      multiply_narrow_columns<2>(p, j, b);
+      j += 2 * width<R>;
+      b += 2 * width<R>;
+    }
+  }
+  for (; j < p.n; j += width<R>, b += width<R>) multiply_narrow_columns<1>(p, j, b);
 }
 
 /// Cuts b into panels one tile wide, each of `k` contiguous rows.
@@ -164,5 +179,32 @@ void pack_panels(Wide<In>* panels, Grid<const In> b, Index k, Index n) {
   }
   for (Index j = packed; j < n; j += columns) {
     copy_grid(panels + j * k, columns, b.from(0, j), k, std::min(columns, n - j));
+  }
+}
+
+/// Each even row of a panel holds complex numbers. Multiplies them by the factor, and writes below
+/// each what the imaginary part of an element of `a` multiplies: i times it.
+template <class R>
+void expand_complex_rows(R* panel, Index pairs, const ComplexFactor<R>& how) {
+  R signs[3][width<R>];
+  for (Index lane = 0; lane < width<R>; ++lane) {
+    const R real_part_is_negative = lane % 2 == 0 ? -1 : 1;
+    signs[0][lane] = how.conjugates_b ? -real_part_is_negative : 1;
+    signs[1][lane] = real_part_is_negative * how.imag;
+    signs[2][lane] = how.conjugates_a ? -real_part_is_negative : real_part_is_negative;
+  }
+  const Vector<R> conjugation = load(signs[0]);
+  const Vector<R> real = splat(how.real);
+  const Vector<R> imag = load(signs[1]);
+  const Vector<R> turn = load(signs[2]);
+  const bool scales = how.imag != 0;
+  for (Index i = 0; i < pairs; ++i, panel += 2 * tile_columns<R>) {
+    QUOIN_UNROLL
+    for (Index at = 0; at < tile_columns<R>; at += width<R>) {
+      Vector<R> x = load(panel + at) * conjugation;
+      if (scales) x = multiply_add(x, real, swap_neighbours(x) * imag);
+      store(panel + at, x);
+      store(panel + tile_columns<R> + at, swap_neighbours(x) * turn);
+    }
   }
 }

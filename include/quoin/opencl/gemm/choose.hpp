@@ -34,24 +34,6 @@ inline bool does_arithmetic(const GemmConfig& config, const GemmCase& problem,
   }
 }
 
-inline bool can_run(const GemmConfig& config, const GemmCase& problem, const DeviceFacts& device) {
-  if (!has_path(device, config.path()) || !does_arithmetic(config, problem, device) ||
-      config.group() > device.max_group || config.local_bytes() > device.local_bytes) {
-    return false;
-  }
-  if (config.kernel == GemmKernel::thin)
-    return problem.m <= 4 * config.tile_m || problem.n <= config.tile_n;
-  if (config.kernel == GemmKernel::tiled) return true;
-  // Chips such as 8.6 and 8.9 give a work-group at most 99 KB.
-  const Index local_limit = device.capability == 80                                   ? 163
-                            : device.capability % 10 == 0 && device.capability <= 100 ? 227
-                                                                                      : 99;
-  constexpr Index coordinate_limit = Index{1} << 29;
-  return problem.k > 0 &&
-         std::max({problem.m, problem.n, problem.k, problem.batch}) < coordinate_limit &&
-         Index{config.depth} * (config.tile_m + config.tile_n) / 8 <= local_limit;
-}
-
 inline bool repacks_a(const GemmConfig& config, const GemmCase& problem) {
   return config.path() != GemmPath::portable &&
          (config.arithmetic == Arithmetic::split || !problem.a_is_aligned);
@@ -65,6 +47,29 @@ inline bool repacks_b(const GemmConfig& config, const GemmCase& problem) {
   return config.path() != GemmPath::portable &&
          (config.arithmetic == Arithmetic::split || !problem.b_is_aligned ||
           (needs_b_along_k(config) && !problem.b_along_k));
+}
+
+inline bool can_run(const GemmConfig& config, const GemmCase& problem, const DeviceFacts& device) {
+  if (!has_path(device, config.path()) || !does_arithmetic(config, problem, device) ||
+      config.group() > device.max_group || config.local_bytes() > device.local_bytes) {
+    return false;
+  }
+  if (problem.has_blocks) return config.kernel == GemmKernel::tiled;
+  // Tensor maps and copies describe a batch only by its strides.
+  if (problem.is_listed && (config.kernel == GemmKernel::wgmma || repacks_a(config, problem) ||
+                            repacks_b(config, problem)))
+    return false;
+  if (config.kernel == GemmKernel::thin)
+    return problem.m <= 4 * config.tile_m || problem.n <= config.tile_n;
+  if (config.kernel == GemmKernel::tiled) return true;
+  // Chips such as 8.6 and 8.9 give a work-group at most 99 KB.
+  const Index local_limit = device.capability == 80                                   ? 163
+                            : device.capability % 10 == 0 && device.capability <= 100 ? 227
+                                                                                      : 99;
+  constexpr Index coordinate_limit = Index{1} << 29;
+  return problem.k > 0 &&
+         std::max({problem.m, problem.n, problem.k, problem.batch}) < coordinate_limit &&
+         Index{config.depth} * (config.tile_m + config.tile_n) / 8 <= local_limit;
 }
 
 inline Index tile_count(const GemmConfig& config, const GemmCase& problem) {
@@ -129,7 +134,9 @@ inline std::vector<Candidate> rank_candidates(const GemmCase& problem, const Dev
   const auto consider = [&](const GemmTuning& row) {
     if (!can_run(row.config, problem, device)) return;
     // Splitting only serves to fill the device, which also bounds the partial products' memory.
-    const Index most = 4 * device.compute_units * row.resident / tile_count(row.config, problem);
+    const Index most = problem.is_listed ? 1
+                                         : 4 * device.compute_units * row.resident /
+                                               tile_count(row.config, problem);
     for (Index splits = 1; splits == 1 || (splits <= most && splits * 128 <= problem.k);
          splits = next_splits(splits)) {
       if (splits > 1 && ceil_div(problem.k, split_depth({row.config, splits}, problem.k)) != splits)

@@ -85,6 +85,8 @@ struct GemmCase {
   /// Whether the matrix units' loaders can read the operand where it lies.
   bool a_is_aligned = true;
   bool b_is_aligned = true;
+  bool has_blocks = false;
+  bool is_listed = false;
 
   friend auto operator<=>(const GemmCase&, const GemmCase&) = default;
 };

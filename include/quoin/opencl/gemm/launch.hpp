@@ -38,9 +38,11 @@ inline void launch_on(Context& context, const Kernel& kernel, Index groups, cons
                                    p.out.at,
                                    p.a.at,
                                    p.b.at,
-                                   p.c.at};
-  context.launch(kernel, groups, p.out.memory, p.a.memory, p.b.memory, p.c.memory, arguments,
-                 RealArgument{p.alpha, is_double}, RealArgument{p.beta, is_double});
+                                   p.c.at,
+                                   p.a.blocks,
+                                   p.b.blocks};
+  context.launch(kernel, groups, p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members,
+                 arguments, RealArgument{p.alpha, is_double}, RealArgument{p.beta, is_double});
 }
 
 inline void launch_tiles(Context& context, Product p, const GemmCase& problem, const Candidate& way,
@@ -71,7 +73,7 @@ inline void launch_product(Context& context, const Product& p, const GemmCase& p
   const ElementType wide = p.a.type == ElementType::float64 ? p.a.type : ElementType::float32;
   const Index area = p.m() * p.n();
   const Index results = area * problem.batch;
-  const Buffer partials = context.allocate(splits * results * bytes_of(wide));
+  const Buffer partials = context.temporary(splits * results * bytes_of(wide));
   Product partial = p;
   partial.out = {partials.get(), wide, p.m(), p.n(), {0, p.n(), 1, area, area * p.inner_batch, 0}};
   partial.c.memory = nullptr;

@@ -30,6 +30,8 @@ struct ProductArguments {
   MatrixArguments a;
   MatrixArguments b;
   MatrixArguments c;
+  Blocking a_blocks;
+  Blocking b_blocks;
 };
 
 /// For `a` and `b` alike, the columns are the steps of k.
@@ -39,9 +41,14 @@ struct Operand {
   Index rows;
   Index columns;
   MatrixArguments at;
+  Blocking blocks = {};      ///< All zeros unless the operand lies in blocks.
+  Index listed_offsets = 0;  ///< Every bit that is set in the offset of some member of a list.
+
+  bool is_blocked() const { return blocks.depth > 0; }
 
   /// Whether its elements lie nearer each other along a row than down a column.
   bool along_rows() const {
+    if (is_blocked()) return blocks.step_stride == 1;
     if (at.column_stride == 1 || at.row_stride == 1) return at.column_stride == 1;
     return rows == 1 || magnitude(at.column_stride) <= magnitude(at.row_stride);
   }
@@ -53,13 +60,18 @@ struct Operand {
   Index outer_stride() const { return along_rows() ? at.row_stride : at.column_stride; }
 
   bool lines_start_on(Index vector) const {
-    return inner_stride() == 1 &&
-           Alignment()
-               .with(at.offset, outer_stride(), at.inner_batch_stride, at.outer_batch_stride)
-               .allows(vector);
+    return inner_stride() == 1 && Alignment()
+                                      .with(at.offset, listed_offsets, outer_stride(),
+                                            at.inner_batch_stride, at.outer_batch_stride)
+                                      .allows(vector);
   }
 
   bool is_whole_vectors(Index vector) const {
+    if (is_blocked()) {
+      return Alignment()
+          .with(at.offset, along_rows() ? blocks.depth : blocks.lines, inner_extent())
+          .allows(vector);
+    }
     return lines_start_on(vector) && inner_extent() % vector == 0;
   }
 
@@ -82,6 +94,8 @@ struct Product {
   double beta;
   Activation activation;
   Precision precision;
+  void* members =
+      nullptr;  ///< A list as kernels/gemm_member.cl has it, which replaces the batch's strides.
 
   Index m() const { return a.rows; }
   Index n() const { return b.rows; }
@@ -97,7 +111,9 @@ struct Product {
             a.along_rows(),
             b.along_rows(),
             a.suits_matrix_units(),
-            b.suits_matrix_units()};
+            b.suits_matrix_units(),
+            a.is_blocked() || b.is_blocked(),
+            members != nullptr};
   }
 };
 
@@ -126,13 +142,14 @@ void for_each_product(const GemmProblem& p, const Visit& visit) {
                      rows,
                      columns,
                      {matrix.origin.offset + offsets[which], matrix.row_stride,
-                      matrix.column_stride, inner.strides[which], outer.strides[which], 0}};
+                      matrix.column_stride, inner.strides[which], outer.strides[which], 0},
+                     matrix.blocking != nullptr ? *matrix.blocking : Blocking{}};
     };
     visit(Product{operand(p.out, GemmProblem::of_out, p.m, p.n),
                   operand(p.a, GemmProblem::of_a, p.m, p.k),
                   operand(p.b.transposed(), GemmProblem::of_b, p.n, p.k),
-                  operand(p.c, GemmProblem::of_c, p.m, p.n), inner.extent, outer.extent, p.alpha,
-                  p.beta, p.activation, p.precision});
+                  operand(p.c, GemmProblem::of_c, p.m, p.n), inner.extent, outer.extent,
+                  p.alpha.real(), p.beta.real(), p.activation, p.precision});
   }
 }
 

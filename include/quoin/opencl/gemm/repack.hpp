@@ -21,7 +21,7 @@ namespace quoin::detail::opencl {
   const Index run = vector_bytes / bytes_of(operand.type);
   const Index pitch = round_up(length, 8 * run);  // whole lines of the cache
   const Index plane = inner_batch * line_count * pitch;
-  Buffer buffer = context.allocate(outer_batch * planes * plane * bytes_of(operand.type));
+  Buffer buffer = context.temporary(outer_batch * planes * plane * bytes_of(operand.type));
   operand.memory = buffer.get();
   operand.at = {0,
                 along_k ? pitch : 1,

@@ -69,12 +69,14 @@ class GemmSelector {
     return found != chosen_.end() ? found->second : choose_anew(problem);
   }
 
-  void multiply(const Product& product) {
+  /// Returns the way that it took.
+  const Candidate& multiply(const Product& product) {
     const GemmCase problem = product.as_case();
     for (;;) {
       const Candidate& way = choose(problem);
       try {
-        return launch_product(context_, product, problem, way);
+        launch_product(context_, product, problem, way);
+        return way;
       } catch (const UnusableKernel& error) {
         give_up(way.choice.config.name(), error.what());
       }
@@ -90,6 +92,7 @@ class GemmSelector {
   static constexpr std::size_t max_remembered = 4096;
 
   QUOIN_COLD const Candidate& choose_anew(const GemmCase& problem) {
+    const Context::WorkspaceInUse none(context_, nullptr);  // a self-check must really run
     for (;;) {
       const std::vector<Candidate> ranked = candidates(problem);
       if (ranked.empty()) fail_for_lack_of_kernels();

@@ -23,6 +23,7 @@ inline KernelSpec common_spec(const SourceFile& file, int group, const GemmConfi
                    {"OUT", p.out.type},
                    {"ADDEND", p.c.memory == nullptr ? -1 : static_cast<int>(p.c.type)},
                    {"ACTIVATION", p.activation},
+                   {"LISTED", p.members != nullptr},
                    {"TILE_M", config.tile_m},
                    {"TILE_N", config.tile_n},
                    {"OUT_VECTOR", out_vector(p, stored_at_once)}});
@@ -31,10 +32,12 @@ inline KernelSpec common_spec(const SourceFile& file, int group, const GemmConfi
 }
 
 inline KernelSpec tiled_spec(const GemmConfig& config, const Product& p) {
-  const auto reach = [&](const Operand& operand, Index lines) {
-    return (lines * (magnitude(operand.at.row_stride) >> 4) +
-            config.depth * (magnitude(operand.at.column_stride) >> 4)) >>
-           23;
+  const auto reaches_far = [&](const Operand& operand, Index lines) {
+    constexpr Index limit = Index{1} << 23;  // in units of 16 elements: 1 GB within a slab
+    return operand.is_blocked() ||
+           lines * (magnitude(operand.at.row_stride) >> 4) +
+                   config.depth * (magnitude(operand.at.column_stride) >> 4) >=
+               limit;
   };
   KernelSpec spec = common_spec(kernels::gemm_tiled, config.group(), config, p, 4);
   spec.add({{"TILE_K", config.depth},
@@ -44,8 +47,9 @@ inline KernelSpec tiled_spec(const GemmConfig& config, const Product& p) {
             {"B_ALONG_K", p.b.along_rows()},
             {"A_VECTOR", p.a.is_whole_vectors(4) ? 4 : 1},
             {"B_VECTOR", p.b.is_whole_vectors(4) ? 4 : 1},
-            {"LONG_STRIDES",
-             reach(p.a, config.tile_m) + reach(p.b, config.tile_n) > 0}});  // 1 GB within a slab
+            {"A_BLOCK_DEPTH", p.a.blocks.depth},
+            {"B_BLOCK_DEPTH", p.b.blocks.depth},
+            {"LONG_STRIDES", reaches_far(p.a, config.tile_m) || reaches_far(p.b, config.tile_n)}});
   return spec;
 }
 

@@ -20,6 +20,8 @@ class TensorMaps {
 
   /// Points both operands at their maps, as kernels/gemm_wgmma.cl takes them.
   void describe(Product& p, const GemmConfig& config) {
+    const Kernel& kernel = context_.programs().get(tensor_maps_spec(p.a.type));
+    if (context_.only_rehearses()) return;
     const Index planes = config.planes();
     const Key key{p.a.memory, p.b.memory, bytes_of(p.a.type),
                   description(p, p.a, std::min<Index>(config.tile_m, p.m()), planes),
@@ -33,8 +35,8 @@ class TensorMaps {
     if (found == places_.end()) {
       if (static_cast<Index>(places_.size()) == capacity) places_.clear();
       const Index first_map = 2 * static_cast<Index>(places_.size());
-      context_.launch(context_.programs().get(tensor_maps_spec(p.a.type)), 2, buffer_(), first_map,
-                      p.a.memory, p.b.memory, std::get<3>(key), std::get<4>(key));
+      context_.launch(kernel, 2, buffer_(), first_map, p.a.memory, p.b.memory, std::get<3>(key),
+                      std::get<4>(key));
       found = places_.emplace(key, first_map).first;
     }
     p.a.memory = p.b.memory = buffer_();

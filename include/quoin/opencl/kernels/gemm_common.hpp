@@ -1,20 +1,18 @@
 // Generated from kernels/gemm_common.cl by cmake/EmbedKernels.cmake. Do not edit.
 #pragma once
 
-#include "quoin/opencl/kernels/elements.hpp"
+#include "quoin/opencl/kernels/activation.hpp"
+#include "quoin/opencl/kernels/gemm_member.hpp"
 #include "quoin/opencl/source.hpp"
 
 namespace quoin::detail::opencl::kernels {
-inline constexpr SourceFile gemm_common{"gemm_common", {&elements}, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+inline constexpr SourceFile gemm_common{"gemm_common", {&activation, &gemm_member}, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
-// TILE_N; and OUT_VECTOR, the count of neighbouring results that may be stored at once.
+// TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
+// if each member of the batch has offsets and scalars of its own.
 
 
-#define RELU 1
-#define GELU 2
-#define GELU_TANH 3
-#define SILU 4
 
 // `a` and `b` are both described with their axis of the result first and k second.
 typedef struct {
@@ -25,6 +23,18 @@ typedef struct {
   long outer_batch_stride;
   long plane_stride;  // between the pieces of a split float
 } Matrix;
+
+// Where the elements of a packed operand lie; core/view.hpp explains it.
+typedef struct {
+  long lines;
+  long depth;
+  long group;
+  long line_stride;
+  long step_stride;
+  long block_stride;
+  long depth_stride;
+  long group_stride;
+} Blocking;
 
 // With several `splits`, each sums `split_depth` steps of k into its own copy of `out`.
 typedef struct {
@@ -40,11 +50,13 @@ typedef struct {
   Matrix a;
   Matrix b;
   Matrix c;
+  Blocking a_blocks;
+  Blocking b_blocks;
 } Product;
 
 #define GEMM_PARAMETERS                                                                   \
   global uchar *out, global const uchar *a, global const uchar *b, global const uchar *c, \
-      const Product p, const real alpha, const real beta
+      global const Member *members, Product p, real alpha, real beta
 
 // One tile of the result, over one range of k.
 typedef struct {
@@ -80,25 +92,25 @@ INLINE Task task_of(const Product* p, long number) {
   return task;
 }
 
+// The task of a kernel that has one for each work-group. Moves to its member of a list.
+INLINE Task own_task(Product* p, real* alpha, real* beta, global const Member* members) {
+  Task task = task_of(p, get_group_id(0));
+#if LISTED
+  const Member member = members[task.inner_batch];
+  p->out.offset = p->c.offset = member.out;
+  p->a.offset = member.a;
+  p->b.offset = member.b;
+  *alpha = member.alpha[0];
+  *beta = member.beta[0];
+  if (*alpha == 0) task.depth = 0;
+#endif
+  return task;
+}
+
 INLINE long index_in(const Matrix matrix, const Task* task, const long row, const long column) {
   return matrix.offset + task->inner_batch * matrix.inner_batch_stride +
          task->outer_batch * matrix.outer_batch_stride + row * matrix.row_stride +
          column * matrix.column_stride;
-}
-
-// Passes NaN on, and gives 0 for minus infinity.
-INLINE real activate(const real x) {
-#if ACTIVATION == RELU
-  return x < 0 ? 0 : x;
-#elif ACTIVATION == GELU
-  return x < REAL(-1e30) ? 0 : REAL(0.5) * x * erfc(x * REAL(-0.7071067811865476));
-#elif ACTIVATION == GELU_TANH || ACTIVATION == SILU
-  const real gate =
-      ACTIVATION == SILU ? x : REAL(1.5957691216057308) * (x + REAL(0.044715) * x * x * x);
-  return x < REAL(-1e30) ? 0 : x / (1 + exp(-gate));
-#else
-  return x;
-#endif
 }
 
 // Where a task's results go. Rows and columns count from the tile's corner.
@@ -143,7 +155,7 @@ INLINE long out_index(const Target* t, const int row, const int column) {
 INLINE real finished(const Target* t, const real sum, const int row, const int column,
                      const bool reads_c) {
   real addend = 0;
-  if (ADDEND >= 0 && reads_c)
+  if (ADDEND >= 0 && reads_c && (!LISTED || t->beta != 0))
     addend = load_value(ADDEND, t->c, row * t->c_row_stride + column * t->c_column_stride);
   return activate(ADDEND >= 0 ? t->alpha * sum + t->beta * addend : t->alpha * sum);
 }

@@ -225,7 +225,7 @@ INLINE void await_next_stage(void) {
 KERNEL void gemm_mma(GEMM_PARAMETERS) {
   local uchar memory[STAGES * STAGE_BYTES] __attribute__((aligned(128)));
   const uint stages = (uint)(size_t)memory;
-  const Task task = task_of(&p, get_group_id(0));
+  const Task task = own_task(&p, &alpha, &beta, members);
   const int warp = get_local_id(0) / 32;
   const int2 corner = (int2)(warp / (TILE_N / WARP_N) * WARP_M, warp % (TILE_N / WARP_N) * WARP_N);
   const Reader a_reader = reader_of(A_FORM, a, p.a, &task, task.row, task.rows);

@@ -9,7 +9,7 @@ inline constexpr SourceFile gemm_tiled{"gemm_tiled", {&gemm_common}, R"quoin(// 
 // work-item keeps ITEM_M by ITEM_N sums in registers. No sub-group width is assumed.
 //
 // For each operand, _ALONG_K says which way its elements lie nearest, and _VECTOR is 4 where they
-// can be loaded four at a time that way, else 1.
+// can be loaded four at a time that way, else 1. _BLOCK_DEPTH is 0 unless it lies in blocks.
 
 
 #if USES_DOUBLE
@@ -39,12 +39,15 @@ typedef struct {
   int along_k;
   int vector;
   int loads;
+  int block_depth;
 } Form;
 
 // A work-item's share of each slab of one operand.
 typedef struct {
   global const uchar* slab;
   long k_stride;
+  long block_stride;  // these two only for an operand in blocks, whose `slab` stays where k is 0
+  long k;
   distance_t distances[MAX_LOADS];
   Pack packs[MAX_LOADS];
 } Reader;
@@ -57,17 +60,34 @@ INLINE int2 place_of(const Form form, const int i) {
                       : (int2)(number % form.side, number / form.side);
 }
 
+INLINE long line_offset(const Blocking blocks, long line) {
+  const long within = take_digit(&line, blocks.lines);
+  const long block = take_digit(&line, blocks.group);
+  return line * blocks.group_stride + block * blocks.block_stride + within * blocks.line_stride;
+}
+
+INLINE long step_bytes(const Form form, const Reader* reader, const int step) {
+  const ulong k = reader->k + step, depth = max(form.block_depth, 1);
+  return form.block_depth == 0 ? 0
+                               : k / depth * reader->block_stride + k % depth * reader->k_stride;
+}
+
 // Lines past the edge repeat the last, so only the end of k ever needs a check.
 INLINE void start_reading(const Form form, Reader* reader, global const uchar* base,
-                          const Matrix matrix, const Task* task, const long first_line,
-                          const int lines) {
+                          const Matrix matrix, const Blocking blocks, const Task* task,
+                          const long first_line, const int lines) {
   reader->slab = base + index_in(matrix, task, first_line, task->k_begin) * BYTES(IN);
-  reader->k_stride = matrix.column_stride * BYTES(IN);
+  reader->k_stride = (form.block_depth > 0 ? blocks.step_stride : matrix.column_stride) * BYTES(IN);
+  reader->block_stride = blocks.depth_stride * BYTES(IN);
+  reader->k = task->k_begin;
   UNROLL
   for (int i = 0; i < MAX_LOADS; ++i) {
     const int2 place = place_of(form, i);
     const int line = min(place.x, lines - (form.along_k ? 1 : form.vector));
-    reader->distances[i] = (line * matrix.row_stride + place.y * matrix.column_stride) * BYTES(IN);
+    reader->distances[i] =
+        (form.block_depth > 0 ? line_offset(blocks, first_line + line)
+                              : line * matrix.row_stride + place.y * matrix.column_stride) *
+        BYTES(IN);
   }
 }
 
@@ -76,10 +96,13 @@ INLINE void fetch_slab(const Form form, Reader* reader, const bool is_whole, con
   for (int i = 0; i < MAX_LOADS; ++i) {
     reader->packs[i] = zero_pack();
     if (i < form.loads && (is_whole || place_of(form, i).y < depth)) {
-      reader->packs[i] = load_bytes(form.vector * BYTES(IN), reader->slab + reader->distances[i]);
+      reader->packs[i] =
+          load_bytes(form.vector * BYTES(IN), reader->slab + reader->distances[i] +
+                                                  step_bytes(form, reader, place_of(form, i).y));
     }
   }
-  reader->slab += depth * reader->k_stride;
+  if (form.block_depth == 0) reader->slab += depth * reader->k_stride;
+  reader->k += depth;
 }
 
 INLINE void stash_slab(const Form form, const Reader* reader, local real* slab) {
@@ -141,9 +164,9 @@ INLINE void multiply_step(real (*sums)[ITEM_N], const Step* step) {
 KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   local real a_slabs[2][TILE_K * A_PITCH] __attribute__((aligned(32)));
   local real b_slabs[2][TILE_K * B_PITCH] __attribute__((aligned(32)));
-  const Form a_form = {TILE_M, A_ALONG_K, A_VECTOR, A_LOADS};
-  const Form b_form = {TILE_N, B_ALONG_K, B_VECTOR, B_LOADS};
-  const Task task = task_of(&p, get_group_id(0));
+  const Form a_form = {TILE_M, A_ALONG_K, A_VECTOR, A_LOADS, A_BLOCK_DEPTH};
+  const Form b_form = {TILE_N, B_ALONG_K, B_VECTOR, B_LOADS, B_BLOCK_DEPTH};
+  const Task task = own_task(&p, &alpha, &beta, members);
 
   // Each 32 work-items cover 4 by 8 runs, neighbours in pairs, so that they read few addresses.
   const int self = get_local_id(0), block = self / 32;
@@ -154,8 +177,8 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   const int slabs = CEIL_DIV(task.depth, TILE_K);
   const int first_depth = slabs == 0 ? 0 : task.depth - (slabs - 1L) * TILE_K;
   Reader a_reader, b_reader;
-  start_reading(a_form, &a_reader, a, p.a, &task, task.row, task.rows);
-  start_reading(b_form, &b_reader, b, p.b, &task, task.column, task.columns);
+  start_reading(a_form, &a_reader, a, p.a, p.a_blocks, &task, task.row, task.rows);
+  start_reading(b_form, &b_reader, b, p.b, p.b_blocks, &task, task.column, task.columns);
   fetch_slab(a_form, &a_reader, false, first_depth);
   fetch_slab(b_form, &b_reader, false, first_depth);
   stash_slab(a_form, &a_reader, a_slabs[0]);

@@ -18,16 +18,29 @@ enum class GemmMethod {
   tiles,       ///< The micro-kernel, over blocks of b that fit the second-level cache.
   by_rows,     ///< A few rows of `a`, and a b whose rows are contiguous.
   by_columns,  ///< A few rows of `a`, and a b whose columns are contiguous.
+  by_panels,   ///< Some dozens of rows of `a`, and a b that is packed for the micro-kernel.
   amx,         ///< bfloat16 on Intel's tile registers.
+  amx_packed,  ///< The same, with a b that is packed for them.
 };
 
-struct GemmPlan {
+constexpr const char* name_of(GemmMethod method) {
+  constexpr const char* names[] = {"tiles",     "by-rows", "by-columns",
+                                   "by-panels", "amx",     "amx-packed"};
+  return names[static_cast<int>(method)];
+}
+
+constexpr bool is_thin(GemmMethod method) {
+  return method > GemmMethod::tiles && method < GemmMethod::amx;
+}
+
+struct GemmSchedule {
   GemmMethod method = GemmMethod::tiles;
   Index block_depth = 0;  ///< The most of k, and of n, that a block of b covers.
   Index block_columns = 0;
   int threads = 1;
   Index row_parts = 1;  ///< Each member of the batch is cut into this grid of tasks.
   Index column_parts = 1;
+  Index depth_parts = 1;  ///< If several, their sums are added up afterwards.
 };
 
 inline constexpr Index max_rows_by_rows = 16;
@@ -37,6 +50,9 @@ inline constexpr Index min_work_per_thread = Index{1} << 18;
 
 /// A b of this size stays in the nearest cache, where packing it gains nothing.
 inline constexpr Index small_operand_bytes = Index{32} << 10;
+
+/// No task needs more: at most a block of b of 2 MB, 768 rows of its sums, and a strip of `a`.
+inline constexpr Index max_gemm_scratch_bytes = Index{10} << 20;
 
 /// Whether the product is better done as its transpose, b' @ a'.
 inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
@@ -67,51 +83,66 @@ inline GemmMethod choose_method(const GemmProblem& p, Path path, Index lanes) {
 
 /// Tries the grids that give each thread one, two or four tasks. Costs are in multiply-adds for one
 /// step of k: reading an element of `a`, or packing one of b, costs about as much as a dozen.
-inline void choose_grid(GemmPlan& plan, const GemmProblem& p, TileShape tile, Index batch) {
+inline void choose_grid(GemmSchedule& schedule, const GemmProblem& p, TileShape tile, Index batch) {
   double least = 0;
   for (Index waves = 1; waves <= 4; waves *= 2) {
-    const Index tasks = ceil_div(waves * plan.threads, batch);
+    const Index tasks = ceil_div(waves * schedule.threads, batch);
     for (Index row_parts = 1; row_parts <= tasks; ++row_parts) {
       if (tasks % row_parts != 0) continue;
       const Index column_parts = tasks / row_parts;
       const Index rows = round_up(ceil_div(p.m, row_parts), 2);
       const Index columns = round_up(ceil_div(p.n, column_parts), tile.columns);
       const Index task =
-          rows * columns + 16 * columns + 12 * rows * ceil_div(columns, plan.block_columns);
+          rows * columns + 16 * columns + 12 * rows * ceil_div(columns, schedule.block_columns);
       // A thread that is held up delays the end by a share of its task.
-      const double rounds = static_cast<double>(ceil_div(tasks * batch, plan.threads)) + 0.1;
+      const double rounds = static_cast<double>(ceil_div(tasks * batch, schedule.threads)) + 0.1;
       const double cost = rounds * static_cast<double>(task);
       if (least == 0 || cost < least) {
         least = cost;
-        plan.row_parts = row_parts;
-        plan.column_parts = column_parts;
+        schedule.row_parts = row_parts;
+        schedule.column_parts = column_parts;
       }
     }
   }
 }
 
-inline GemmPlan plan_gemm(const GemmProblem& p, Path path, TileShape tile, Index wide_bytes,
-                          const Caches& caches, int max_threads) {
-  GemmPlan plan;
-  plan.method = choose_method(p, path, tile.lanes);
+/// In multiply-adds. Thin products are bound by memory, so they count as if they had more rows.
+inline double work_of(const GemmProblem& p, Index lanes) {
+  return static_cast<double>(p.batch.size() * (p.m + 4) * std::max(p.n, lanes)) *
+         static_cast<double>(p.k + 4);
+}
+
+inline GemmSchedule schedule_gemm(const GemmProblem& p, GemmMethod method, Path path,
+                                  TileShape tile, Index wide_bytes, const Caches& caches,
+                                  int max_threads) {
+  GemmSchedule schedule;
+  schedule.method = method;
   // A larger block means fewer passes over `a` and `out`. Zen's third level can feed AVX2 one.
   const bool spills = path == Path::avx2 && caches.has_fast_level3;
   const Index block_bytes = spills ? Index{2} << 20 : caches.level2 / 2;
-  plan.block_depth = spills ? 2048 / wide_bytes : 256;
-  plan.block_columns = block_bytes / wide_bytes / plan.block_depth / tile.columns * tile.columns;
+  schedule.block_depth = spills ? 2048 / wide_bytes : 256;
+  schedule.block_columns =
+      block_bytes / wide_bytes / schedule.block_depth / tile.columns * tile.columns;
 
-  // Thin products are bound by memory, so they count as if they had a few more rows.
   const Index batch = p.batch.size();
-  const double work = static_cast<double>(batch * (p.m + 4) * std::max(p.n, tile.lanes)) *
-                      static_cast<double>(p.k + 4);
-  plan.threads = static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, max_threads));
-  if (plan.threads == 1) return plan;
-  if (plan.method == GemmMethod::tiles || plan.method == GemmMethod::amx) {
-    choose_grid(plan, p, tile, batch);
-  } else {
-    plan.column_parts = ceil_div(plan.threads, batch);
+  const double work = work_of(p, tile.lanes);
+  schedule.threads =
+      static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, max_threads));
+  if (schedule.threads == 1) return schedule;
+  if (!is_thin(method)) {
+    choose_grid(schedule, p, tile, batch);
+    return schedule;
   }
-  return plan;
+  schedule.column_parts = ceil_div(schedule.threads, batch);
+  // Memory gives its full speed only to runs of a few pages, so short rows are not cut so finely.
+  const Index row_bytes = p.n * bytes_of(p.b.origin.type);
+  while (method == GemmMethod::by_rows && batch == 1 && p.m <= 2 &&
+         schedule.column_parts % 2 == 0 && row_bytes < 8192 * schedule.column_parts &&
+         p.k >= 512 * schedule.depth_parts) {
+    schedule.column_parts /= 2;
+    schedule.depth_parts *= 2;
+  }
+  return schedule;
 }
 
 }  // namespace quoin::detail::cpu

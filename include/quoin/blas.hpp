@@ -1,0 +1,8 @@
+// GEMM and nrm2 as BLAS has them, for code that has pointers or cl_mem and no tensors.
+//
+// The first argument is a backend. A Cpu takes pointers; an OpenCL, for which opencl.hpp must be
+// included too, takes Buffers. Sizes, offsets, leading dimensions and strides count elements.
+#pragma once
+
+#include "quoin/blas/gemm.hpp"
+#include "quoin/blas/nrm2.hpp"

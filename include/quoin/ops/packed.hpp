@@ -1,0 +1,263 @@
+// PackedMatrix: an operand of gemm that is rearranged once, to be multiplied many times.
+#pragma once
+
+#include "quoin/core/factories.hpp"
+#include "quoin/ops/requirements.hpp"
+
+namespace quoin {
+
+/// Arm Compute Library's reshaped left operand: blocks of m0 by k0, v0 of them side by side.
+struct LhsLayout {
+  std::int64_t m0 = 4;
+  std::int64_t k0 = 4;
+  std::int64_t v0 = 1;
+  bool transpose = false;
+  bool interleave = false;
+};
+
+/// Its reshaped right operand: blocks of k0 by n0, h0 of them side by side.
+struct RhsLayout {
+  std::int64_t n0 = 4;
+  std::int64_t k0 = 4;
+  std::int64_t h0 = 1;
+  bool transpose = true;
+  bool interleave = false;
+};
+
+namespace detail {
+
+/// How the matrices of a given shape lie in their storage.
+struct Packing {
+  Side side = Side::left;
+  bool has_layout = false;  ///< Whether it is the caller's, and not the backend's own.
+  PackedForm form;
+  Blocking blocking;
+  Layout layout;  ///< Of the unpacked matrices. Its last two strides are 0 if `is_blocked`.
+  bool is_blocked = false;
+  Shape storage_shape;
+
+  int line_axis() const { return side == Side::left ? -2 : -1; }
+  Index lines() const { return layout.shape[line_axis()]; }
+  Index steps() const { return layout.shape[-3 - line_axis()]; }
+  Index matrices() const {
+    Index count = 1;
+    for (int axis = 0; axis + 2 < layout.rank(); ++axis) count *= layout.extent(axis);
+    return count;
+  }
+  Index padded_lines() const { return storage_shape[-2] * form.group * form.lines; }
+  Index padded_steps() const { return storage_shape[-1] / (form.group * form.lines); }
+  bool is_transposed() const { return form.steps_are_nearer == (side == Side::right); }
+
+  /// The storage as [matrix, group, block, line, block of steps, step].
+  Layout blocks() const {
+    const Blocking& b = blocking;
+    return {{matrices(), storage_shape[-2], b.group, b.lines, padded_steps() / b.depth, b.depth},
+            {storage_shape[-2] * b.group_stride, b.group_stride, b.block_stride, b.line_stride,
+             b.depth_stride, b.step_stride},
+            0};
+  }
+};
+
+inline Packing packing_of(const char* operation, const Shape& shape, Side side,
+                          const PackedForm& form, bool has_layout) {
+  if (shape.rank() < 2) refuse(operation, "a matrix has rank 2 or more, but the shape is ", shape);
+  Packing packing{side, has_layout, form, {}, dense_layout(operation, shape), false, shape};
+  Index units = ceil_div(packing.steps(), form.steps_unit);
+  if (form.odd_units) units |= 1;
+  const Index steps = units * form.steps_unit;
+  const Index group_lines = form.group * form.lines;
+  check_extents(operation, {steps, group_lines});
+  packing.storage_shape[-2] = ceil_div(packing.lines(), group_lines);
+  packing.storage_shape[-1] = steps * group_lines;
+
+  const Index run = form.steps_are_nearer ? form.depth : form.lines;
+  const Index between_runs = form.interleaves ? run * form.group : run;
+  const Blocking blocks{form.lines,
+                        form.depth,
+                        form.group,
+                        form.steps_are_nearer ? between_runs : 1,
+                        form.steps_are_nearer ? 1 : between_runs,
+                        form.interleaves ? run : form.lines * form.depth,
+                        group_lines * form.depth,
+                        steps * group_lines};
+  packing.blocking = blocks;
+  packing.is_blocked = form.depth > 1 || (form.lines > 1 && packing.storage_shape[-2] > 1);
+  Shape& strides = packing.layout.strides = dense_layout(operation, packing.storage_shape).strides;
+  strides[packing.line_axis()] = packing.is_blocked ? 0 : form.lines == 1 ? blocks.group_stride : 1;
+  strides[-3 - packing.line_axis()] = packing.is_blocked ? 0 : blocks.depth_stride;
+  return packing;
+}
+
+inline void check_block_side(const char* operation, const char* name, Index side) {
+  if (side != 2 && side != 3 && side != 4 && side != 8 && side != 16) {
+    refuse(operation, name, " is ", side, ", but must be 2, 3, 4, 8 or 16");
+  }
+}
+
+inline void check_group(const char* operation, const char* name, Index blocks) {
+  constexpr Index most = Index{1} << 20;
+  if (blocks < 1 || blocks > most)
+    refuse(operation, name, " is ", blocks, ", but must be 1 to ", most);
+}
+
+inline Packing packing_of(const char* operation, const Shape& shape, const LhsLayout& layout) {
+  if (layout.m0 < 2 || layout.m0 > 8)
+    refuse(operation, "m0 is ", layout.m0, ", but must be 2 to 8");
+  check_block_side(operation, "k0", layout.k0);
+  check_group(operation, "v0", layout.v0);
+  return packing_of(
+      operation, shape, Side::left,
+      {layout.m0, layout.k0, layout.v0, !layout.transpose, layout.interleave, layout.k0}, true);
+}
+
+inline Packing packing_of(const char* operation, const Shape& shape, const RhsLayout& layout) {
+  check_block_side(operation, "n0", layout.n0);
+  check_block_side(operation, "k0", layout.k0);
+  check_group(operation, "h0", layout.h0);
+  return packing_of(
+      operation, shape, Side::right,
+      {layout.n0, layout.k0, layout.h0, layout.transpose, layout.interleave, layout.k0}, true);
+}
+
+/// A stack of matrices as [matrix, line, step].
+template <class T, class Backend>
+Tensor<T, Backend> by_lines(const Tensor<T, Backend>& x, const Packing& packing) {
+  const Tensor<T, Backend> stack = (x.rank() > 3 ? x.contiguous() : x)
+                                       .reshape({packing.matrices(), x.shape()[-2], x.shape()[-1]});
+  return packing.side == Side::left ? stack : stack.transpose(1, 2);
+}
+
+template <class T, class Backend>
+PackedMatrix<Plain<T>, Backend> pack(const char* operation, const Tensor<T, Backend>& x,
+                                     const Packing& packing) {
+  const auto storage = allocate<Plain<T>>(operation, packing.storage_shape, x.backend());
+  Tensor<T, Backend> source = by_lines(x, packing);
+  const Shape padded_shape{packing.matrices(), packing.padded_lines(), packing.padded_steps()};
+  if (source.shape() != padded_shape) {
+    const auto padded = zeros<Plain<T>>(padded_shape, x.backend());
+    padded.slice(1, 0, packing.lines()).slice(2, 0, packing.steps()).copy_from(source);
+    source = padded;
+  }
+  const Layout blocks = packing.blocks();
+  Access::with_layout(storage, blocks).copy_from(source.reshape(blocks.shape));
+  return Access::construct<PackedMatrix<Plain<T>, Backend>>(storage, packing);
+}
+
+template <class T, class Backend>
+PackedMatrix<Plain<T>, Backend> pack_for_backend(const char* operation, const Tensor<T, Backend>& x,
+                                                 Side side) {
+  if constexpr (real_or_complex_elements<T>()) {
+    const Index lines = view_of(x).layout.extent_from_end(side == Side::left ? 1 : 0);
+    const PackedForm form = packed_form(x.backend(), side, lines, Types<Plain<T>>{});
+    return pack(operation, x, packing_of(operation, x.shape(), side, form, false));
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+/// A shared handle, as a Tensor is. It holds a copy, which later changes to the original leave
+/// alone.
+template <class T, class Backend>
+class PackedMatrix {
+ public:
+  using value_type = T;
+  using backend_type = Backend;
+
+  /// Has shape [0], which gemm refuses.
+  PackedMatrix() { packing_.layout = detail::view_of(storage_).layout; }
+
+  /// Adopts elements that are already in `layout`, with no copy. `shape` is that of the original.
+  static PackedMatrix from_storage(const Tensor<const T, Backend>& storage, const Shape& shape,
+                                   const LhsLayout& layout) {
+    return adopt(storage, detail::packing_of("from_storage", shape, layout));
+  }
+  static PackedMatrix from_storage(const Tensor<const T, Backend>& storage, const Shape& shape,
+                                   const RhsLayout& layout) {
+    return adopt(storage, detail::packing_of("from_storage", shape, layout));
+  }
+
+  /// Of the original.
+  const Shape& shape() const { return packing_.layout.shape; }
+  const Backend& backend() const { return storage_.backend(); }
+
+  /// Their order is fixed only if the matrix was packed with a layout.
+  const Tensor<const T, Backend>& storage() const { return storage_; }
+
+  /// The original, as a new contiguous tensor.
+  Tensor<T, Backend> unpack() const {
+    auto result = detail::allocate<T>("unpack", shape(), backend());
+    if (result.size() == 0) return result;
+    detail::Layout blocks = packing_.blocks();
+    blocks.offset = storage_.offset();
+    const auto padded =
+        detail::Access::with_layout(storage_, blocks)
+            .contiguous()
+            .reshape({packing_.matrices(), packing_.padded_lines(), packing_.padded_steps()});
+    detail::by_lines(result, packing_)
+        .copy_from(padded.slice(1, 0, packing_.lines()).slice(2, 0, packing_.steps()));
+    return result;
+  }
+
+ private:
+  friend struct detail::Access;
+
+  PackedMatrix(Tensor<const T, Backend> storage, const detail::Packing& packing)
+      : storage_(std::move(storage)), packing_(packing) {
+    packing_.layout.offset = storage_.offset();
+  }
+
+  static PackedMatrix adopt(const Tensor<const T, Backend>& storage,
+                            const detail::Packing& packing) {
+    static_assert(detail::Real<T>, "quoin: a layout takes float, double, half or bfloat16");
+    const bool is_flat =
+        storage.rank() == 1 &&
+        storage.size() == detail::dense_layout("from_storage", packing.storage_shape).size();
+    if (storage.shape() != packing.storage_shape && !is_flat) {
+      detail::refuse("from_storage", packing.layout.shape, " in this layout is stored as ",
+                     packing.storage_shape, ", but the storage is ", storage.shape());
+    }
+    if (!detail::view_of(storage).layout.is_contiguous()) {
+      detail::refuse("from_storage", "the storage has strides ", storage.strides(),
+                     "; call contiguous() first");
+    }
+    return PackedMatrix(storage.reshape(packing.storage_shape), packing);
+  }
+
+  Tensor<const T, Backend> storage_;
+  detail::Packing packing_;
+};
+
+/// Packs the left operand of gemm, [..., M, K], in the form that its device multiplies fastest.
+template <class T, class Backend>
+PackedMatrix<detail::Plain<T>, Backend> pack_lhs(const Tensor<T, Backend>& a) {
+  return detail::pack_for_backend("pack_lhs", a, detail::Side::left);
+}
+
+/// Likewise the right operand, [..., K, N].
+template <class T, class Backend>
+PackedMatrix<detail::Plain<T>, Backend> pack_rhs(const Tensor<T, Backend>& b) {
+  return detail::pack_for_backend("pack_rhs", b, detail::Side::right);
+}
+
+template <class T, class Backend>
+PackedMatrix<detail::Plain<T>, Backend> pack_lhs(const Tensor<T, Backend>& a,
+                                                 const LhsLayout& layout) {
+  detail::real_elements<T>();
+  return detail::pack("pack_lhs", a, detail::packing_of("pack_lhs", a.shape(), layout));
+}
+
+template <class T, class Backend>
+PackedMatrix<detail::Plain<T>, Backend> pack_rhs(const Tensor<T, Backend>& b,
+                                                 const RhsLayout& layout) {
+  detail::real_elements<T>();
+  return detail::pack("pack_rhs", b, detail::packing_of("pack_rhs", b.shape(), layout));
+}
+
+template <class T, class Backend>
+Tensor<T, Backend> unpack(const PackedMatrix<T, Backend>& packed) {
+  return packed.unpack();
+}
+
+}  // namespace quoin

@@ -1,0 +1,124 @@
+// Checks results: references in fp64, seeded fills, and comparisons. Needs no test framework.
+#pragma once
+
+#include "quoin/testing/matrices.hpp"
+#include "quoin/testing/reference_concat.hpp"
+#include "quoin/testing/reference_gemm.hpp"
+#include "quoin/testing/reference_norm.hpp"
+#include "quoin/testing/reference_rotary.hpp"
+
+namespace quoin {
+namespace testing {
+
+/// W is double or std::complex<double>.
+template <class W>
+struct Reference {
+  Tensor<W> values;
+  /// The error that the operation's own arithmetic and rounding may leave in each value.
+  Tensor<double> bounds;
+};
+
+/// Within the reference's own bounds. For another tolerance, compare with `wanted.values`.
+template <class T, class Backend>
+Comparison compare(const Tensor<T, Backend>& got,
+                   const Reference<detail::reference::Exact<T>>& wanted) {
+  using namespace detail::reference;
+  return compare_within(values_of(got), {values_of(wanted.values), wanted.bounds.to_vector()});
+}
+
+}  // namespace testing
+
+namespace detail::reference {
+
+template <class W>
+testing::Reference<W> published(const ExpectedOf<W>& want, const Shape& shape) {
+  return {tensor<W>(shape, want.values.at), tensor<double>(shape, want.bounds)};
+}
+
+template <class A, class B, class Backend>
+testing::Reference<Exact<A>> checked_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
+                                          const ValuesOf<Exact<A>>* c, const GemmOptions& options) {
+  constexpr const char* operation = "reference_gemm";
+  const Shape shape = product_shape(operation, view_of(a).layout, view_of(b).layout);
+  check_gemm_options(operation, view_of(a).type, options, c != nullptr);
+  auto left = values_of(a);
+  auto right = values_of(b);
+  if (a.rank() == 1) left.shape = {1, a.size()};
+  if (b.rank() == 1) right.shape = {b.size(), 1};
+  ValuesOf<Exact<A>> addend;
+  if (c != nullptr) {
+    addend = values_of(tensor<Exact<A>>(c->shape, c->at).broadcast_to(shape));
+    addend.shape = product_shape(operation, dense_layout(operation, left.shape),
+                                 dense_layout(operation, right.shape));
+  }
+  return published(
+      reference_gemm(left, right, c != nullptr ? &addend : nullptr, options, rounding_of<A>()),
+      shape);
+}
+
+}  // namespace detail::reference
+
+namespace testing {
+
+// Each takes the arguments of its operation, on any backend, and works on the host.
+
+template <class A, class B, class Backend>
+auto reference_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
+                    const GemmOptions& options = {}) {
+  return detail::reference::checked_gemm(a, b, nullptr, options);
+}
+
+template <class A, class B, class C, class Backend>
+auto reference_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
+                    const Tensor<C, Backend>& c, const GemmOptions& options = {}) {
+  const auto addend = detail::reference::values_of(c);
+  return detail::reference::checked_gemm(a, b, &addend, options);
+}
+
+template <class T, class Backend>
+auto reference_concat(const std::vector<Tensor<T, Backend>>& parts, std::int64_t axis) {
+  using namespace detail::reference;
+  const Shape shape = concat(parts, axis).shape();  // which checks the arguments
+  std::vector<ValuesOf<Exact<T>>> values;
+  for (const auto& part : parts) values.push_back(values_of(part));
+  const auto joined =
+      reference_concat(values, detail::resolve_axis("reference_concat", axis, shape.rank()));
+  return Reference<Exact<T>>{tensor<Exact<T>>(joined.shape, joined.at),
+                             zeros<double>(joined.shape)};
+}
+
+template <class T, class Backend>
+Reference<double> reference_l2norm(const Tensor<T, Backend>& x, const NormOptions& options = {}) {
+  using namespace detail::reference;
+  const Shape shape = detail::norm_shape("reference_l2norm", x.shape(), options);
+  Values sizes{x.shape(), {}};
+  for (const auto value : values_of(x).at) sizes.at.push_back(std::abs(value));
+  return published(reference_l2norm(sizes, options, rounding_of<T>()), shape);
+}
+
+template <detail::Real T, class Backend>
+Reference<double> reference_l2_normalize(const Tensor<T, Backend>& x,
+                                         const NormalizeOptions& options = {}) {
+  using namespace detail::reference;
+  return published(reference_l2_normalize(values_of(x), options, rounding_of<T>()), x.shape());
+}
+
+/// With no `scaling`.
+template <detail::Real T, class Backend>
+Reference<double> reference_rotary_embedding(const Tensor<T, Backend>& x,
+                                             const RotaryOptions& options = {}) {
+  using namespace detail::reference;
+  if (options.scaling.type != RopeType::none)
+    detail::refuse("reference_rotary_embedding", "scaling is not covered");
+  const Shape shape = rotary_embedding(x, options).shape();  // which checks the arguments
+  Values positions{{shape[options.sequence_axis]}, {}};
+  for (std::int64_t i = 0; i < positions.shape[0]; ++i)
+    positions.at.push_back(static_cast<double>(options.offset + i));
+  const Tables tables = reference_tables(
+      positions,
+      plain_frequencies((options.dims == 0 ? shape[-1] : options.dims) / 2, options.base));
+  return published(reference_rotary(values_of(x), tables, options, rounding_of<T>()), shape);
+}
+
+}  // namespace testing
+}  // namespace quoin

@@ -1,0 +1,61 @@
+#include <quoin/opencl.hpp>
+
+#include "support/backends.hpp"
+
+using namespace quoin;
+
+namespace {
+
+cl::Buffer buffer_in(const OpenCL& backend, cl_mem_flags flags, std::size_t bytes) {
+  cl::Buffer buffer(clCreateBuffer(backend.context(), flags, bytes, nullptr, nullptr));
+  REQUIRE(buffer() != nullptr);
+  return buffer;
+}
+
+}  // namespace
+
+TEST_CASE("a backend works on the caller's queue and buffers, and retains them", "[context]") {
+  Tensor<float, OpenCL> x;
+  {
+    const OpenCL theirs{OpenCLOptions{}};
+    const OpenCL ours(theirs.queue());
+    CHECK(ours.context() == theirs.context());
+    CHECK(ours.device() == theirs.device());
+    const cl::Buffer buffer = buffer_in(theirs, CL_MEM_READ_WRITE, 16);
+    const float values[] = {1, 3, 1, 4};
+    REQUIRE(clEnqueueWriteBuffer(theirs.queue(), buffer(), CL_TRUE, 0, sizeof values, values, 0,
+                                 nullptr, nullptr) == CL_SUCCESS);
+    x = borrow<float>(buffer(), {2}, {2}, 1, ours);
+    CHECK(buffer_of(x) == buffer());
+    CHECK(x.offset() == 1);
+  }
+  CHECK(l2norm(x).item() == 5);
+}
+
+TEST_CASE("queues and buffers that cannot serve are refused", "[context]") {
+  const OpenCL gpu;
+  const cl::Buffer buffer = buffer_in(gpu, CL_MEM_READ_ONLY, 4096);
+  CHECK_NOTHROW(borrow<const float>(buffer(), {1024}, gpu));
+  CHECK_REFUSED(borrow<const float>(buffer(), {1025}, gpu), "4100", "4096");
+  CHECK_REFUSED(borrow<const float>(buffer(), {2}, {-1}, 0, gpu), "bytes -4");
+  CHECK_REFUSED(borrow<float>(buffer(), {4}, gpu), "CL_MEM_READ_ONLY");
+  CHECK_REFUSED(borrow<const float>(buffer(), {4}, OpenCL(OpenCLOptions{})),
+                "another OpenCL context");
+  CHECK_REFUSED(borrow<float>(cl_mem{}, {4}, gpu), "null");
+  CHECK_REFUSED(OpenCL(cl_command_queue{}), "null");
+  const cl::CommandQueue unordered(clCreateCommandQueue(
+      gpu.context(), gpu.device(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr));
+  if (unordered() != nullptr) CHECK_REFUSED(OpenCL(unordered()), "out of order");
+}
+
+TEST_CASE("a sub-buffer is seen to overlap its parent", "[context]") {
+  const OpenCL gpu;
+  const auto whole = zeros<float>({2, 1024}, gpu);
+  const cl_buffer_region region{4096, 4096};
+  const cl::Buffer part(
+      clCreateSubBuffer(buffer_of(whole), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+  const auto second = borrow<float>(part(), {1, 1024}, gpu);
+  second.copy_from(full<float>({1, 1024}, 1));
+  CHECK(l2norm(whole, {.axes = {1}}).to_vector() == std::vector<float>{0, 32});
+  CHECK_REFUSED(gemm_into(second, zeros<float>({1, 2}, gpu), whole), "overlaps b");
+}
