@@ -1,6 +1,8 @@
 // The operations that memory's speed bounds, each against a plain copy, on either backend.
 #pragma once
 
+#include <quoin/testing.hpp>
+
 #include "gemm_contest.hpp"
 
 namespace bench {
@@ -32,6 +34,7 @@ class MemoryContests {
            {.offset = 1000, .interleaved = true, .sequence_axis = 1});
     cast();
     transpose();
+    network();
   }
 
  private:
@@ -133,6 +136,34 @@ class MemoryContests {
           }
           return relative_error(last_of(out.reshape({-1, 128}), 0), want);
         });
+  }
+
+  void network() {
+    using namespace quoin::testing;
+    const auto row = [&](const Tensor& x) { return x.slice(0, rows_ - 1, rows_); };
+    const auto contest = [&](const std::string& name, double passes,
+                             const std::function<void()>& run, const auto& wanted) {
+      if (prepare(name))
+        compete(name, passes, run, [&] { return relative_error(values_of(row(*out_)), wanted()); });
+    };
+    const Tensor weight = random_values<T>({columns}).to(backend_);
+    contest(
+        "rms_norm", 2, [&] { rms_norm_into(*out_, *x_, weight); },
+        [&] { return reference_rms_norm(row(*x_), weight).values.to_vector(); });
+    contest(
+        "softmax", 2, [&] { softmax_into(*out_, *x_); },
+        [&] { return reference_softmax(row(*x_)).values.to_vector(); });
+    const auto with_weight = [&](double (*combine)(double, double)) {
+      std::vector<double> want = values_of(row(*x_));
+      std::transform(want.begin(), want.end(), values_of(weight).begin(), want.begin(), combine);
+      return want;
+    };
+    contest(
+        "add", 2, [&] { add_into(*out_, *x_, weight); },
+        [&] { return with_weight([](double a, double b) { return a + b; }); });
+    contest(
+        "swiglu", 2, [&] { swiglu_into(*out_, *x_, weight); },
+        [&] { return with_weight([](double a, double b) { return a / (1 + std::exp(-a)) * b; }); });
   }
 
   /// as() and contiguous() also allocate, so these two time the pass that they make.

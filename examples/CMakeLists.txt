@@ -1,3 +1,12 @@
 foreach(example tour devices gemm concat l2norm rotary search sgemm)
   quoin_add_program(${example} ${example}.cpp)
 endforeach()
+
+find_package(nlohmann_json QUIET)
+if(nlohmann_json_FOUND)
+  quoin_add_program(llama llama/main.cpp)
+  target_link_libraries(llama PRIVATE nlohmann_json::nlohmann_json)
+  target_compile_definitions(llama PRIVATE "QUOIN_LLAMA_FRONT_END=\"${CMAKE_CURRENT_SOURCE_DIR}/llama/prompt.py\"")
+else()
+  message(STATUS "examples/llama is left out, since nlohmann_json is not installed")
+endif()

@@ -1,7 +1,7 @@
-// What the two kernels for NVIDIA's matrix units share.
+// What the kernels for NVIDIA's matrix units share.
 //
-// Both leave a warp's sums as fragments of 16 rows by 8 columns, in which lane 4g + q holds columns
-// 2q and 2q + 1 of row g, and then of row g + 8. Both read operands of type IN from lines of 128
+// They leave a warp's sums as fragments of 16 rows by 8 columns, in which lane 4g + q holds columns
+// 2q and 2q + 1 of row g, and then of row g + 8. They read operands of type IN from lines of 128
 // bytes in local memory. With three PLANES, IN is bfloat16 and stands for float, cut into pieces.
 #include "gemm_common.cl"
 
@@ -26,6 +26,22 @@ INLINE uint rounded_to_tf32(const uint bits) {
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
   return rounded;
 }
+
+#if !USES_DOUBLE
+#if IN == FLOAT32
+#define MMA_SHAPE "m16n8k8"
+#else
+#define MMA_SHAPE "m16n8k16"
+#endif
+
+INLINE void add_fragment_product(float* sums, const uint* a, const uint b_first,
+                                 const uint b_second) {
+  asm("mma.sync.aligned." MMA_SHAPE ".row.col.f32." PTX_IN "." PTX_IN
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_first), "r"(b_second));
+}
+#endif
 
 INLINE uint read_local_word(const uint address) {
   uint word;

@@ -145,17 +145,7 @@ INLINE void multiply_blocks(real* sums, const Block a, const Block b, const int 
         : "d"(a.at[i]), "d"(b.at[last]));
   }
 #else
-#if IN == FLOAT32
-#define SHAPE "m16n8k8"
-#else
-#define SHAPE "m16n8k16"
-#endif
-  asm("mma.sync.aligned." SHAPE ".row.col.f32." PTX_IN "." PTX_IN
-      ".f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[last]),
-        "r"(b.at[last + 2]));
+  add_fragment_product(sums, a.at, b.at[last], b.at[last + 2]);
 #endif
 }
 

@@ -1,6 +1,7 @@
 // rotary_embedding of elements of TYPE. A work-item works out the angles of VECTOR pairs for one
 // token, and turns those pairs in up to HEADS heads; or it copies values that do not turn.
 // TABLE is the type of the caller's tables, or -1 to work the angles out from `rates`.
+#include "fault.cl"
 #include "nest.cl"
 
 // Neighbouring work-items take neighbouring vectors, in each half of the values that turn. With
@@ -31,13 +32,6 @@ typedef struct {
   long cos_row_stride;
   long sin_row_stride;
 } Launch;
-
-// The first position found outside the tables, for the host to throw at its next wait.
-typedef struct {
-  int is_set;
-  long position;
-  long table_rows;
-} Fault;
 
 // `phase` is an angle in units of 2^-64 of a turn. It is cut to an eighth of a turn while still an
 // integer, so the rounding that follows is of a small number.
@@ -121,10 +115,7 @@ KERNEL void rotary(global uchar* out, global const uchar* x, global const long* 
 #else
   const long row = launch.table_rows < 0 ? 0 : position;
   if (launch.table_rows >= 0 && (row < 0 || row >= launch.table_rows)) {
-    if (atomic_xchg(&fault->is_set, 1) == 0) {
-      fault->position = position;
-      fault->table_rows = launch.table_rows;
-    }
+    report(fault, ROTARY_EMBEDDING, position, launch.table_rows);
     return;
   }
   UNROLL

@@ -11,7 +11,8 @@ set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
 
 set(QUOIN_TEST_TOPICS "" CACHE STRING "The test files to build, of those that need no OpenCL; empty for all")
 if(NOT QUOIN_TEST_TOPICS)
-  set(QUOIN_TEST_TOPICS blas concat cpu element gemm norm npy onnx packed plan rotary tensor testing)
+  set(QUOIN_TEST_TOPICS attention blas concat cpu element gemm network norm npy onnx packed plan rotary
+      tensor testing)
 endif()
 list(TRANSFORM QUOIN_TEST_TOPICS APPEND _test.cpp OUTPUT_VARIABLE sources)
 quoin_add_program(quoin_tests ${sources}
@@ -41,10 +42,10 @@ set(backends cpu)
 if(QUOIN_OPENCL)
   list(APPEND backends opencl)
   target_sources(quoin_tests PRIVATE
-    gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp opencl_test.cpp
+    gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp layers_test.cpp opencl_test.cpp
     program_cache_test.cpp tuning_test.cpp)
   target_compile_definitions(quoin_tests PRIVATE QUOIN_TEST_OPENCL)
-  foreach(topic context cache tuning choice fallback)
+  foreach(topic context cache tuning choice fallback layers)
     quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
   endforeach()
   foreach(type float double half bfloat16)
@@ -65,7 +66,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   quoin_add_test(host.no-amx "[no-amx]" LABELS cpu) # needs a process that has not yet asked
 endif()
 foreach(backend IN LISTS backends)
-  foreach(topic tensor concat gemm complex packed plan blas norm rotary)
+  foreach(topic tensor concat gemm complex packed plan blas norm rotary network attention)
     quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]~[sweep]" LABELS ${backend})
   endforeach()
   quoin_add_test(${backend}.large "[${backend}][large]" LABELS ${backend} large)

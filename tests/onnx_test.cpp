@@ -67,14 +67,63 @@ class OnnxCase {
         .reshape(given.shape());
   }
 
+  Floats rms_normalization() const {
+    return rms_norm(input(0), input(1),
+                    {.axis = integer("axis", -1), .epsilon = number("epsilon", 1e-5)});
+  }
+
+  Floats softmax() const { return quoin::softmax(input(0), {.axis = integer("axis", -1)}); }
+
+  Floats attention() const {
+    return holds("input_0.npy", "<f2") ? attention_in<half>() : attention_in<float>();
+  }
+
   /// With ONNX's own tolerance.
   Expected expected() const {
-    Expected want{values_of(load_npy<float>(folder_ / "output_0.npy")), {}};
+    const auto path = folder_ / "output_0.npy";
+    Expected want{holds("output_0.npy", "<f2") ? values_of(load_npy<half>(path))
+                                               : values_of(load_npy<float>(path)),
+                  {}};
     for (const double value : want.values.at) want.bounds.push_back(1e-7 + 1e-3 * std::abs(value));
     return want;
   }
 
  private:
+  /// Whether a file's header names NumPy's code for a type.
+  bool holds(const char* file, const char* code) const {
+    std::string header;
+    std::getline(std::ifstream(folder_ / file), header, '}');
+    return header.find(code) != std::string::npos;
+  }
+
+  template <class T>
+  Floats attention_in() const {
+    const bool has_heads = input<T>(0).rank() == 4;
+    const auto heads_of = [&](int slot, const char* count) {
+      const auto x = input<T>(slot);
+      return has_heads
+                 ? x
+                 : x.reshape({x.shape()[0], x.shape()[1], integer(count, 0), -1}).transpose(1, 2);
+    };
+    const auto after_past = [&](int slot) {
+      const auto x = heads_of(slot, "kv_num_heads");
+      return has_input(slot + 3) ? quoin::concat({input<T>(slot + 3), x}, 2) : x;
+    };
+    AttentionOptions options{.causal = integer("is_causal", 0) != 0,
+                             .softcap = number("softcap", 0)};
+    if (options.causal) options.query_offset = has_input(4) ? input<T>(4).shape()[2] : 0;
+    if (attributes_.contains("scale")) options.scale = number("scale", 0);
+    const auto attend = [&](const auto&... mask) {
+      return quoin::attention(heads_of(0, "q_num_heads"), after_past(1), after_past(2), mask...,
+                              options)
+          .template as<float>();
+    };
+    const Floats y = !has_input(3)                 ? attend()
+                     : holds("input_3.npy", "|b1") ? attend(input<bool>(3))
+                                                   : attend(input<T>(3));
+    return has_heads ? y : y.transpose(1, 2).contiguous().reshape({y.shape()[0], y.shape()[2], -1});
+  }
+
   std::filesystem::path path_of(int slot) const {
     return folder_ / ("input_" + std::to_string(slot) + ".npy");
   }
@@ -107,14 +156,17 @@ TEST_ON_BACKENDS(onnx_cases_pass, "[.][onnx]") {
       {"Concat", &Case::concat},
       {"ReduceL2", &Case::reduce_l2},
       {"LpNormalization", &Case::lp_normalization},
-      {"RotaryEmbedding", &Case::rotary_embedding}};
+      {"RotaryEmbedding", &Case::rotary_embedding},
+      {"RMSNormalization", &Case::rms_normalization},
+      {"Softmax", &Case::softmax},
+      {"Attention", &Case::attention}};
   const char* const root = std::getenv("QUOIN_ONNX_CASES");
   REQUIRE(root != nullptr);
   std::map<std::string, int> counts;
   for (const auto& entry : std::filesystem::directory_iterator(root)) {
     if (!entry.is_directory()) continue;
     const Case test(entry.path(), backend);
-    if (!runners.contains(test.operation())) continue;
+
     INFO(entry.path());
     CHECK_MATCH(mismatch(values_of((test.*runners.at(test.operation()))()), test.expected()));
     ++counts[test.operation()];

@@ -93,5 +93,9 @@ TEST_CASE("each reference passes its operation, and fails a wrong result", "[hos
   check(concat({x, x}, -1), reference_concat(std::vector{x, x}, -1));
   check(l2norm(x, {.axes = {1}}), reference_l2norm(x, {.axes = {1}}));
   check(l2_normalize(x), reference_l2_normalize(x));
+  check(softmax(x), reference_softmax(x));
+  check(rms_norm(x), reference_rms_norm(x));
+  const auto head = x.reshape({1, 1, 4, 6});
+  check(attention(head, head, head), reference_attention(head, head, head));
   check(rotary_embedding(x, {.offset = 7}), reference_rotary_embedding(x, {.offset = 7}));
 }

@@ -4,7 +4,7 @@
 #include "quoin/testing/matrices.hpp"
 #include "quoin/testing/reference_concat.hpp"
 #include "quoin/testing/reference_gemm.hpp"
-#include "quoin/testing/reference_norm.hpp"
+#include "quoin/testing/reference_network.hpp"
 #include "quoin/testing/reference_rotary.hpp"
 
 namespace quoin {
@@ -118,6 +118,53 @@ Reference<double> reference_rotary_embedding(const Tensor<T, Backend>& x,
       positions,
       plain_frequencies((options.dims == 0 ? shape[-1] : options.dims) / 2, options.base));
   return published(reference_rotary(values_of(x), tables, options, rounding_of<T>()), shape);
+}
+
+template <detail::Real T, class Backend>
+Reference<double> reference_softmax(const Tensor<T, Backend>& x,
+                                    const SoftmaxOptions& options = {}) {
+  using namespace detail::reference;
+  return published(reference_softmax(values_of(x), options, rounding_of<T>()), x.shape());
+}
+
+template <detail::Real T, class W, class Backend>
+Reference<double> reference_rms_norm(const Tensor<T, Backend>& x, const Tensor<W, Backend>& weight,
+                                     const RmsNormOptions& options = {}) {
+  using namespace detail::reference;
+  return published(reference_rms_norm(values_of(x), values_of(weight.broadcast_to(x.shape())),
+                                      options, rounding_of<T>()),
+                   x.shape());
+}
+
+template <detail::Real T, class Backend>
+Reference<double> reference_rms_norm(const Tensor<T, Backend>& x,
+                                     const RmsNormOptions& options = {}) {
+  return reference_rms_norm(x, full<float>({}, 1, x.backend()), options);
+}
+
+template <detail::Real Q, class K, class V, class M, class Backend>
+Reference<double> reference_attention(const Tensor<Q, Backend>& q, const Tensor<K, Backend>& k,
+                                      const Tensor<V, Backend>& v, const Tensor<M, Backend>& mask,
+                                      const AttentionOptions& options = {}) {
+  using namespace detail::reference;
+  const Shape shape =
+      detail::attention_shape("reference_attention", q.shape(), k.shape(), v.shape());
+  Values added =
+      values_of(mask.to(Cpu()).broadcast_to({shape[0], shape[1], shape[2], k.shape()[2]}));
+  if constexpr (detail::OneOf<M, bool>) {
+    for (double& value : added.at)
+      value = value != 0 ? 0 : -std::numeric_limits<double>::infinity();
+  }
+  return published(reference_attention(values_of(q), values_of(k), values_of(v), added, options,
+                                       rounding_of<Q>()),
+                   shape);
+}
+
+template <detail::Real Q, class K, class V, class Backend>
+Reference<double> reference_attention(const Tensor<Q, Backend>& q, const Tensor<K, Backend>& k,
+                                      const Tensor<V, Backend>& v,
+                                      const AttentionOptions& options = {}) {
+  return reference_attention(q, k, v, zeros<float>({}, q.backend()), options);
 }
 
 }  // namespace testing

@@ -17,3 +17,5 @@ BUILTIN float vload_half(size_t i, const private half* from) {
 BUILTIN void vstore_half_rte(float x, size_t i, private half* to) {
   __builtin_store_halff(x, to + i);
 }
+BUILTIN long clamp(long x, long low, long high) { return x < low ? low : min(x, high); }
+BUILTIN float fmax(float a, float b) { return __builtin_fmaxf(a, b); }

@@ -60,6 +60,16 @@ int main(int count, char** arguments) {
             gemm_spec(config, sample_product(config.arithmetic, variant), capability));
     }
   }
+  for (const Index depth : {64, 128}) {
+    AttentionProblem problem{};
+    problem.type = depth == 64 ? ElementType::float16 : ElementType::bfloat16;
+    problem.depth = depth;
+    problem.scale = 1;
+    problem.mask_kind = depth == 64 ? MaskKind::additive : MaskKind::none;
+    write(message("attention-wgmma-", depth), "sm_90a", matrix_unit_spec(problem, GemmPath::wgmma));
+    write(message("attention-mma-", depth), depth == 64 ? "sm_80" : "sm_90a",
+          matrix_unit_spec(problem, GemmPath::mma));
+  }
   write("maps-f16", "sm_90a", tensor_maps_spec(ElementType::float16));
   write("maps-tf32", "sm_90a", tensor_maps_spec(ElementType::float32));
 }

@@ -12,7 +12,10 @@
 #define INSTANCES_OF(T)                   \
   RUN_INSTANCE(GemmProblem, T, T)         \
   RUN_INSTANCE(GemmProblem, T, T, Packed) \
-  RUN_INSTANCE(NormProblem, T, T)
+  RUN_INSTANCE(NormProblem, T, T)         \
+  RUN_INSTANCE(MapProblem, T)             \
+  RUN_INSTANCE(RowProblem, T)             \
+  RUN_INSTANCE(AttentionProblem, T)
 
 namespace quoin::detail {
 

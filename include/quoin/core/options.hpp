@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "quoin/core/element.hpp"
@@ -65,6 +66,33 @@ struct NormOptions {
 struct NormalizeOptions {
   std::int64_t axis = -1;
   double epsilon = 1e-12;
+};
+
+struct RmsNormOptions {
+  std::int64_t axis =
+      -1;  ///< The first of the axes that a mean is taken over; all later ones are too.
+  double epsilon = 1e-5;
+};
+
+struct SoftmaxOptions {
+  std::int64_t axis = -1;
+};
+
+struct ArgmaxOptions {
+  std::int64_t axis = -1;
+  bool keep_dims = false;
+};
+
+struct GatherOptions {
+  std::int64_t axis = 0;
+};
+
+struct AttentionOptions {
+  bool causal = false;
+  /// If causal, query i sees keys up to i + this. By default it is keys - queries.
+  std::optional<std::int64_t> query_offset = {};
+  std::optional<double> scale = {};  ///< By default 1 / sqrt(head size).
+  double softcap = 0;                ///< Unless 0, a score s becomes softcap * tanh(s / softcap).
 };
 
 enum class RopeType { none, linear, llama3, yarn };

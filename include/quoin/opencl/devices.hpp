@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
 #include <mutex>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "quoin/core/text.hpp"
 #include "quoin/opencl/api.hpp"
 #include "quoin/opencl/device_facts.hpp"
 
@@ -84,13 +84,6 @@ inline std::vector<Device> list_devices() {
     for (cl_device_id id : ids) devices.push_back({platform, id, read_facts(id)});
   }
   return devices;
-}
-
-inline std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return text;
 }
 
 /// The best device that `wanted` allows: GPUs first, then those with memory of their own, then by

@@ -1,6 +1,8 @@
 // Loops as kernels/nest.cl takes them, and the width of load that their strides allow.
 #pragma once
 
+#include <bit>
+
 #include "quoin/core/loop.hpp"
 
 namespace quoin::detail::opencl {
@@ -22,20 +24,24 @@ struct Nest {
   Index from_stride[max_depth];
 };
 
-inline Nest nest_of(const Loop<2>& loop) {
+/// Over the loop's first operand, and the one numbered `source`.
+template <std::size_t Operands>
+Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1) {
   Nest nest{};
   nest.size = loop.size();
   for (int i = 0; i < max_depth; ++i) {
-    const Loop<2>::Axis axis = i < loop.rank() ? loop[loop.rank() - 1 - i] : Loop<2>::Axis{1, {}};
+    const auto axis =
+        i < loop.rank() ? loop[loop.rank() - 1 - i] : typename Loop<Operands>::Axis{1, {}};
     nest.extent[i] = axis.extent;
     nest.to_stride[i] = axis.strides[0];
-    nest.from_stride[i] = axis.strides[1];
+    nest.from_stride[i] = axis.strides[source];
   }
   return nest;
 }
 
 /// Only a few depths are built, so that a new shape rarely needs a new program.
-inline int depth_of(const Loop<2>& loop) {
+template <std::size_t Operands>
+int depth_of(const Loop<Operands>& loop) {
   return loop.rank() <= 1 ? 1 : loop.rank() <= 3 ? 3 : max_depth;
 }
 
@@ -62,11 +68,17 @@ class Alignment {
 };
 
 /// The same loop in whole vectors along its innermost axis.
-inline Loop<2> in_vectors(Loop<2> loop, Index vector) {
+template <std::size_t Operands>
+Loop<Operands> in_vectors(Loop<Operands> loop, Index vector) {
   if (vector == 1) return loop;
-  const Loop<2>::Axis inner = loop.take_innermost();
-  loop.add(inner.extent / vector, {inner.strides[0] * vector, inner.strides[1] * vector});
+  auto inner = loop.take_innermost();
+  for (Index& stride : inner.strides) stride *= vector;
+  loop.add(inner.extent / vector, inner.strides);
   return loop;
+}
+
+inline Index power_of_two_from(Index value) {
+  return static_cast<Index>(std::bit_ceil(to_size(value)));
 }
 
 }  // namespace quoin::detail::opencl

@@ -1,7 +1,6 @@
 // l2norm and l2_normalize on OpenCL. kernels/norm.cl explains slots, lanes and parts.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -57,10 +56,6 @@ inline NormLoops norm_loops(const NormProblem& p) {
   const Index vector = is_contiguous && alignment.allows(limit) ? limit : 1;
   return {in_vectors(p.kept, across ? vector : 1), in_vectors(p.reduced, across ? 1 : vector),
           across, vector, inner.extent % vector};
-}
-
-inline Index power_of_two_from(Index value) {
-  return static_cast<Index>(std::bit_ceil(to_size(value)));
 }
 
 inline Index norm_lanes(const NormLoops& loops, bool normalizes, Index group, Index wanted_items) {

@@ -4,13 +4,14 @@
 #include "quoin/core/recent.hpp"
 #include "quoin/core/rotary_rates.hpp"
 #include "quoin/opencl/backend.hpp"
+#include "quoin/opencl/faults.hpp"
 #include "quoin/opencl/kernels/rotary.hpp"
 #include "quoin/opencl/nest.hpp"
 
 namespace quoin::detail {
 namespace opencl {
 
-/// These two match the structs of kernels/rotary.cl.
+/// Matches Launch in kernels/rotary.cl.
 struct RotaryLaunch {
   Loop<5>::Offsets origin;
   Loop<5>::Offsets inner_step;
@@ -27,12 +28,6 @@ struct RotaryLaunch {
   Index sin_row_stride;
 };
 
-struct PositionFault {
-  std::int32_t is_set;
-  alignas(8) Index position;
-  Index table_rows;
-};
-
 class RotaryState {
  public:
   explicit RotaryState(Context& context) : context_(context) {}
@@ -44,27 +39,9 @@ class RotaryState {
     });
   }
 
-  /// Where a kernel reports a position outside its tables; the next wait looks there.
-  cl_mem watched_fault() {
-    const PositionFault none{};
-    if (fault_() == nullptr) fault_ = context_.lasting_buffer(&none, sizeof none);
-    context_.check_at_next_wait(
-        [](Context& context) { context.state<RotaryState>().throw_fault(); });
-    return fault_();
-  }
-
  private:
-  void throw_fault() {
-    PositionFault fault{};
-    context_.read(fault_(), 0, &fault, sizeof fault);
-    if (fault.is_set == 0) return;
-    fault_ = cl::Buffer();
-    refuse_position(fault.position, fault.table_rows);
-  }
-
   Context& context_;
   RecentValues<RotaryFrequencies, cl::Buffer, 16> rates_;
-  cl::Buffer fault_;
 };
 
 inline Index rotary_vector(const RotaryProblem& p) {
@@ -132,7 +109,7 @@ inline void run(const OpenCL& backend, const RotaryProblem& problem, AnyTypes /*
         {"DEPTH", depth_of(problem.heads)}}});
   auto& state = context.state<RotaryState>();
   const cl::Buffer rates = problem.has_tables ? cl::Buffer() : state.rates(problem.frequencies);
-  cl_mem fault = launch.table_rows >= 0 ? state.watched_fault() : nullptr;
+  cl_mem fault = launch.table_rows >= 0 ? context.state<Faults>().watched() : nullptr;
   const Index items = launch.slots * launch.tokens * ceil_div(problem.heads.size(), heads_per_item);
   context.launch(kernel, ceil_div(items, kernel.group), problem.out.memory, problem.x.memory,
                  problem.positions.memory, problem.cos.origin.memory, problem.sin.origin.memory,

@@ -75,9 +75,7 @@ template <class T, class Backend>
 void run_l2_normalize(const char* operation, const Tensor<Plain<T>, Backend>& out,
                       const Tensor<T, Backend>& x, const NormalizeOptions& options) {
   const AxisMask mask = 1U << resolve_axis(operation, options.axis, x.rank());
-  if (!(options.epsilon >= 0) || !std::isfinite(options.epsilon)) {
-    refuse(operation, "epsilon ", options.epsilon, " must be finite and not negative");
-  }
+  check_epsilon(operation, options.epsilon);
   check_result_shape(operation, view_of(out), x.shape());
   check_output(operation, view_of(out));
   check_input(operation, view_of(out), "x", view_of(x), InPlace::allowed);

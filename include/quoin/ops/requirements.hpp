@@ -4,6 +4,7 @@
 // user reads one line and not a cascade.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 
 #include "quoin/core/tensor.hpp"
@@ -51,6 +52,28 @@ constexpr bool same_or_wide() {
                 "quoin: the operands have different element types (only float may stand in for a "
                 "16-bit type); convert with as<T>()");
   return holds;
+}
+
+/// For a result and tensors that must all have one real type.
+template <class Out, class Backend, class... Operands>
+constexpr bool real_operands() {
+  if constexpr (real_elements<Out>()) {
+    return one_backend<Backend, typename Operands::backend_type...>() && writable<Out>() &&
+           one_element_type<Out, typename Operands::value_type...>();
+  }
+  return false;
+}
+
+template <class T>
+constexpr bool index_elements() {
+  constexpr bool holds = std::is_integral_v<T> && element_type_of<T>() == ElementType::int64;
+  static_assert(holds, "quoin: indices are int64; convert with as<std::int64_t>()");
+  return holds;
+}
+
+inline void check_epsilon(const char* operation, double epsilon) {
+  if (!(epsilon >= 0) || !std::isfinite(epsilon))
+    refuse(operation, "epsilon ", epsilon, " must be finite and not negative");
 }
 
 inline void check_activation(const char* operation, Activation activation) {

@@ -11,4 +11,6 @@
 #include "quoin/cpu/kernels/gemm_thin.inl"
 #include "quoin/cpu/kernels/norm.inl"
 #include "quoin/cpu/kernels/rotary.inl"
+#include "quoin/cpu/kernels/map.inl"
+#include "quoin/cpu/kernels/rows.inl"
 // clang-format on

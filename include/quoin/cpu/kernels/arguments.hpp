@@ -8,7 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "quoin/core/options.hpp"
+#include "quoin/core/network_problems.hpp"
 #include "quoin/cpu/allocation.hpp"
 #include "quoin/cpu/features.hpp"
 #include "quoin/cpu/square_sum.hpp"
@@ -152,6 +152,29 @@ struct ComplexFactor {
   bool conjugates_a;
   bool conjugates_b;
 };
+
+/// A softmax whose scores come a block at a time: the largest so far, and the sum of exp(score -
+/// it).
+template <class R>
+struct RunningSoftmax {
+  R largest = -std::numeric_limits<R>::infinity();
+  R total = 0;
+};
+
+/// The derivative of an activation. Only backward passes use it, so it has no vector form.
+inline double slope_at(double x, Activation activation) {
+  if (activation == Activation::none || std::isnan(x))
+    return activation == Activation::none ? 1 : x;
+  if (activation == Activation::relu || std::abs(x) > 1e3) return x > 0 ? 1 : 0;
+  if (activation == Activation::gelu)
+    return 0.5 * std::erfc(x * -0.7071067811865476) +
+           x * 0.3989422804014327 * std::exp(-0.5 * x * x);
+  const bool is_silu = activation == Activation::silu;
+  const double gate = is_silu ? x : 1.5957691216057308 * (x + 0.044715 * x * x * x);
+  const double gate_slope = is_silu ? 1 : 1.5957691216057308 * (1 + 3 * 0.044715 * x * x);
+  const double sigmoid = 1 / (1 + std::exp(-gate));
+  return sigmoid + x * sigmoid * (1 - sigmoid) * gate_slope;
+}
 
 /// How many neighbouring norms are summed in one pass.
 inline constexpr Index max_norm_columns = 2048;

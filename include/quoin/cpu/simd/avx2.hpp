@@ -128,6 +128,10 @@ QUOIN_INLINE Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
   return {
       _mm256_blendv_ps(otherwise.lanes, then.lanes, _mm256_cmp_ps(a.lanes, b.lanes, _CMP_LT_OQ))};
 }
+QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {
+      _mm256_blendv_pd(otherwise.lanes, then.lanes, _mm256_cmp_pd(a.lanes, b.lanes, _CMP_LT_OQ))};
+}
 QUOIN_INLINE Floats nearest_integer(Floats x) {
   return {_mm256_round_ps(x.lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
 }

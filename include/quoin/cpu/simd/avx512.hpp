@@ -112,6 +112,10 @@ QUOIN_INLINE Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
   return {_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a.lanes, b.lanes, _CMP_LT_OQ), otherwise.lanes,
                                then.lanes)};
 }
+QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_LT_OQ), otherwise.lanes,
+                               then.lanes)};
+}
 QUOIN_INLINE Floats nearest_integer(Floats x) {
   return {_mm512_roundscale_ps(x.lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
 }

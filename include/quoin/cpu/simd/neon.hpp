@@ -68,6 +68,9 @@ QUOIN_INLINE Doubles swap_neighbours(Doubles x) { return {vextq_f64(x.lanes, x.l
 QUOIN_INLINE Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
   return {vbslq_f32(vcltq_f32(a.lanes, b.lanes), then.lanes, otherwise.lanes)};
 }
+QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {vbslq_f64(vcltq_f64(a.lanes, b.lanes), then.lanes, otherwise.lanes)};
+}
 QUOIN_INLINE Floats nearest_integer(Floats x) { return {vrndnq_f32(x.lanes)}; }
 QUOIN_INLINE Floats power_of_two(Floats exponent) {
   const int32x4_t biased = vaddq_s32(vcvtq_s32_f32(exponent.lanes), vdupq_n_s32(127));

@@ -113,9 +113,14 @@ V swap_neighbours(V x) {
 }
 
 /// A NaN is not less than anything, nor anything less than it.
-inline Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
-  return {Floats::Array::from(
+template <class V>
+V if_less(V a, V b, V then, V otherwise) {
+#if defined(__GNUC__)
+  return {{a.lanes.at < b.lanes.at ? then.lanes.at : otherwise.lanes.at}};
+#else
+  return {V::Array::from(
       [&](int i) { return (a.lanes.at[i] < b.lanes.at[i] ? then : otherwise).lanes.at[i]; })};
+#endif
 }
 inline Floats nearest_integer(Floats x) {
   return {Floats::Array::from([&](int i) { return std::nearbyint(x.lanes.at[i]); })};

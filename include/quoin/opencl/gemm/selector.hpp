@@ -88,6 +88,11 @@ class GemmSelector {
     chosen_.clear();
   }
 
+  void give_up(const std::string& name, const std::string& reason) {
+    failures_[name] = reason;
+    chosen_.clear();
+  }
+
  private:
   static constexpr std::size_t max_remembered = 4096;
 
@@ -114,11 +119,6 @@ class GemmSelector {
       if (chosen_.size() == max_remembered) chosen_.clear();
       return chosen_.emplace(problem, way).first->second;
     }
-  }
-
-  void give_up(const std::string& name, const std::string& reason) {
-    failures_[name] = reason;
-    chosen_.clear();
   }
 
   /// The cause may pass, so the next call tries everything again.

@@ -1,0 +1,158 @@
+// attention on the CPU, on the GEMM kernels. Scores exist for one block of keys at a time.
+#pragma once
+
+#include <utility>
+
+#include "quoin/cpu/backend.hpp"
+#include "quoin/cpu/gemm/blocks.hpp"
+
+namespace quoin::detail {
+namespace cpu {
+
+/// Some rows that share their keys and values. Rows count through a group's heads for each query.
+template <class T>
+class AttentionTask {
+ public:
+  static constexpr Index max_rows = 144;
+
+  AttentionTask(Path path, const AttentionProblem& problem, Index batch, Index shared_head,
+                Share rows)
+      : path_(path),
+        p_(problem),
+        batch_(batch),
+        shared_head_(shared_head),
+        first_(rows.begin),
+        rows_(rows.size()),
+        columns_(tile_shape<R>(path).columns),
+        is_thin_(rows_ <= 4 && p_.k.at.column == 1 && p_.v.at.column == 1),
+        block_(is_thin_ ? 512 : 128),
+        q_{nullptr, padded_row<R>(p_.depth), 1},
+        sums_{nullptr, padded_row<R>(p_.value_depth), 1},
+        scores_{nullptr, padded_row<R>(block_), 1} {
+    const Index panels =
+        is_thin_ ? 0 : block_ * round_up(std::max(p_.depth, p_.value_depth), columns_);
+    q_.data = scratch<R>(rows_ * (q_.row_stride + sums_.row_stride + scores_.row_stride) + panels);
+    sums_.data = q_.row(rows_).data;
+    scores_.data = sums_.row(rows_).data;
+    panels_ = scores_.row(rows_).data;
+  }
+
+  void run() {
+    for (Index r = 0; r < rows_; ++r) {
+      QUOIN_CPU_KERNEL(path_, copy_grid<R, T>)
+      (q_.row(r).data, 0, row_of<const T>(p_.q, r), 1, p_.depth);
+    }
+    const Epilogue<R> scaling{static_cast<R>(p_.scale), 0, Activation::none, {}, {}};
+    QUOIN_CPU_KERNEL(path_, finish_rows<R, R>)(q_, q_, rows_, p_.depth, scaling);
+    std::fill_n(sums_.data, rows_ * sums_.row_stride, R{0});
+    const Index keys = p_.visible_keys(query_of(rows_ - 1));
+    for (Index at = 0; at < keys; at += block_) {
+      const Index count = std::min(block_, keys - at);
+      multiply(scores_, q_, shared(p_.k).from(at, 0).transposed(), count, p_.depth, false);
+      for (Index r = 0; r < rows_; ++r) weigh(r, at, count);
+      multiply(sums_, scores_, shared(p_.v).from(at, 0), p_.value_depth, count, true);
+    }
+    for (Index r = 0; r < rows_; ++r) {
+      const R total = running_[r].total;
+      if (total == 0) std::fill_n(sums_.row(r).data, p_.value_depth, R{0});
+      QUOIN_CPU_KERNEL(path_, finish_rows<T, T>)
+      (row_of<T>(p_.out, r), sums_.from(r, 0), 1, p_.value_depth,
+       {total == 0 ? 0 : 1 / total, 0, Activation::none, {}, {}});
+    }
+  }
+
+ private:
+  using R = Wide<T>;
+
+  Index query_of(Index r) const { return (first_ + r) / p_.group; }
+
+  template <class U>
+  Grid<U> head_of(const HeadOperand& x, Index head) const {
+    return {static_cast<U*>(x.memory) + x.at.offset + batch_ * x.at.batch + head * x.at.head,
+            x.at.row, x.at.column};
+  }
+
+  Grid<const T> shared(const HeadOperand& x) const { return head_of<const T>(x, shared_head_); }
+
+  template <class U>
+  Grid<U> row_of(const HeadOperand& x, Index r) const {
+    return head_of<U>(x, shared_head_ * p_.group + (first_ + r) % p_.group).from(query_of(r), 0);
+  }
+
+  /// out = a @ b, or += if `adds`.
+  void multiply(Grid<R> out, Grid<const R> a, Grid<const T> b, Index n, Index k, bool adds) const {
+    if (is_thin_) {
+      if (adds) return QUOIN_CPU_KERNEL(path_, add_product_by_rows<T>)(out, a, b, rows_, n, k);
+      for (Index r = 0; r < rows_; ++r) std::fill_n(out.row(r).data, n, R{0});
+      return QUOIN_CPU_KERNEL(path_, add_product_by_columns<T>)(out, a, b, rows_, n, k);
+    }
+    QUOIN_CPU_KERNEL(path_, pack_panels<T>)(panels_, b, k, n);
+    QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)
+    ({rows_, n, k, a, panels_, columns_, columns_ * k, out.data, out.row_stride,
+      adds ? out.data : nullptr, out.row_stride, 1, 1, nullptr});
+  }
+
+  void weigh(Index r, Index at, Index count) {
+    constexpr R hidden = -std::numeric_limits<R>::infinity();
+    R* const scores = scores_.row(r).data;
+    const Index seen = std::clamp<Index>(p_.visible_keys(query_of(r)) - at, 0, count);
+    const Index padded = round_up(count, per_line<R>);
+    if (p_.softcap != 0)
+      QUOIN_CPU_KERNEL(path_, cap_scores<R>)(scores, seen, static_cast<R>(p_.softcap));
+    if (p_.mask_kind == MaskKind::boolean) {
+      const Run<const bool> mask = row_of<const bool>(p_.mask, r).row(0).from(at);
+      for (Index j = 0; j < seen; ++j) scores[j] = mask[j] ? scores[j] : hidden;
+    } else if (p_.mask_kind == MaskKind::additive) {
+      Epilogue<T> plus_mask{1, 1, Activation::none, row_of<const T>(p_.mask, r).from(0, at), {}};
+      if constexpr (!Float16<T>) plus_mask.wide_c = std::exchange(plus_mask.c, {});
+      QUOIN_CPU_KERNEL(path_, finish_rows<R, T>)
+      (scores_.from(r, 0), scores_.from(r, 0), 1, seen, plus_mask);
+    }
+    std::fill(scores + seen, scores + padded, hidden);
+    QUOIN_CPU_KERNEL(path_, weigh_scores<R>)
+    (scores, padded, running_[r], sums_.row(r).data, p_.value_depth);
+  }
+
+  Path path_;
+  const AttentionProblem& p_;
+  Index batch_;
+  Index shared_head_;
+  Index first_;
+  Index rows_;
+  Index columns_;
+  bool is_thin_;
+  Index block_;
+  Grid<R> q_;
+  Grid<R> sums_;
+  Grid<R> scores_;
+  R* panels_ = nullptr;
+  RunningSoftmax<R> running_[max_rows];
+};
+
+}  // namespace cpu
+
+template <class T>
+void run(const Cpu& backend, const AttentionProblem& p, Types<T> /*types*/) {
+  cpu::Context& context = cpu::context_of(backend);
+  const Index shared_heads = p.heads / p.group;
+  const Index sets = p.batch * shared_heads;
+  const Index rows = p.queries * p.group;
+  const double work = static_cast<double>(sets * (rows + 8)) *
+                      static_cast<double>(p.keys * (p.depth + p.value_depth));
+  const int threads =
+      static_cast<int>(std::clamp<double>(work / cpu::min_work_per_thread, 1, context.pool.size()));
+  // Long runs of rows get spare tasks, since a causal mask makes the later ones cost more.
+  const Index wanted = ceil_div((rows >= 128 && threads > 1 ? 3 : 1) * threads, sets);
+  const Index parts =
+      std::max(ceil_div(rows, cpu::AttentionTask<T>::max_rows), std::min(wanted, rows));
+  context.pool.run(threads, sets * parts, [&](Index task) {
+    const Index set = task / parts;
+    const Index turn = task % parts;
+    const Index part = turn % 2 == 0 ? parts - 1 - turn / 2 : turn / 2;
+    cpu::AttentionTask<T>(context.path, p, set / shared_heads, set % shared_heads,
+                          {rows, parts, part})
+        .run();
+  });
+}
+
+}  // namespace quoin::detail

@@ -1,0 +1,141 @@
+// rms_norm, softmax and argmax of one row, and the softmax inside attention.
+
+template <class R>
+inline constexpr R infinite = std::numeric_limits<R>::infinity();
+
+template <OneOf<Doubles> V>
+QUOIN_INLINE V exp_of_negative(V x) {
+  double lanes[Doubles::width];
+  store(lanes, x);
+  for (double& lane : lanes) lane = std::exp(lane);
+  return load(lanes);
+}
+
+/// Lanes past the run's end are minus infinity, which neither a largest value nor exp() notices.
+template <class T>
+QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left) {
+  using R = Wide<T>;
+  static constexpr R counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Vector<T> values = load(x, left);
+  return left >= width<T>
+             ? values
+             : if_less(load(counting), splat(static_cast<R>(left)), values, splat(-infinite<R>));
+}
+
+/// A NaN counts as infinity.
+template <class T>
+Wide<T> largest_of(Run<const T> x, Index count) {
+  using R = Wide<T>;
+  const Vector<T> top = splat(infinite<R>);
+  Vector<T> best[2] = {splat(-infinite<R>), splat(-infinite<R>)};
+  for (Index i = 0; i < count; i += width<T>) {
+    Vector<T> values = load_scores(x.from(i), count - i);
+    values = if_less(values, top, values, top);
+    const Vector<T> larger = if_less(best[0], values, values, best[0]);
+    best[0] = best[1];  // two chains, so that neither waits for its last comparison
+    best[1] = larger;
+  }
+  R lanes[width<T>];
+  store(lanes, if_less(best[0], best[1], best[1], best[0]));
+  R largest = lanes[0];
+  for (const R lane : lanes) largest = largest < lane ? lane : largest;
+  return largest;
+}
+
+template <class T>
+Index place_of_largest(Run<const T> x, Index count) {
+  constexpr Index block = 512;
+  Index place = 0;
+  Wide<T> best = -infinite<Wide<T>>;
+  for (Index begin = 0; begin < count; begin += block) {
+    const Index end = std::min(begin + block, count);
+    const Wide<T> largest = largest_of(x.from(begin), end - begin);
+    if (largest <= best && largest < infinite<Wide<T>>) continue;
+    for (Index i = begin; i < end; ++i) {
+      const Wide<T> value = x[i];
+      if (std::isnan(value)) return i;
+      if (value > best) {
+        best = value;
+        place = i;
+      }
+    }
+  }
+  return place;
+}
+
+/// 16 bits are too few to hold the exponentials until their sum is known, so they are made twice.
+template <class T>
+void softmax_row(Run<T> out, Run<const T> x, Index count) {
+  using R = Wide<T>;
+  const Vector<T> largest = splat(largest_of(x, count));
+  LaneTotals<R> totals;
+  totals.clear();
+  for (Index i = 0; i < count; i += width<T>) {
+    prefetch<false>(x.data, i + count);  // the next row, most often
+    const Vector<T> terms = exp_of_negative(load_scores(x.from(i), count - i) - largest);
+    totals.add(terms);
+    if (!Float16<T>) store(out.from(i), terms, count - i);
+  }
+  const SquareSum total = totals.total();
+  const Vector<T> factor = splat(static_cast<R>(1 / (total.sum + total.error)));
+  for (Index i = 0; i < count; i += width<T>) {
+    const Vector<T> terms = Float16<T>
+                                ? exp_of_negative(load_scores(x.from(i), count - i) - largest)
+                                : load(Run<const T>{&out[i], out.stride}, count - i);
+    store(out.from(i), terms * factor, count - i);
+  }
+}
+
+/// `weight` may have no data.
+template <class T>
+void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, double epsilon,
+                  bool may_stream) {
+  using R = Wide<T>;
+  const auto length = static_cast<double>(count);
+  SquareSum sum;
+  add_squares(sum, x, count);
+  sum.add(SquareSum{length * epsilon, 0, 0});
+  const Divisor<R> by = sum.divisor<R>(0);
+  const Vector<T> prescale = splat(by.prescale);
+  const Vector<T> factor = splat(static_cast<R>(std::sqrt(length) / by.value));
+  const bool streams = may_stream && out.fills_lines(count);
+  for (Index i = 0; i < count; i += width<T>) {
+    prefetch<false>(x.data, i + count);
+    Vector<T> values = load(x.from(i), count - i) * prescale * factor;
+    if (weight.data != nullptr) values = values * load_or_repeat(weight.from(i), count - i);
+    store(out.from(i), values, count - i, streams);
+  }
+}
+
+template <class R>
+void cap_scores(R* scores, Index count, R cap) {
+  if constexpr (std::is_same_v<R, double>) {
+    for (Index i = 0; i < count; ++i) scores[i] = cap * std::tanh(scores[i] / cap);
+  } else {
+    for (Index i = 0; i < count; i += width<R>) {
+      const Floats half_way = sigmoid(load(scores + i) * splat(2 / cap));
+      store(scores + i, multiply_add(half_way, splat(2 * cap), splat(-cap)));
+    }
+  }
+}
+
+/// Turns a block of scores, padded to whole vectors with minus infinity, into weights. `sums` has
+/// the values weighted so far, and is rescaled to suit.
+template <class R>
+void weigh_scores(R* scores, Index count, RunningSoftmax<R>& running, R* sums, Index sums_count) {
+  const R largest = std::max(running.largest, largest_of<R>({scores, 1}, count));
+  const Vector<R> shift = splat(largest == -infinite<R> ? 0 : largest);
+  if (largest != running.largest && running.total != 0) {
+    const R factor = std::exp(running.largest - largest);
+    running.total *= factor;
+    for (Index i = 0; i < sums_count; i += width<R>)
+      store(sums + i, load(sums + i) * splat(factor));
+  }
+  Vector<R> total = splat(R{0});
+  for (Index i = 0; i < count; i += width<R>) {
+    const Vector<R> weights = exp_of_negative(load(scores + i) - shift);
+    total = total + weights;
+    store(scores + i, weights);
+  }
+  running = {largest, running.total + sum_lanes(total)};
+}

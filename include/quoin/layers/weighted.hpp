@@ -1,0 +1,157 @@
+// The layers that have weights: fully_connected, rmsnorm and embedding.
+#pragma once
+
+#include "quoin/layers/built_in.hpp"
+
+namespace quoin::detail {
+
+/// Along the width.
+template <class Backend>
+class FullyConnected final : public BuiltInLayer<Backend> {
+ public:
+  explicit FullyConnected(layers::Properties& properties)
+      : units_(properties.integer("unit", 1)),
+        has_bias_(!properties.flag("disable_bias").value_or(false)),
+        activation_(properties
+                        .choice<Activation>("activation", {{"none", Activation::none},
+                                                           {"relu", Activation::relu},
+                                                           {"gelu", Activation::gelu},
+                                                           {"tanh_gelu", Activation::gelu_tanh},
+                                                           {"swish", Activation::silu}})
+                        .value_or(Activation::none)),
+        weight_start_(
+            initializer_of(properties, "weight_initializer", layers::Initializer::xavier_uniform)),
+        bias_start_(initializer_of(properties, "bias_initializer", layers::Initializer::zeros)) {}
+
+  bool supports_backward() const override { return true; }
+
+ private:
+  using typename BuiltInLayer<Backend>::Operands;
+  using typename BuiltInLayer<Backend>::Tensors;
+
+  layers::Specs specify(const std::vector<Shape>& inputs) const override {
+    this->require_inputs(inputs, 1);
+    Shape shape = inputs[0];
+    shape[3] = this->required(units_, "unit");
+    layers::Specs specs = this->one_output(shape);
+    specs.weights.push_back({"weight", {inputs[0][3], shape[3]}, weight_start_});
+    if (has_bias_) specs.weights.push_back({"bias", {shape[3]}, bias_start_});
+    if (activation_ != Activation::none) specs.scratch.push_back({"before_activation", shape});
+    return specs;
+  }
+
+  void compute(const Operands& in, const Tensors& outputs) const override {
+    project(outputs[0], in, activation_);
+  }
+
+  void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
+                     const Tensors& of_weights) const override {
+    const auto& gradient = activation_ == Activation::none ? of_outputs[0] : in.scratch[0];
+    if (activation_ != Activation::none) {
+      project(gradient, in, Activation::none);
+      this->through_activation(gradient, activation_, gradient, of_outputs[0]);
+    }
+    gemm_into(of_inputs[0], gradient, in.weights[0].transpose(0, 1));
+    gemm_into(of_weights[0], this->as_rows(in.inputs[0]).transpose(0, 1), this->as_rows(gradient));
+    if (has_bias_) this->add_rows_into(of_weights[1], gradient);
+  }
+
+  void project(const Tensor<float, Backend>& out, const Operands& in, Activation activation) const {
+    has_bias_
+        ? gemm_into(out, in.inputs[0], in.weights[0], in.weights[1], {.activation = activation})
+        : gemm_into(out, in.inputs[0], in.weights[0], {.activation = activation});
+  }
+
+  std::optional<Index> units_;
+  bool has_bias_;
+  Activation activation_;
+  layers::Initializer weight_start_;
+  layers::Initializer bias_start_;
+};
+
+/// Along the width.
+template <class Backend>
+class RmsNorm final : public BuiltInLayer<Backend> {
+ public:
+  explicit RmsNorm(layers::Properties& properties)
+      : epsilon_(properties.number("epsilon").value_or(0.001)),
+        gamma_start_(initializer_of(properties, "gamma_initializer", layers::Initializer::ones)) {}
+
+  bool can_run_in_place() const override { return true; }
+  bool supports_backward() const override { return true; }
+
+ private:
+  using typename BuiltInLayer<Backend>::Operands;
+  using typename BuiltInLayer<Backend>::Tensors;
+
+  layers::Specs specify(const std::vector<Shape>& inputs) const override {
+    this->require_inputs(inputs, 1);
+    return {{{"output", inputs[0]}},
+            {{"gamma", {inputs[0][3]}, gamma_start_}},
+            {{"normalized", inputs[0]}}};
+  }
+
+  void compute(const Operands& in, const Tensors& outputs) const override {
+    rms_norm_into(outputs[0], in.inputs[0], in.weights[0], {.epsilon = epsilon_});
+  }
+
+  /// With u = x / root and g = gamma * dy, dx = (g - u * mean(g * u)) / root.
+  void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
+                     const Tensors& of_weights) const override {
+    const auto x = this->as_rows(in.inputs[0]);
+    const auto unit = this->as_rows(in.scratch[0]);
+    const auto gradient = this->as_rows(of_outputs[0]);
+    const auto length = static_cast<double>(x.shape()[1]);
+    const auto constant = [&](const Shape& shape, double value) {
+      return full<float>(shape, static_cast<float>(value), this->backend());
+    };
+    rms_norm_into(unit, x, {.epsilon = epsilon_});
+    const auto products = multiply(gradient, unit);
+    this->add_rows_into(of_weights[0], products);
+    const auto means = gemm(products, in.weights[0].reshape({-1, 1}), {.alpha = 1 / length});
+    const auto norms = l2norm(x, {.axes = {1}, .keep_dims = true});
+    const auto parts = concat({multiply(norms, constant({}, 1 / std::sqrt(length))),
+                               constant(norms.shape(), std::sqrt(epsilon_))},
+                              1);
+    divide_into(this->as_rows(of_inputs[0]),
+                subtract(multiply(gradient, in.weights[0]), multiply(unit, means)),
+                l2norm(parts, {.axes = {1}, .keep_dims = true}));
+  }
+
+  double epsilon_;
+  layers::Initializer gamma_start_;
+};
+
+/// From indices along the width to a row for each.
+template <class Backend>
+class Embedding final : public BuiltInLayer<Backend> {
+ public:
+  explicit Embedding(layers::Properties& properties)
+      : rows_(properties.integer("in_dim", 1, Index{1} << 24)),
+        width_(properties.integer("out_dim", 1)),
+        start_(initializer_of(properties, "weight_initializer",
+                              layers::Initializer::xavier_uniform)) {}
+
+ private:
+  using typename BuiltInLayer<Backend>::Operands;
+  using typename BuiltInLayer<Backend>::Tensors;
+
+  layers::Specs specify(const std::vector<Shape>& inputs) const override {
+    this->require_inputs(inputs, 1);
+    const Shape& ids = inputs[0];
+    this->require(ids[2] == 1, "the input is ", ids, ", but its height must be 1");
+    const Shape table{this->required(rows_, "in_dim"), this->required(width_, "out_dim")};
+    return {{{"output", {ids[0], ids[1], ids[3], table[1]}}}, {{"embedding", table, start_}}};
+  }
+
+  void compute(const Operands& in, const Tensors& outputs) const override {
+    gather_into(this->as_rows(outputs[0]), in.weights[0],
+                in.inputs[0].reshape({-1}).template as<std::int64_t>());
+  }
+
+  std::optional<Index> rows_;  ///< At most what a float counts exactly.
+  std::optional<Index> width_;
+  layers::Initializer start_;
+};
+
+}  // namespace quoin::detail

@@ -1,0 +1,148 @@
+// attention: softmax(scale * q @ k' + mask) @ v for each head, without storing the scores.
+#pragma once
+
+#include <cmath>
+
+#include "quoin/core/network_problems.hpp"
+#include "quoin/ops/requirements.hpp"
+
+namespace quoin {
+namespace detail {
+
+inline Shape attention_shape(const char* operation, const Shape& q, const Shape& k,
+                             const Shape& v) {
+  const auto fail = [&](const char* cause) {
+    refuse(operation, "q is ", q, ", k is ", k, " and v is ", v, ", but ", cause);
+  };
+  if (q.rank() != 4 || k.rank() != 4 || v.rank() != 4)
+    fail("each must be [batch, heads, sequence, head size]");
+  if (k[0] != q[0] || v[0] != q[0]) fail("their batches must be equal");
+  if (k[1] != v[1] || k[2] != v[2]) fail("k and v must have the same heads and sequence");
+  if (k[1] == 0 ? q[1] != 0 : q[1] % k[1] != 0)
+    fail("the heads of q must be a multiple of those of k");
+  if (q[3] != k[3]) fail("q and k must have the same head size");
+  return {q[0], q[1], q[2], v[3]};
+}
+
+inline HeadOperand head_operand(const View& view) {
+  const Layout& x = view.layout;
+  return {view.memory,
+          {x.offset, x.stride_from_end(3), x.stride_from_end(2), x.stride_from_end(1),
+           x.stride_from_end(0)}};
+}
+
+inline AttentionProblem attention_problem(const char* operation, const View& out, const View& q,
+                                          const View& k, const View& v, const View* mask,
+                                          const AttentionOptions& options) {
+  const Shape shape = attention_shape(operation, q.shape(), k.shape(), v.shape());
+  const Index queries = shape[2];
+  const Index keys = k.shape()[2];
+  const Index depth = q.shape()[3];
+  const double scale =
+      options.scale.value_or(1 / std::sqrt(static_cast<double>(std::max<Index>(depth, 1))));
+  if (!std::isfinite(scale)) refuse(operation, "scale ", scale, " must be finite");
+  if (!(options.softcap >= 0) || !std::isfinite(options.softcap))
+    refuse(operation, "softcap ", options.softcap, " must be finite and not negative");
+  if (options.query_offset && !options.causal)
+    refuse(operation, "query_offset was given, but causal is false");
+  check_result_shape(operation, out, shape);
+  check_output(operation, out);
+  check_input(operation, out, "q", q);
+  check_input(operation, out, "k", k);
+  check_input(operation, out, "v", v);
+  if (mask != nullptr) {
+    const Shape scores{shape[0], shape[1], queries, keys};
+    if (!broadcasts_to(mask->layout, scores))
+      refuse(operation, "the mask, ", mask->shape(), ", does not broadcast to the scores, ",
+             scores);
+    check_input(operation, out, "the mask", *mask);
+  }
+  return {q.type,
+          shape[0],
+          shape[1],
+          shape[1] / std::max<Index>(k.shape()[1], 1),
+          queries,
+          keys,
+          depth,
+          shape[3],
+          options.causal ? std::clamp(options.query_offset.value_or(keys - queries), -queries, keys)
+                         : keys,
+          scale,
+          options.softcap,
+          mask == nullptr                      ? MaskKind::none
+          : mask->type == ElementType::boolean ? MaskKind::boolean
+                                               : MaskKind::additive,
+          head_operand(out),
+          head_operand(q),
+          head_operand(k),
+          head_operand(v),
+          mask != nullptr ? head_operand(*mask) : HeadOperand{}};
+}
+
+template <class Out, class Backend, class Q, class K, class V, class Mask = Q>
+void run_attention(const char* operation, const Tensor<Out, Backend>& out, const Q& q, const K& k,
+                   const V& v, const AttentionOptions& options, const Mask* mask = nullptr) {
+  static_assert(OneOf<typename Mask::value_type, bool, typename Q::value_type>,
+                "quoin: a mask is bool, or has the type of q");
+  if constexpr (real_operands<Out, Backend, Q, K, V>() &&
+                one_backend<Backend, typename Mask::backend_type>()) {
+    const View of_mask = mask != nullptr ? view_of(*mask) : view_of(q);
+    const AttentionProblem problem =
+        attention_problem(operation, view_of(out), view_of(q), view_of(k), view_of(v),
+                          mask != nullptr ? &of_mask : nullptr, options);
+    if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
+  }
+}
+
+template <class Q, class Backend>
+Tensor<Plain<Q>, Backend> new_attention(const Tensor<Q, Backend>& q, const Shape& k,
+                                        const Shape& v) {
+  return allocate<Plain<Q>>("attention", attention_shape("attention", q.shape(), k, v),
+                            q.backend());
+}
+
+}  // namespace detail
+
+template <class Out, class Backend, class Q, class BackendQ, class K, class BackendK, class V,
+          class BackendV>
+void attention_into(const Tensor<Out, Backend>& out, const Tensor<Q, BackendQ>& q,
+                    const Tensor<K, BackendK>& k, const Tensor<V, BackendV>& v,
+                    const AttentionOptions& options = {}) {
+  detail::run_attention("attention_into", out, q, k, v, options);
+}
+
+template <class Out, class Backend, class Q, class BackendQ, class K, class BackendK, class V,
+          class BackendV, class M, class BackendM>
+void attention_into(const Tensor<Out, Backend>& out, const Tensor<Q, BackendQ>& q,
+                    const Tensor<K, BackendK>& k, const Tensor<V, BackendV>& v,
+                    const Tensor<M, BackendM>& mask, const AttentionOptions& options = {}) {
+  detail::run_attention("attention_into", out, q, k, v, options, &mask);
+}
+
+/// The axes are [batch, heads, sequence, head size]. Neighbouring heads of q may share one of k and
+/// v.
+template <class Q, class Backend, class K, class BackendK, class V, class BackendV>
+Tensor<detail::Plain<Q>, Backend> attention(const Tensor<Q, Backend>& q,
+                                            const Tensor<K, BackendK>& k,
+                                            const Tensor<V, BackendV>& v,
+                                            const AttentionOptions& options = {}) {
+  auto out = detail::new_attention(q, k.shape(), v.shape());
+  detail::run_attention("attention", out, q, k, v, options);
+  return out;
+}
+
+/// The mask broadcasts to [batch, heads, queries, keys]. A bool one says which keys are seen; any
+/// other is added to the scores. A query that sees no key gives zeros.
+template <class Q, class Backend, class K, class BackendK, class V, class BackendV, class M,
+          class BackendM>
+Tensor<detail::Plain<Q>, Backend> attention(const Tensor<Q, Backend>& q,
+                                            const Tensor<K, BackendK>& k,
+                                            const Tensor<V, BackendV>& v,
+                                            const Tensor<M, BackendM>& mask,
+                                            const AttentionOptions& options = {}) {
+  auto out = detail::new_attention(q, k.shape(), v.shape());
+  detail::run_attention("attention", out, q, k, v, options, &mask);
+  return out;
+}
+
+}  // namespace quoin

@@ -1,0 +1,81 @@
+// gather: slices of a table, picked by index, as NumPy's take picks them.
+#pragma once
+
+#include "quoin/core/network_problems.hpp"
+#include "quoin/ops/requirements.hpp"
+
+namespace quoin {
+namespace detail {
+
+inline Shape gathered_shape(const char* operation, const Shape& table, const Shape& indices,
+                            Index which) {
+  const int axis = resolve_axis(operation, which, table.rank());
+  if (table.rank() - 1 + indices.rank() > max_rank)
+    refuse(operation, table, " by ", indices, " would have a rank over ", max_rank);
+  Shape shape = std::span(table.begin(), table.begin() + axis);
+  for (const Index extent : indices) shape.push_back(extent);
+  for (int later = axis + 1; later < table.rank(); ++later) shape.push_back(table[later]);
+  return shape;
+}
+
+inline GatherProblem gather_problem(const char* operation, const View& out, const View& table,
+                                    const View& indices, Index which) {
+  check_result_shape(operation, out,
+                     gathered_shape(operation, table.shape(), indices.shape(), which));
+  check_output(operation, out);
+  check_input(operation, out, "the table", table);
+  check_input(operation, out, "the indices", indices);
+  const int axis = resolve_axis(operation, which, table.layout.rank());
+  GatherProblem problem{out.origin(),
+                        table.origin(),
+                        indices.origin(),
+                        {},
+                        {},
+                        table.layout.extent(axis),
+                        table.layout.stride(axis)};
+  for (int i = 0; i < indices.layout.rank(); ++i) {
+    problem.picks.add(indices.layout.extent(i),
+                      {out.layout.stride(axis + i), indices.layout.stride(i)});
+  }
+  for (int i = 0; i < table.layout.rank(); ++i) {
+    if (i != axis)
+      problem.slice.add(table.layout.extent(i),
+                        {out.layout.stride(i < axis ? i : i - 1 + indices.layout.rank()),
+                         table.layout.stride(i)});
+  }
+  return problem;
+}
+
+template <class Out, class Backend, class T, class BackendT, class I, class BackendI>
+void run_gather(const char* operation, const Tensor<Out, Backend>& out,
+                const Tensor<T, BackendT>& table, const Tensor<I, BackendI>& indices,
+                const GatherOptions& options) {
+  if constexpr (one_backend<Backend, BackendT, BackendI>() && writable<Out>() &&
+                one_element_type<Out, T>() && index_elements<I>()) {
+    const GatherProblem problem =
+        gather_problem(operation, view_of(out), view_of(table), view_of(indices), options.axis);
+    if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
+  }
+}
+
+}  // namespace detail
+
+template <class Out, class Backend, class T, class BackendT, class I, class BackendI>
+void gather_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
+                 const Tensor<I, BackendI>& indices, const GatherOptions& options = {}) {
+  detail::run_gather("gather_into", out, table, indices, options);
+}
+
+/// The axes of `indices` take the place of `options.axis`. A negative index counts from the end.
+template <class T, class Backend, class I, class BackendI>
+Tensor<detail::Plain<T>, Backend> gather(const Tensor<T, Backend>& table,
+                                         const Tensor<I, BackendI>& indices,
+                                         const GatherOptions& options = {}) {
+  const Shape shape =
+      detail::gathered_shape("gather", table.shape(), indices.shape(), options.axis);
+  auto out = detail::allocate<detail::Plain<T>>("gather", shape, table.backend());
+  detail::run_gather("gather", out, table, indices, options);
+  return out;
+}
+
+}  // namespace quoin

@@ -1,0 +1,179 @@
+// rms_norm, softmax and argmax: the operations that reduce each row of a tensor.
+#pragma once
+
+#include "quoin/core/network_problems.hpp"
+#include "quoin/ops/norm.hpp"
+
+namespace quoin {
+namespace detail {
+
+/// A row covers the axes [first, end), which must join into one. `out` has the rank of x.
+inline Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& weight, int first,
+                        int end) {
+  Loop<3> along;
+  for (int axis = first; axis < end; ++axis) {
+    along.add(x.extent(axis),
+              {out.stride(axis), x.stride(axis), weight.stride_from_end(x.rank() - 1 - axis)});
+  }
+  return along;
+}
+
+inline RowProblem row_problem(RowOperation operation, const View& out, const View& x,
+                              const View* weight, int first, int end) {
+  Loop<2> rows;
+  for (int axis = 0; axis < x.layout.rank(); ++axis) {
+    if (axis < first || axis >= end)
+      rows.add(x.layout.extent(axis), {out.layout.stride(axis), x.layout.stride(axis)});
+  }
+  return {operation,
+          out.origin(),
+          x.origin(),
+          weight != nullptr ? weight->origin() : Origin{},
+          rows.in_memory_order_of(RowProblem::of_x),
+          row_axes(out.layout, x.layout, weight != nullptr ? weight->layout : Layout{}, first, end)
+              .innermost()};
+}
+
+inline void check_like_input(const char* operation, const View& out, const View& x) {
+  check_result_shape(operation, out, x.shape());
+  check_output(operation, out);
+  check_input(operation, out, "x", x, InPlace::allowed);
+}
+
+template <class T, class Backend>
+void run_rms_norm(const char* operation, const Tensor<T, Backend>& out,
+                  const Tensor<const T, Backend>& x, const Tensor<const T, Backend>* weight,
+                  const RmsNormOptions& options) {
+  const int first = resolve_axis(operation, options.axis, x.rank());
+  const Shape row_shape = std::span(x.shape().begin() + first, x.shape().end());
+  check_epsilon(operation, options.epsilon);
+  check_like_input(operation, view_of(out), view_of(x));
+  const Layout no_weight;
+  const View weights = weight != nullptr ? view_of(*weight) : View{nullptr, no_weight, {}, nullptr};
+  if (weight != nullptr) check_input(operation, view_of(out), "weight", weights);
+  if (!broadcasts_to(weights.layout, row_shape))
+    refuse(operation, "weight, ", weights.shape(), ", does not broadcast to ", row_shape);
+  if (out.size() == 0) return;
+  if (row_axes(view_of(out).layout, view_of(x).layout, weights.layout, first, x.rank()).rank() >
+      1) {
+    const Tensor<T, Backend> dense = x.clone();
+    const Tensor<const T, Backend> dense_weight =
+        weight != nullptr ? weight->broadcast_to(row_shape).clone() : dense;
+    run_rms_norm<T, Backend>(operation, dense, dense, weight != nullptr ? &dense_weight : nullptr,
+                             options);
+    return out.copy_from(dense);
+  }
+  RowProblem problem =
+      row_problem(RowOperation::rms_norm, view_of(out), view_of(x), &weights, first, x.rank());
+  problem.epsilon = options.epsilon;
+  run(out.backend(), problem, Types<T>{});
+}
+
+template <class Out, class Backend, class T, class BackendX>
+void run_softmax(const char* operation, const Tensor<Out, Backend>& out,
+                 const Tensor<T, BackendX>& x, const SoftmaxOptions& options) {
+  if constexpr (real_operands<Out, Backend, Tensor<T, BackendX>>()) {
+    const int axis = resolve_axis(operation, options.axis, x.rank());
+    check_like_input(operation, view_of(out), view_of(x));
+    if (out.size() > 0)
+      run(out.backend(),
+          row_problem(RowOperation::softmax, view_of(out), view_of(x), nullptr, axis, axis + 1),
+          Types<Out>{});
+  }
+}
+
+template <class Out, class Backend, class T, class BackendX>
+void run_argmax(const char* operation, const Tensor<Out, Backend>& out,
+                const Tensor<T, BackendX>& x, const ArgmaxOptions& options) {
+  if constexpr (one_backend<Backend, BackendX>() && real_elements<T>() && writable<Out>() &&
+                index_elements<Out>()) {
+    const int axis = resolve_axis(operation, options.axis, x.rank());
+    if (x.shape()[axis] == 0)
+      refuse(operation, "axis ", options.axis, " of ", x.shape(), " is empty");
+    check_result_shape(operation, view_of(out),
+                       norm_shape(operation, x.shape(), {{axis}, options.keep_dims}));
+    check_output(operation, view_of(out));
+    check_input(operation, view_of(out), "x", view_of(x));
+    if (out.size() == 0) return;
+    const auto kept = out.reshape(norm_shape(operation, x.shape(), {{axis}, true}));
+    run(out.backend(),
+        row_problem(RowOperation::argmax, view_of(kept), view_of(x), nullptr, axis, axis + 1),
+        Types<Plain<T>>{});
+  }
+}
+
+}  // namespace detail
+
+/// `out` may be `x`.
+template <class Out, class Backend, class T, class BackendX>
+void rms_norm_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                   const RmsNormOptions& options = {}) {
+  if constexpr (detail::real_operands<Out, Backend, Tensor<T, BackendX>>())
+    detail::run_rms_norm<Out, Backend>("rms_norm_into", out, x, nullptr, options);
+}
+
+template <class Out, class Backend, class T, class BackendX, class W, class BackendW>
+void rms_norm_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                   const Tensor<W, BackendW>& weight, const RmsNormOptions& options = {}) {
+  if constexpr (detail::real_operands<Out, Backend, Tensor<T, BackendX>, Tensor<W, BackendW>>()) {
+    const Tensor<const Out, Backend> read_only = weight;
+    detail::run_rms_norm<Out, Backend>("rms_norm_into", out, x, &read_only, options);
+  }
+}
+
+/// x / sqrt(mean(x^2) + epsilon), free of overflow and underflow.
+template <class T, class Backend>
+Tensor<detail::Plain<T>, Backend> rms_norm(const Tensor<T, Backend>& x,
+                                           const RmsNormOptions& options = {}) {
+  auto out = detail::allocate<detail::Plain<T>>("rms_norm", x.shape(), x.backend());
+  if constexpr (detail::real_elements<T>())
+    detail::run_rms_norm<detail::Plain<T>, Backend>("rms_norm", out, x, nullptr, options);
+  return out;
+}
+
+/// The same, times a `weight` that broadcasts to the axes of the mean.
+template <class T, class Backend, class W, class BackendW>
+Tensor<detail::Plain<T>, Backend> rms_norm(const Tensor<T, Backend>& x,
+                                           const Tensor<W, BackendW>& weight,
+                                           const RmsNormOptions& options = {}) {
+  using Value = detail::Plain<T>;
+  auto out = detail::allocate<Value>("rms_norm", x.shape(), x.backend());
+  if constexpr (detail::real_operands<Value, Backend, Tensor<W, BackendW>>()) {
+    const Tensor<const Value, Backend> read_only = weight;
+    detail::run_rms_norm<Value, Backend>("rms_norm", out, x, &read_only, options);
+  }
+  return out;
+}
+
+/// `out` may be `x`.
+template <class Out, class Backend, class T, class BackendX>
+void softmax_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                  const SoftmaxOptions& options = {}) {
+  detail::run_softmax("softmax_into", out, x, options);
+}
+
+template <class T, class Backend>
+Tensor<detail::Plain<T>, Backend> softmax(const Tensor<T, Backend>& x,
+                                          const SoftmaxOptions& options = {}) {
+  auto out = detail::allocate<detail::Plain<T>>("softmax", x.shape(), x.backend());
+  detail::run_softmax("softmax", out, x, options);
+  return out;
+}
+
+template <class Out, class Backend, class T, class BackendX>
+void argmax_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                 const ArgmaxOptions& options = {}) {
+  detail::run_argmax("argmax_into", out, x, options);
+}
+
+/// The index of the first largest element along the axis. A NaN counts as the largest.
+template <class T, class Backend>
+Tensor<std::int64_t, Backend> argmax(const Tensor<T, Backend>& x,
+                                     const ArgmaxOptions& options = {}) {
+  const Shape shape = detail::norm_shape("argmax", x.shape(), {{options.axis}, options.keep_dims});
+  auto out = detail::allocate<std::int64_t>("argmax", shape, x.backend());
+  detail::run_argmax("argmax", out, x, options);
+  return out;
+}
+
+}  // namespace quoin

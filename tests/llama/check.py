@@ -1,0 +1,106 @@
+"""Holds examples/llama to what record.py recorded from transformers, on both backends.
+
+check.py LLAMA               the tiny models, damaged copies of them, and a short run of SmolLM2
+check.py LLAMA MODEL RECORD  one model
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy
+
+HERE = Path(__file__).resolve().parent
+SHARD = "model-00002-of-00002.safetensors"
+
+
+def run(*arguments: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([sys.argv[1], *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
+def check_model(folder: Path, record: Path, backends: tuple[str, ...] = ("cpu", "opencl")) -> None:
+    for case in json.loads(record.read_bytes()):
+        for backend in backends:
+            with tempfile.TemporaryDirectory() as scratch:
+                saved = Path(scratch) / "logits.npy"
+                ids = ",".join(map(str, case["ids"]))
+                result = run(folder, "--ids", ids, "--tokens", len(case["following"]), "--backend", backend, "--logits", saved)
+                assert result.returncode == 0, result.stderr
+                error = numpy.abs(numpy.load(saved)[:: case["logit_step"]] - case["logits"]).max()
+            print(f"{record.stem}, {len(case['ids'])} tokens, {backend}: logits within {error:.1e}")
+            assert error <= 1e-3
+            assert result.stdout == ",".join(map(str, case["following"])) + "\n", result.stdout
+
+
+def edited_copy(scratch: str, edit: Callable[[Path], object]) -> Path:
+    folder = Path(shutil.copytree(HERE / "sharded-llama3", Path(scratch) / "model"))
+    edit(folder)
+    return folder
+
+
+def with_fields(**fields: object) -> Callable[[Path], object]:
+    def edit(folder: Path) -> None:
+        path = folder / "config.json"
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | fields), encoding="utf-8-sig")
+
+    return edit
+
+
+def cutting(name: str, length: int) -> Callable[[Path], object]:
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:length])
+
+
+def check_version_4_config() -> None:
+    scaling = json.loads((HERE / "sharded-llama3/config.json").read_bytes())["rope_parameters"]
+    edit = with_fields(rope_parameters=None, rope_theta=scaling.pop("rope_theta"), rope_scaling=scaling)
+    with tempfile.TemporaryDirectory() as scratch:
+        check_model(edited_copy(scratch, edit), HERE / "sharded-llama3.json", ("cpu",))
+
+
+def check_refusals() -> None:
+    faults: list[tuple[Callable[[Path], object], str]] = [
+        (lambda folder: (folder / "config.json").unlink(), "config.json: there is no such file"),
+        (lambda folder: (folder / SHARD).unlink(), f"{SHARD}: there is no such file"),
+        (lambda folder: (folder / SHARD).write_text("version https://git-lfs"), f"{SHARD}: it is not a safetensors"),
+        (cutting(SHARD, -1), f"{SHARD}: it is cut off"),
+        (cutting(SHARD, 20), f"{SHARD}: it is cut off in its header"),
+        (cutting("config.json", 50), "config.json: it is damaged"),
+        (with_fields(model_type="gpt2"), 'config.json: model_type is "gpt2"'),
+        (with_fields(attention_bias=True), "config.json: attention_bias is true"),
+        (with_fields(rope_scaling={"type": "dynamic"}), 'config.json: type is "dynamic"'),
+        (with_fields(hidden_size="wide"), 'config.json: hidden_size is "wide"'),
+        (with_fields(intermediate_size=41), "but config.json makes it [41, 32]"),
+        (with_fields(num_hidden_layers=3), "index.json: it has no weight model.layers.2"),
+    ]
+    for edit, words in faults:
+        with tempfile.TemporaryDirectory() as scratch:
+            result = run(edited_copy(scratch, edit), "--ids", "1,2")
+        assert (result.returncode, result.stdout) == (1, "") and words in result.stderr, (words, result)
+    for bad in (["--ids", "64"], ["--ids", "1,,2"], ["--ids", "1", "--type", "int"], ["--tokens"], []):
+        result = run(HERE / "tied-yarn", *bad)
+        assert result.returncode == 2 and "usage:" in result.stderr, result
+
+
+def check_real_model() -> None:
+    from huggingface_hub import snapshot_download
+
+    folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+    check_model(folder, HERE / "SmolLM2-135M-Instruct.json")
+    for element in ("half", "bfloat16"):
+        result = run(folder, "--prompt", "The capital of France is", "--tokens", 2, "--type", element)
+        assert result.stdout == " Paris.\n", result
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 2:
+        check_model(Path(sys.argv[2]), Path(sys.argv[3]))
+    else:
+        for name in ("sharded-llama3", "tied-yarn"):
+            check_model(HERE / name, HERE / f"{name}.json")
+        check_version_4_config()
+        check_refusals()
+        check_real_model()
