@@ -48,7 +48,7 @@ KERNEL void map(global uchar* out, global const uchar* a, global const uchar* b,
     of_a[i] = load_pack(TYPE, A_REPEATS ? 1 : VECTOR, a, origin.from + at.from);
     if (OPERATION != ACTIVATE)
       of_b[i] = load_pack(TYPE, B_REPEATS ? 1 : VECTOR, b,
-                          b_origin + offsets_of(DEPTH, &second, own + i * GROUP).from);
+                          b_origin + offsets_by(DEPTH, &first, &second, own + i * GROUP).from);
   }
   UNROLL
   for (int i = 0; i < VISITS; ++i) {

@@ -16,15 +16,20 @@ typedef struct {
 } Offsets;
 
 // `depth` is a constant, no less than the count of axes in use; the others have extent 1.
-INLINE Offsets offsets_of(const int depth, const Nest* nest, long visit) {
+// `strides` may be another nest of the same extents, which lets two share the divisions.
+INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long visit) {
   Offsets at = {0, 0};
   UNROLL
   for (int axis = 0; axis < MAX_DEPTH; ++axis) {
     if (axis < depth) {
       const long position = axis + 1 == depth ? visit : take_digit(&visit, nest->extent[axis]);
-      at.to += position * nest->to_stride[axis];
-      at.from += position * nest->from_stride[axis];
+      at.to += position * strides->to_stride[axis];
+      at.from += position * strides->from_stride[axis];
     }
   }
   return at;
+}
+
+INLINE Offsets offsets_of(const int depth, const Nest* nest, const long visit) {
+  return offsets_by(depth, nest, nest, visit);
 }

@@ -41,7 +41,8 @@ bool check_setting(const OpenCL& gpu, const std::string& setting, int64_t splits
 
 template <class T>
 void check_every_setting(const OpenCL& gpu, Precision precision = Precision::full) {
-  const cl_detail::GemmCase any{1, 512, 512, 1, detail::element_type_of<T>(), precision};
+  const cl_detail::GemmCase any{1,         512,  512, 1, detail::element_type_of<T>(),
+                                precision, true, true};
   for (const auto& way : rank_candidates(any, cl_detail::context_of(gpu).facts())) {
     const cl_detail::GemmConfig& config = way.choice.config;
     if (way.choice.splits > 1 ||
@@ -56,8 +57,10 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
         {Spacing::odd},
         Shape{275},
         {.alpha = -0.75, .beta = 1.5, .activation = Activation::relu, .precision = precision}};
+    const bool needs_b_along_k = config.tile_n < 32;
+    fused.b_placement.transposed = needs_b_along_k;
     CHECK(check_setting<T>(gpu, config.name(), 1, fused));
-    for (const int layout : {1, 2}) {
+    for (const int layout : {1, needs_b_along_k ? 3 : 2}) {
       test::GemmCase plain = sized(m, 536, 712, Spacing::pitched, layout);
       plain.options.precision = precision;
       CHECK(check_setting<T>(gpu, config.name(), 1, plain));

@@ -44,7 +44,7 @@ inline void run(const OpenCL& backend, const MapProblem& p, AnyTypes /*types*/) 
                                   {"A_REPEATS", vector > 1 && strides[MapProblem::of_a] == 0},
                                   {"B_REPEATS", vector > 1 && strides[MapProblem::of_b] == 0},
                                   {"VISITS", visits},
-                                  {"DEPTH", std::max(depth_of(loop), 3)}}});
+                                  {"DEPTH", loop.rank() <= 2 ? 2 : depth_of(loop)}}});
   context.launch(kernel, ceil_div(loop.size(), kernel.group * visits), p.out.memory, p.a.memory,
                  p.b.memory, Offsets{p.out.offset, p.a.offset}, p.b.offset,
                  nest_of(loop, MapProblem::of_a), nest_of(loop, MapProblem::of_b));

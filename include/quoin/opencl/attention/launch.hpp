@@ -74,7 +74,7 @@ inline void attend_thin(Context& context, const AttentionProblem& p) {
   const Index vector =
       has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}) ? vector_bytes / bytes_of(p.type) : 1;
   int group = facts.usual_group();
-  while (group * (in_flight + 2) * real_bytes(p) > facts.local_bytes) group /= 2;
+  while (group * (2 * in_flight + 2) * real_bytes(p) > facts.local_bytes) group /= 2;
   const Kernel* kernel = nullptr;
   Index lanes = 0;
   for (; kernel == nullptr || (!kernel->fits && group > 0); group /= 2) {

@@ -59,8 +59,11 @@ inline bool can_run(const GemmConfig& config, const GemmCase& problem, const Dev
   if (problem.is_listed && (config.kernel == GemmKernel::wgmma || repacks_a(config, problem) ||
                             repacks_b(config, problem)))
     return false;
-  if (config.kernel == GemmKernel::thin)
-    return problem.m <= 4 * config.tile_m || problem.n <= config.tile_n;
+  if (config.kernel == GemmKernel::thin) {
+    // Across k, a narrow tile would read only part of each line of the cache.
+    return (problem.m <= 4 * config.tile_m || problem.n <= config.tile_n) &&
+           (problem.b_along_k || config.tile_n >= 32);
+  }
   if (config.kernel == GemmKernel::tiled) return true;
   // Chips such as 8.6 and 8.9 give a work-group at most 99 KB.
   const Index local_limit = device.capability == 80                                   ? 163
@@ -101,8 +104,9 @@ inline double estimate_ns(const GemmTuning& row, Index splits, const GemmCase& p
       (is_portable && !(problem.a_is_aligned && problem.b_is_aligned) ? row.unaligned_share : 1);
   const Index loaded_columns =
       is_portable || problem.b_along_k ? config.tile_n : round_up(config.tile_n, 64);
-  const double lines =
-      real(std::min<Index>(config.tile_m, problem.m) + std::min(loaded_columns, problem.n));
+  // A single row stays in the unit's own cache.
+  const Index loaded_rows = config.tile_m == 1 ? 0 : std::min<Index>(config.tile_m, problem.m);
+  const double lines = real(loaded_rows + std::min(loaded_columns, problem.n));
   const double occupancy = std::pow(std::min(real(tasks) / row.resident, 1.0), 0.2);
   double time =
       real(tasks) * depth *

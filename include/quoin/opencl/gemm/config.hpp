@@ -53,7 +53,7 @@ struct GemmConfig {
   /// Of the portable kernels. The others go past the size that NVIDIA's driver reports.
   constexpr Index local_bytes() const {
     const Index size = arithmetic == Arithmetic::doubles ? 8 : 4;
-    if (kernel == GemmKernel::thin) return size * 9 * group();
+    if (kernel == GemmKernel::thin) return size * 10 * group();
     return kernel == GemmKernel::tiled ? size * 2 * depth * (tile_m + tile_n + 8) : 0;
   }
 

@@ -62,6 +62,7 @@ inline constexpr GemmTuning nvidia[] = {
     {{tiled, floats, 32, 128, 16, 4, 8}, 145, 4},
     {{tiled, floats, 16, 128, 32, 4, 4}, 110, 4},
     {{tiled, doubles, 128, 64, 8, 8, 4}, 80, 2},
+    {{thin, floats, 1, 4, 128}, 40, 4},
     {{thin, floats, 1, 32, 256}, 20, 3},
     {{thin, floats, 4, 32, 256}, 60, 3},
     {{thin, floats, 4, 32, 128}, 50, 3},

@@ -13,10 +13,10 @@ inline constexpr SourceFile attention_thin{"attention_thin", {&attention_common}
 
 #define WIDTH (LANES * VECTOR)
 #define SLOTS (GROUP / LANES)
-#define IN_FLIGHT 8
+#define IN_FLIGHT 8  // no fewer than VECTOR, since the board holds the sums at the end
 
 KERNEL void attention_thin(ATTENTION_PARAMETERS) {
-  local real board[GROUP * IN_FLIGHT];
+  local real board[GROUP * IN_FLIGHT], finished[SLOTS * IN_FLIGHT];
   local real largests[SLOTS], totals[SLOTS];
   const int self = get_local_id(0), lane = self % LANES, slot = self / LANES;
   long row = get_group_id(0);
@@ -39,7 +39,9 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
     UNROLL
     for (int i = 0; i < IN_FLIGHT; ++i) {
       keys[i] = min(first + i * SLOTS + slot, end - 1);
-      values[i] = load_pack(IN, VECTOR, v, head.v + keys[i] * p.v.row + column * p.v.column);
+      values[i] = zero_pack();
+      if (first + i * SLOTS + slot < end)
+        values[i] = load_pack(IN, VECTOR, v, head.v + keys[i] * p.v.row + column * p.v.column);
       scores[i] = 0;
     }
     ROLLED
@@ -55,20 +57,24 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
     UNROLL
     for (int i = 0; i < IN_FLIGHT; ++i) board[i * GROUP + self] = scores[i];
     barrier(CLK_LOCAL_MEM_FENCE);
-    const real before = largest;
-    UNROLL
-    for (int i = 0; i < IN_FLIGHT; ++i) {
+    for (int i = lane; i < IN_FLIGHT; i += LANES) {
+      const long key = first + i * SLOTS + slot;
       real product = 0;
       UNROLL
       for (int other = 0; other < LANES; ++other)
-        product += board[i * GROUP + slot * LANES + other];
-      scores[i] = first + i * SLOTS + slot >= end
-                      ? -INFINITY
-                      : score_of(product, scale, softcap, mask,
-                                 head.mask + query * p.mask.row + keys[i] * p.mask.column);
-      largest = fmax(largest, scores[i]);
+        product += board[i * GROUP + slot * LANES + (lane + other) % LANES];
+      finished[slot * IN_FLIGHT + i] =
+          key >= end ? -INFINITY
+                     : score_of(product, scale, softcap, mask,
+                                head.mask + query * p.mask.row + key * p.mask.column);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    const real before = largest;
+    UNROLL
+    for (int i = 0; i < IN_FLIGHT; ++i) {
+      scores[i] = finished[slot * IN_FLIGHT + i];
+      largest = fmax(largest, scores[i]);
+    }
     const real fade = exp(before - shift_for(largest));
     total *= fade;
     UNROLL
@@ -78,8 +84,7 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
       const real weight = exp(scores[i] - shift_for(largest));
       total += weight;
       UNROLL
-      for (int j = 0; j < VECTOR; ++j)
-        sums[j] += weight == 0 ? 0 : weight * value_at(IN, values[i], j);
+      for (int j = 0; j < VECTOR; ++j) sums[j] += weight * value_at(IN, values[i], j);
     }
   }
 

@@ -16,7 +16,8 @@ inline constexpr SourceFile gemm_thin{"gemm_thin", {&gemm_common}, R"quoin(// Th
 #define B_LOADS (B_ALONG_K ? WIDTH : 1)
 #define SLOTS (TILE_N / WIDTH)
 #define LANES (GROUP / SLOTS)
-#define IN_FLIGHT (8 / B_LOADS)
+// The narrowest tile has its loads in flight by being many, so it does best with few registers.
+#define IN_FLIGHT (TILE_N == 4 ? 1 : 8 / B_LOADS)
 
 // Adds `count` runs of k, LANES runs apart, loading all of b's before using any.
 INLINE void add_runs(const int count, real (*sums)[WIDTH], global const uchar* a,
@@ -52,6 +53,7 @@ INLINE void add_runs(const int count, real (*sums)[WIDTH], global const uchar* a
 
 KERNEL void gemm_thin(GEMM_PARAMETERS) {
   local real board[LANES][TILE_N + 1];
+  local real shares[GROUP];
   const Task task = own_task(&p, &alpha, &beta, members);
   const int self = get_local_id(0);
   const int lane = B_ALONG_K ? self % LANES : self / SLOTS;
@@ -83,12 +85,16 @@ KERNEL void gemm_thin(GEMM_PARAMETERS) {
     UNROLL
     for (int j = 0; j < WIDTH; ++j) board[lane][column + j] = sums[i][j];
     barrier(CLK_LOCAL_MEM_FENCE);
+    real total = 0;
+    UNROLL
+    for (int j = 0; j < WIDTH; ++j) total += board[self / TILE_N * WIDTH + j][self % TILE_N];
+    shares[self] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (self < TILE_N) {
-      real total = 0;
-      for (int other = 0; other < LANES; ++other) total += board[other][self];
+      UNROLL
+      for (int other = TILE_N; other < GROUP; other += TILE_N) total += shares[self + other];
       store_run(1, &target, &total, i, self);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
 )quoin"};

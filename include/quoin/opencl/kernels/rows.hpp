@@ -92,7 +92,7 @@ INLINE void take(Summary* summary, real* values, const long place) {
 }
 #endif
 
-#define IN_FLIGHT 2
+#define IN_FLIGHT 4
 
 INLINE void unpack(real* values, const Pack pack) {
   UNROLL
@@ -124,7 +124,9 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   x += (launch.origin.from + at.from) * BYTES(TYPE);
 
   real values[VECTOR];
-  Pack packs[IN_FLIGHT];
+  Pack packs[IN_FLIGHT], weights[IN_FLIGHT];
+  weight += launch.weight_origin * BYTES(TYPE);
+  if (HAS_WEIGHT) load_some(weights, weight, launch.weight_stride, lane, lanes, end);
   Summary summary = nothing();
   ROLLED
   for (long first = lane; first < end; first += IN_FLIGHT * lanes) {
@@ -158,11 +160,10 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
 #endif
   ROLLED
   for (long first = lane; first < end; first += IN_FLIGHT * lanes) {
-    Pack weights[IN_FLIGHT];
-    load_some(packs, x, launch.x_stride, first, lanes, end);
-    if (HAS_WEIGHT)
-      load_some(weights, weight + launch.weight_origin * BYTES(TYPE), launch.weight_stride, first,
-                lanes, end);
+    if (end > IN_FLIGHT * lanes) {  // a shorter row is still in registers
+      load_some(packs, x, launch.x_stride, first, lanes, end);
+      if (HAS_WEIGHT) load_some(weights, weight, launch.weight_stride, first, lanes, end);
+    }
     UNROLL
     for (int i = 0; i < IN_FLIGHT; ++i) {
       Pack results = zero_pack();
