@@ -43,10 +43,15 @@ GPU_OTHERS = [
     Row("double", "gemm/double/", "CLBlast"),
     Row("1 to 64 rows, 16-bit", "thin/(half|bfloat16)/", "cuBLAS"),
     Row("1 to 64 rows, float", "thin/float/", "cuBLAS"),
+    Row("complex float", "gemm/complex<float>/", "CLBlast"),
+    Row("complex double", "gemm/complex<double>/", "CLBlast"),
+    Row("packed B, 1 to 512 rows", "packed/", "quoin plain"),
     Row("concat", "memory/.*/concat", "copy"),
     Row("`l2norm`", "memory/.*/l2norm", "copy"),
     Row("`l2_normalize`", "l2_normalize/rows", "copy"),
     Row("rotary", "memory/.*/rotary", "copy"),
+    Row("`add`, `swiglu`", "memory/.*/(add|swiglu)", "copy"),
+    Row("`rms_norm`, `softmax`", "memory/.*/(rms_norm|softmax)", "copy"),
     Row("a call on tiny tensors", "tiny/", "launch"),
 ]
 CPU = [
@@ -56,6 +61,9 @@ CPU = [
     Row("half GEMM", "gemm/half/", "quoin float"),
     Row("bfloat16 GEMM", "gemm/bfloat16/", "quoin float"),
     Row("bfloat16 GEMM on AMX", "gemm/bfloat16/", "oneDNN"),
+    Row("complex GEMM", "gemm/complex", "OpenBLAS"),
+    Row("packed B, 1 to 512 rows", "packed/", "quoin plain"),
+    Row("packed B, 8 to 64 rows", "packed/float/(8|16|32|64)x", "OpenBLAS"),
     Row("4³ to 128³, alone", r"small/float/\d+x", "OpenBLAS"),
     Row("4³ to 128³, batches of 64", r"small/float/64\*", "OpenBLAS"),
     Row("1 to 16 rows", "thin/float/", "OpenBLAS"),
@@ -67,8 +75,21 @@ CPU = [
     Row("`l2_normalize`", "l2_normalize", "copy"),
     Row("concat", "concat", "copy"),
     Row("rotary", "rotary", "copy"),
+    Row("`add`, `swiglu`", "/(add|swiglu)", "copy"),
+    Row("`rms_norm`, `softmax`", "/(rms_norm|softmax)", "copy"),
     Row("cast", "cast", "copy"),
     Row("transpose", "transpose", "copy"),
+]
+MODEL = [
+    ("h100", Row("H100, Llama 2 7B's shape, prompt", "llama/prompt", "transformers")),
+    ("h100", Row("the same, generation", "llama/generation", "transformers")),
+    ("h100", Row("the same, generation", "llama/generation", "read")),
+    ("h100", Row("the same, device memory in GB", "llama/memory", "weights and cache")),
+    ("h100", Row("H100, attention in TFLOP/s", "gpu/attention", "PyTorch")),
+    ("epyc", Row("EPYC, SmolLM2-135M's shape, half, prompt", "half/prompt", "llama.cpp")),
+    ("epyc", Row("the same, generation", "half/generation", "llama.cpp")),
+    ("epyc", Row("the same, bfloat16, prompt", "bfloat16/prompt", "llama.cpp")),
+    ("epyc", Row("the same, generation", "bfloat16/generation", "llama.cpp")),
 ]
 
 
@@ -118,6 +139,15 @@ def cpu_table() -> str:
     return table(["case", "against", "Xeon, 1 thread", "Xeon, 16", "EPYC, 1", "EPYC, 2"], rows)
 
 
+def model_table() -> str:
+    rows = [
+        [row.label, f"{found.speed:.3g}" if found.speed < 100 else f"{found.speed:,.0f}", row.peer, f"**{found.ratio:.2f}**"]
+        for results, row in MODEL
+        for found in outcomes(results, row)
+    ]
+    return table(["case", "quoin", "against", "ratio"], rows)
+
+
 def draw_chart() -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "quoin"})
     figure, axes = pyplot.subplots(figsize=(8, 3.4), layout="constrained")
@@ -137,7 +167,7 @@ def draw_chart() -> None:
 
 if __name__ == "__main__":
     page = PAGE.read_text(encoding="utf-8")
-    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table())):
+    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table()), ("model", model_table())):
         start, end = f"<!-- {name} table -->", f"<!-- end of {name} table -->"
         page = f"{page[: page.index(start)]}{start}\n{body}\n{page[page.index(end) :]}"
     PAGE.write_text(page, encoding="utf-8")

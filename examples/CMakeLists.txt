@@ -1,4 +1,4 @@
-foreach(example tour devices gemm concat l2norm rotary search sgemm)
+foreach(example tour devices gemm concat l2norm rotary search sgemm layers)
   quoin_add_program(${example} ${example}.cpp)
 endforeach()
 

@@ -1,4 +1,4 @@
-// The four operations, on the CPU and then on OpenCL.
+// Four operations, on the CPU and then on OpenCL.
 #include <quoin/opencl.hpp>
 
 #include "print.hpp"
