@@ -55,7 +55,7 @@ template <class In>
 GemmMethod packed_method(Path path, const GemmProblem& p) {
   const PackedForm own = fastest_form<In>(path, Side::right);
   const Blocking* const b = p.b.blocking;
-  if (p.a.blocking != nullptr || b->lines != own.lines || b->depth != own.depth)
+  if (p.k == 0 || p.a.blocking != nullptr || b->lines != own.lines || b->depth != own.depth)
     return GemmMethod::tiles;
   if (own.depth == 2) return GemmMethod::amx_packed;
   return p.m <= (Float16<In> ? 48 : 128) ? GemmMethod::by_panels : GemmMethod::tiles;
