@@ -155,8 +155,9 @@ TEST_CASE("a fast path that fails to build gives way, and says so", "[fallback]"
 TEST_CASE("the self-check passes a right kernel and fails a wrong one", "[fallback]") {
   cl_detail::Context& context = cl_detail::context_of(OpenCL());
   cl_detail::Candidate way{
-      {{cl_detail::GemmKernel::thin, cl_detail::Arithmetic::floats, 4, 32, 64}}, 1, 0};
-  CHECK_NOTHROW(self_check(context, {}, way));
-  way.choice.config.tile_n = 128;  // more columns than there are work-items to store them
-  CHECK_FAILS(DeviceError, self_check(context, {}, way), "failed its self-check");
+      {{cl_detail::GemmKernel::tiled, cl_detail::Arithmetic::floats, 32, 32, 4, 4, 4}}, 1, 0};
+  const cl_detail::GemmCase across_k{.a_along_k = false};
+  CHECK_NOTHROW(self_check(context, across_k, way));
+  way.choice.config.depth = 3;  // the kernel takes steps of k in pairs, so this repeats one
+  CHECK_FAILS(DeviceError, self_check(context, across_k, way), "failed its self-check");
 }

@@ -170,7 +170,8 @@ TEST_ON_TYPES_AND_BACKENDS(gemm_takes_operands_packed_for_the_device, "[packed]"
     CHECK_PASSES(compare(gemm(a, packed, bias, options), want));
     if (m != 47) continue;
     CHECK_PASSES(compare(gemm(pack_lhs(a), packed, bias, options), want));
-    CHECK_PASSES(compare(gemm(a, packed, bias, {.alpha = 0, .activation = Activation::relu}), relu(bias.to(Cpu())).broadcast_to({2, m, 301})));
+    CHECK_PASSES(compare(gemm(a, packed, bias, {.alpha = 0, .activation = Activation::relu}),
+                         relu(bias.to(Cpu())).broadcast_to({2, m, 301})));
   }
 }
 
