@@ -4,6 +4,7 @@ project(quoin VERSION 0.1.0 LANGUAGES CXX)
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" quoin_is_top_level)
 option(QUOIN_OPENCL "Provide quoin::opencl, fetching the Khronos headers and loader if need be" ON)
 option(QUOIN_USE_CBLAS "Hand float and double products on the CPU to a BLAS" OFF)
+option(QUOIN_INSTALL "Provide the install and package targets" ${quoin_is_top_level})
 option(QUOIN_BUILD_EXAMPLES "Build the examples and the tuner" ${quoin_is_top_level})
 option(QUOIN_BUILD_TESTS "Build the tests" ${quoin_is_top_level})
 option(QUOIN_BUILD_BENCHMARKS "Build the benchmark" ${quoin_is_top_level})
@@ -27,6 +28,10 @@ endif()
 
 if(QUOIN_OPENCL)
   include(cmake/OpenCL.cmake)
+endif()
+
+if(QUOIN_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 # One of quoin's own programs, with the warnings that its headers are kept free of.

@@ -1,4 +1,4 @@
-foreach(example tour devices gemm concat l2norm rotary search sgemm layers)
+foreach(example tour devices gemm concat l2norm rotary search sgemm layers own_kernel)
   quoin_add_program(${example} ${example}.cpp)
 endforeach()
 

@@ -1,5 +1,6 @@
 // After the rotary embedding, a query's score with a key depends only on how far apart they are.
-#include "print.hpp"
+#include <iostream>
+#include <quoin/quoin.hpp>
 
 using namespace quoin;
 
@@ -8,7 +9,9 @@ int main() {
   const auto key = uniform<float>({1, 64}, -1, 1, /*seed=*/2);
   for (const std::int64_t start : {0, 1'000'000}) {
     std::cout << "Positions " << start + 5 << " and " << start << '\n';
-    print("score", gemm(rotary_embedding(query, {.offset = start + 5}),
-                        rotary_embedding(key, {.offset = start}).transpose(0, 1)));
+    std::cout << "score: "
+              << gemm(rotary_embedding(query, {.offset = start + 5}),
+                      rotary_embedding(key, {.offset = start}).transpose(0, 1))
+              << '\n';
   }
 }

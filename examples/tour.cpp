@@ -1,7 +1,7 @@
 // Four operations, on the CPU and then on OpenCL.
 #include <quoin/opencl.hpp>
 
-#include "print.hpp"
+#include <iostream>
 
 using namespace quoin;
 
@@ -9,10 +9,10 @@ template <class Backend>
 void tour(const Backend& backend) {
   const auto a = tensor<float>({2, 2}, {1, 2, 3, 4}, backend);
   const auto b = tensor<float>({2, 2}, {0, 1, 1, 0}, backend);
-  print("gemm", gemm(a, b));
-  print("concat", concat({a, b}, 1));
-  print("l2norm", l2norm(a, {.axes = {1}}));
-  print("rotary_embedding", rotary_embedding(a));
+  std::cout << "gemm:\n" << gemm(a, b) << '\n';
+  std::cout << "concat:\n" << concat({a, b}, 1) << '\n';
+  std::cout << "l2norm:\n" << l2norm(a, {.axes = {1}}) << '\n';
+  std::cout << "rotary_embedding:\n" << rotary_embedding(a) << '\n';
 }
 
 int main() try {

@@ -59,3 +59,37 @@ TEST_CASE("a sub-buffer is seen to overlap its parent", "[context]") {
   CHECK(l2norm(whole, {.axes = {1}}).to_vector() == std::vector<float>{0, 32});
   CHECK_REFUSED(gemm_into(second, zeros<float>({1, 2}, gpu), whole), "overlaps b");
 }
+
+TEST_CASE("events order quoin's work with another queue's", "[context]") {
+  const OpenCL gpu{OpenCLOptions{}};
+  const auto x = full<float>({4}, 2, gpu);
+  const auto norm = l2norm(x);
+  const cl::Event gate(clCreateUserEvent(gpu.context(), nullptr));
+  gpu.wait_for(gate());
+  l2norm_into(norm, x.slice(0, 0, 1));
+  const cl::Event done(gpu.mark());
+  cl_int status = CL_COMPLETE;
+  CHECK(clGetEventInfo(done(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
+                       nullptr) == CL_SUCCESS);
+  CHECK(status > CL_COMPLETE);
+  REQUIRE(clSetUserEventStatus(gate(), CL_COMPLETE) == CL_SUCCESS);
+  const cl::CommandQueue other(clCreateCommandQueue(gpu.context(), gpu.device(), 0, nullptr));
+  float value = 0;
+  REQUIRE(clEnqueueReadBuffer(other(), buffer_of(norm), CL_TRUE, 0, sizeof value, &value, 1,
+                              &done(), nullptr) == CL_SUCCESS);
+  CHECK(value == 2);
+}
+
+TEST_CASE("a profile lists each operation's kernel and time", "[context]") {
+  const OpenCL gpu{{.profile = true}};
+  const auto x = full<float>({64, 64}, 1, gpu);
+  l2norm(gemm(x, x));
+  const std::vector<ProfileEntry> profile = gpu.take_profile();
+  REQUIRE(profile.size() >= 2);
+  CHECK(profile.front().operation == "gemm");
+  CHECK(profile.front().kernel.starts_with("gemm_"));
+  CHECK(profile.front().seconds > 0);
+  CHECK(profile.back().operation == "l2norm");
+  CHECK(gpu.take_profile().empty());
+  CHECK_REFUSED(OpenCL().take_profile(), ".profile = true");
+}

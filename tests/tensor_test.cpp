@@ -173,3 +173,17 @@ TEST_CASE("overlap and repetition are decided exactly", "[host]") {
   }
   CHECK(wrong == 0);
 }
+
+TEST_ON_BACKENDS(tensors_print_readably, "[tensor]") {
+  using detail::message;
+  CHECK(message(full<half>({}, 1.5, backend)) == "1.5");
+  CHECK(message(empty<float>({2, 0}, backend)) == "[] of shape [2, 0]");
+  CHECK(message(tensor<std::int8_t>({2, 2, 1}, {65, 66, 67, 68}, backend)) ==
+        "[[[65],\n  [66]],\n\n [[67],\n  [68]]]");
+  const auto row = tensor<float>({7}, {1, 2, 3, 4, 5, 6, 7}, backend);
+  CHECK(message(row) == "[1, 2, 3, 4, 5, 6, 7]");
+  const std::string line = "[1, 2, 3, ..., 5, 6, 7]";
+  const std::string three = line + ",\n " + line + ",\n " + line;
+  CHECK(message(row.broadcast_to({int64_t{1} << 40, 7})) ==
+        "[" + three + ",\n ...,\n " + three + "] of shape [1099511627776, 7]");
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quoin/core/factories.hpp"
+#include "quoin/core/print.hpp"
 #include "quoin/core/tensor.hpp"
 #include "quoin/cpu/attention.hpp"
 #include "quoin/cpu/backend.hpp"

@@ -54,7 +54,7 @@ class AttentionSelector {
 inline void run(const OpenCL& backend, const AttentionProblem& problem, AnyTypes /*types*/) {
   opencl::Context& context = opencl::context_of(backend);
   context.require_support("attention", problem.type);
-  const auto lock = context.lock();
+  const auto lock = context.lock("attention");
   context.state<opencl::AttentionSelector>().attend(problem);
 }
 

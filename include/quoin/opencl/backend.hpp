@@ -32,6 +32,13 @@ class DeviceChoice {
 struct OpenCLOptions {
   DeviceChoice device = {};  ///< Empty means QUOIN_DEVICE, or else the best device.
   bool require_gpu = false;
+  bool profile = false;  ///< Whether to keep a record of each launch, for take_profile().
+};
+
+struct ProfileEntry {
+  std::string operation;
+  std::string kernel;
+  double seconds = 0;  ///< On the device's clock.
 };
 
 /// The names of the devices, by index. Empty where there is no driver.
@@ -82,6 +89,42 @@ class OpenCL {
   cl_context context() const { return context_->handle(); }
   cl_device_id device() const { return context_->device(); }
 
+  /// An event that completes when all the work queued so far has. Release it when you are done.
+  [[nodiscard]] cl_event mark() const {
+    cl_event event = nullptr;
+
+    check("mark", "clEnqueueMarkerWithWaitList",
+          clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event));
+    clFlush(queue());  // another queue may wait only for what has been flushed
+    return event;
+  }
+
+  /// Later work starts only when this event, of the same context, is complete.
+  void wait_for(cl_event event) const {
+    check("wait_for", "clEnqueueBarrierWithWaitList",
+          clEnqueueBarrierWithWaitList(queue(), 1, &event, nullptr));
+  }
+
+  /// Waits, and gives the launches since the last call, in order.
+  std::vector<ProfileEntry> take_profile() const {
+    if (!context_->settings().profiles)
+      detail::refuse("take_profile", "the backend was made without {.profile = true}");
+    const std::vector<Context::Launched> launches = context_->take_launches();
+    synchronize();
+    std::vector<ProfileEntry> entries;
+    for (const Context::Launched& launch : launches) {
+      const auto time_of = [&](cl_profiling_info moment) {
+        return detail::opencl::ask_value<cl_ulong>({"take_profile", context_->facts().name},
+                                                   "clGetEventProfilingInfo",
+                                                   clGetEventProfilingInfo, launch.event(), moment);
+      };
+      entries.push_back({launch.operation, launch.kernel,
+                         1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) -
+                                                    time_of(CL_PROFILING_COMMAND_START))});
+    }
+    return entries;
+  }
+
   /// Waits for all queued work, and throws if any of it failed.
   void synchronize() const {
     context_->finish();
@@ -96,9 +139,14 @@ class OpenCL {
   OpenCL(std::in_place_t /*tag*/, std::shared_ptr<Context> context)
       : context_(std::move(context)) {}
 
+  void check(const char* what, const char* call, cl_int code) const {
+    detail::opencl::Activity{what, context_->facts().name}.check(call, code);
+  }
+
   static std::shared_ptr<Context> make_context(const OpenCLOptions& options) {
-    return std::make_shared<Context>(detail::opencl::chosen_device(options),
-                                     detail::opencl::Settings::from_environment());
+    auto settings = detail::opencl::Settings::from_environment();
+    settings.profiles = options.profile;
+    return std::make_shared<Context>(detail::opencl::chosen_device(options), settings);
   }
 
   /// Some drivers crash if a context is destroyed at exit, so this one is only drained.

@@ -72,7 +72,7 @@ class ConcatBatch {
 
 inline void run(const OpenCL& backend, Copies copies, AnyTypes /*types*/) {
   opencl::Context& context = opencl::context_of(backend);
-  const auto lock = context.lock();
+  const auto lock = context.lock(copies.size() > 1 ? "concat" : "copy");
   opencl::ConcatBatch batch(context);
   for (const CopyProblem& copy : copies) {
     if (copies.size() == 1 || !batch.accepts(copy)) opencl::copy_elements(context, copy);

@@ -60,7 +60,24 @@ class Context : public std::enable_shared_from_this<Context> {
   cl_command_queue queue() const { return queue_(); }
 
   /// An operation holds this while it uses programs(), state(), launch() or check_at_next_wait().
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
+  /// Its launches are profiled under its name.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock(const char* operation = "") {
+    std::unique_lock held(mutex_);
+    operation_ = operation;
+    return held;
+  }
+
+  struct Launched {
+    const char* operation;
+    const char* kernel;
+    cl::Event event;
+  };
+
+  /// Those since the last call, if the settings ask for a profile.
+  std::vector<Launched> take_launches() {
+    const auto held = lock();
+    return std::exchange(launches_, {});
+  }
 
   Programs& programs() { return programs_; }
 
@@ -136,10 +153,12 @@ class Context : public std::enable_shared_from_this<Context> {
     (set_argument(kernel, index++, arguments), ...);
     const std::size_t group = to_size(kernel.group);
     const std::size_t items = to_size(groups) * group;
+    cl::Event event;
     enqueue(kernel.name, "clEnqueueNDRangeKernel", [&] {
       return clEnqueueNDRangeKernel(queue_(), kernel.handle(), 1, nullptr, &items, &group, 0,
-                                    nullptr, nullptr);
+                                    nullptr, settings_.profiles ? &event() : nullptr);
     });
+    if (settings_.profiles) launches_.push_back({operation_, kernel.name, std::move(event)});
   }
 
   void write(cl_mem to, Index offset, const void* host, Index bytes) {
@@ -186,7 +205,8 @@ class Context : public std::enable_shared_from_this<Context> {
 
   cl::CommandQueue make_queue() const {
     cl_int code = CL_SUCCESS;
-    cl::CommandQueue queue(clCreateCommandQueue(context_(), device_.id, 0, &code));
+    cl::CommandQueue queue(clCreateCommandQueue(
+        context_(), device_.id, settings_.profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &code));
     Activity{"OpenCL", facts().name}.check("clCreateCommandQueue", code);
     return queue;
   }
@@ -218,6 +238,8 @@ class Context : public std::enable_shared_from_this<Context> {
   std::map<const void*, std::shared_ptr<void>> states_;
   void (*pending_check_)(Context&) = nullptr;
   Workspace* workspace_ = nullptr;
+  const char* operation_ = "";
+  std::vector<Launched> launches_;
 };
 
 }  // namespace quoin::detail::opencl

@@ -27,12 +27,15 @@ inline Index map_vector(const MapProblem& p) {
 inline void run(const OpenCL& backend, const MapProblem& p, AnyTypes /*types*/) {
   using namespace opencl;
   Context& context = context_of(backend);
-  context.require_support("an element-wise operation", p.out.type);
+  constexpr const char* names[] = {"add",        "subtract", "multiply", "divide",
+                                   "activation", "swiglu",   "backward"};
+  const char* const operation = names[static_cast<int>(p.operation)];
+  context.require_support(operation, p.out.type);
   const Index vector = map_vector(p);
   const Loop<3>::Offsets strides = p.loop.innermost().strides;
   const Loop<3> loop = in_vectors(p.loop, vector);
   const Index visits = visits_for(vector * bytes_of(p.out.type));
-  const auto lock = context.lock();
+  const auto lock = context.lock(operation);
   const Kernel& kernel =
       context.programs().fitted({kernels::map,
                                  context.facts().usual_group(),

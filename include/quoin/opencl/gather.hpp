@@ -14,7 +14,7 @@ inline void run(const OpenCL& backend, const GatherProblem& p, AnyTypes /*types*
   if (!Alignment().with(p.choice_stride).with_strides(p.picks, 0, p.picks.rank()).allows(vector))
     vector = 1;
   const Loop<2> slice = in_vectors(p.slice, vector);
-  const auto lock = context.lock();
+  const auto lock = context.lock("gather");
   const Kernel& kernel =
       context.programs().fitted({kernels::gather,
                                  context.facts().usual_group(),

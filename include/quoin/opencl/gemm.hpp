@@ -18,7 +18,7 @@ template <class Visit>
 void visit_real_products(Context& context, const GemmProblem& problem, const Visit& visit) {
   if (!is_complex(problem.a.origin.type)) return visit_products(context, problem, visit);
   context.require_support("gemm", problem.a.origin.type);
-  const auto lock = context.lock();
+  const auto lock = context.lock("gemm");
   visit_products(context, RealForm(context, problem).problem(), visit);
 }
 
@@ -68,7 +68,7 @@ inline void run(const OpenCL& backend, const GemmList& list, AnyTypes types) {
   const auto start_of = [](const Origin& origin) { return Origin{origin.memory, 0, origin.type}; };
   const GemmProblem shared =
       list.problem_of({start_of(first.out), start_of(first.a), start_of(first.b), 1, 1});
-  const auto lock = context.lock();
+  const auto lock = context.lock("gemm");
   if (is_complex(first.a.type)) {
     const RealForm real(context, shared, list.members);
     return multiply_list(context, real.problem(), real.members());
@@ -115,7 +115,7 @@ class PreparedGemm<OpenCL> {
   template <class Visit>
   void visit_launches(const OpenCL& backend, const GemmProblem& problem, const Visit& visit) const {
     opencl::Context& context = opencl::context_of(backend);
-    const auto lock = context.lock();
+    const auto lock = context.lock("gemm");
     const opencl::Context::WorkspaceInUse in_use(context, &workspace_);
     visit_real_products(context, problem, visit);
   }
@@ -132,7 +132,7 @@ inline std::string describe(const OpenCL& backend) {
   using namespace detail;
   opencl::Context& context = opencl::context_of(backend);
   const opencl::DeviceFacts& facts = context.facts();
-  const auto lock = context.lock();
+  const auto lock = context.lock("describe");
   auto& selector = context.state<opencl::GemmSelector>();
   std::string text =
       message(facts.name, "\n  ", facts.is_gpu ? "GPU" : "not a GPU", ", ", facts.compute_units,

@@ -87,14 +87,15 @@ RealArgument scaled_epsilon(double epsilon, Index& exponent) {
 inline void run(const OpenCL& backend, const NormProblem& problem, AnyTypes /*types*/) {
   using namespace opencl;
   Context& context = context_of(backend);
-  context.require_support(problem.normalizes ? "l2_normalize" : "l2norm", problem.x.type);
+  const char* const operation = problem.normalizes ? "l2_normalize" : "l2norm";
+  context.require_support(operation, problem.x.type);
   const bool is_double = problem.x.type == ElementType::float64;
   const NormLoops loops = norm_loops(problem);
   const Index slot_bytes = (loops.across ? loops.vector : 1) * (is_double ? 24 : 12);
   int group = context.facts().usual_group();
   while (group * slot_bytes > context.facts().local_bytes) group /= 2;
 
-  const auto lock = context.lock();
+  const auto lock = context.lock(operation);
   const Kernel& kernel = context.programs().fitted({kernels::norm,
                                                     group,
                                                     {{"USES_DOUBLE", is_double},

@@ -96,7 +96,7 @@ inline void run(const OpenCL& backend, const RotaryProblem& problem, AnyTypes /*
   const Index vector = rotary_vector(problem);
   const RotaryLaunch launch = rotary_launch(problem, vector);
 
-  const auto lock = context.lock();
+  const auto lock = context.lock("rotary_embedding");
   const Kernel& kernel = context.programs().fitted(
       {kernels::rotary,
        context.facts().usual_group(),

@@ -44,10 +44,11 @@ inline void run(const OpenCL& backend, const RowProblem& p, AnyTypes /*types*/) 
   using namespace opencl;
   constexpr const char* names[] = {"rms_norm", "softmax", "argmax"};
   Context& context = context_of(backend);
-  context.require_support(names[static_cast<int>(p.operation)], p.x.type);
+  const char* const operation = names[static_cast<int>(p.operation)];
+  context.require_support(operation, p.x.type);
   const bool is_double = needs_fp64(p.x.type);
   const Index vector = row_vector(p);
-  const auto lock = context.lock();
+  const auto lock = context.lock(operation);
   const Kernel& kernel = context.programs().fitted({kernels::rows,
                                                     context.facts().usual_group(),
                                                     {{"USES_DOUBLE", is_double},

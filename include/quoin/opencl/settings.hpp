@@ -29,7 +29,8 @@ struct Settings {
   std::filesystem::path cache_folder;  ///< Empty turns the disk cache off.
   Index cache_bytes = 0;
   std::filesystem::path tuning_file;
-  std::string gemm_path;      ///< Empty leaves the choice to quoin.
+  std::string gemm_path;  ///< Empty leaves the choice to quoin.
+  bool profiles = false;
   std::string build_options;  ///< Lets tests stand in for other devices; no variable sets it.
 
   static Settings from_environment() {

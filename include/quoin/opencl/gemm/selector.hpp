@@ -144,7 +144,7 @@ class GemmSelector {
 template <class Visit>
 void visit_products(Context& context, const GemmProblem& problem, const Visit& visit) {
   context.require_support("gemm", problem.a.origin.type);
-  const auto lock = context.lock();
+  const auto lock = context.lock("gemm");
   auto& selector = context.state<GemmSelector>();
   const auto each = [&](const Product& product) { visit(selector, product); };
   if (prefers_transpose(

@@ -1,0 +1,19 @@
+# Another project, which takes quoin in the WAY named, from SOURCE.
+cmake_minimum_required(VERSION 3.18)
+project(consumer LANGUAGES CXX)
+
+if(WAY STREQUAL add_subdirectory)
+  add_subdirectory("${SOURCE}" quoin)
+elseif(WAY STREQUAL FetchContent)
+  include(FetchContent)
+  FetchContent_Declare(quoin GIT_REPOSITORY "${SOURCE}" GIT_TAG main)
+  FetchContent_MakeAvailable(quoin)
+else()
+  find_package(quoin 0.1 REQUIRED COMPONENTS opencl PATHS "${SOURCE}" NO_DEFAULT_PATH)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE quoin::${PART})
+if(PART STREQUAL opencl)
+  target_compile_definitions(consumer PRIVATE ON_OPENCL)
+endif()

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Builds and runs a program outside the checkout, through each way of taking quoin in.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp -r "$checkout/tests/consumer" .
+mkdir source
+git -C "$checkout" ls-files -z | tar -C "$checkout" --null -T - -c | tar -x -C source
+git -C source init -q -b main
+git -C source add -A
+git -C source -c user.name=test -c user.email=test@localhost commit -qm source
+
+# with_cmake WAY SOURCE PART
+with_cmake() {
+  cmake -S consumer -B "$1" -DWAY="$1" -DSOURCE="$2" -DPART="$3" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
+  cmake --build "$1" >/dev/null
+  "$1/consumer"
+  # It gets none of quoin's own programs, flags or installed files.
+  [[ $(grep -c '"command"' "$1/compile_commands.json") == 1 ]]
+  if grep -E -- '-W|-O[0-3]' "$1/compile_commands.json"; then return 1; fi
+  cmake --install "$1" --prefix "$1-installed" >/dev/null
+  [[ ! -e $1-installed ]]
+  echo "$1 works"
+}
+
+cp -r source/include copied
+"${CXX:-c++}" -std=c++20 -I copied -pthread consumer/main.cpp -o plain
+./plain
+echo "a copied include folder works"
+with_cmake add_subdirectory "$scratch/source" quoin
+with_cmake FetchContent "file://$scratch/source" opencl
+
+cmake -S source -B packaging -DQUOIN_BUILD_{EXAMPLES,TESTS,BENCHMARKS}=OFF >/dev/null
+cmake --build packaging --target package >/dev/null
+mkdir moved
+tar -xf packaging/quoin-*.tar.gz -C moved --strip-components=1
+rm -rf source packaging
+with_cmake find_package "$scratch/moved" opencl
+read -ra flags <<<"$(PKG_CONFIG_PATH=moved/share/pkgconfig pkg-config --cflags --libs quoin-opencl)"
+"${CXX:-c++}" -std=c++20 -DON_OPENCL consumer/main.cpp "${flags[@]}" -o configured
+./configured
+echo "pkg-config works"
