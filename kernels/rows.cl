@@ -84,7 +84,7 @@ INLINE void take(Summary* summary, real* values, const long place) {
 }
 #endif
 
-#define IN_FLIGHT 4
+#define IN_FLIGHT (BYTES(TYPE) == 2 ? 2 : 4)  // 16 values at most, to spare registers
 
 INLINE void unpack(real* values, const Pack pack) {
   UNROLL

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 try:
     from tokenizers import Tokenizer
@@ -44,7 +44,7 @@ def main(program: str, arguments: list[str]) -> int:
             folder = Path(word)
     path = folder / "tokenizer.json"
     try:
-        tokenizer = Tokenizer.from_file(str(path))
+        tokenizer: Any = Tokenizer.from_file(str(path))  # its stubs lack encode and decode
     except Exception as error:  # the library raises no narrower type
         sys.exit(f"llama: {path}: {error}")
     try:

@@ -13,7 +13,7 @@ void run(const Cpu& backend, const RowProblem& p, Types<T> /*types*/) {
   const Index length = p.along.extent;
   const Index bytes = p.rows.size() * length * Index{sizeof(T)};
   const int threads = context.threads_for_bytes(2 * bytes);
-  const bool streams = p.operation == RowOperation::rms_norm && context.streams(bytes) &&
+  const bool streams = p.operation != RowOperation::argmax && context.streams(bytes) &&
                        p.out.address<T>() != p.x.address<T>();
   const Run<const T> weight{p.weight.address<T>(), p.along.strides[RowProblem::of_weight]};
   context.pool.run(threads, threads, [&](Index task) {
@@ -28,7 +28,7 @@ void run(const Cpu& backend, const RowProblem& p, Types<T> /*types*/) {
       }
       const Run<T> out{p.out.address<T>() + out_at, p.along.strides[RowProblem::of_out]};
       if (p.operation == RowOperation::softmax) {
-        QUOIN_CPU_KERNEL(context.path, softmax_row<T>)(out, x, length);
+        QUOIN_CPU_KERNEL(context.path, softmax_row<T>)(out, x, length, streams);
       } else {
         QUOIN_CPU_KERNEL(context.path, rms_norm_row<T>)(out, x, weight, length, p.epsilon, streams);
       }

@@ -63,7 +63,8 @@ inline void run(const OpenCL& backend, const RowProblem& p, AnyTypes /*types*/) 
       magnitude(p.rows.innermost().strides[RowProblem::of_x]) < magnitude(x_stride);
   // Rows enough to fill the device give each lane more, so that joining the lanes costs less.
   const Index vectors = p.along.extent / vector;
-  const Index each = p.rows.size() > 8 * context.facts().compute_units ? 4 : 2;
+  const bool fills_device = p.rows.size() > 8 * context.facts().compute_units;
+  const Index each = !fills_device ? 2 : bytes_of(p.x.type) == 2 ? 8 : 4;
   const Index lanes =
       std::min<Index>(power_of_two_from(ceil_div(vectors, each)),
                       rows_are_nearer ? std::max(kernel.group / 32, 1) : kernel.group);

@@ -16,6 +16,24 @@ QUOIN_INLINE V combine(V a, V b, MapOperation operation, Activation activation) 
   return operation == MapOperation::gate ? activated * b : activated;
 }
 
+/// Returns the count of elements that it did.
+template <class T>
+QUOIN_INLINE Index map_whole_vectors(T* out, const T* a, const T* b, Index count,
+                                     MapOperation operation, Activation activation, bool streams) {
+  Index i = 0;
+  for (; i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(a, i + 32 * per_line<T>);
+    prefetch_run<2 * width<T>>(b, i + 32 * per_line<T>);
+    Vector<T> x[2];
+    Vector<T> y[2];
+    load_two(a + i, x[0], x[1]);
+    load_two(b + i, y[0], y[1]);
+    store_two(out + i, combine(x[0], y[0], operation, activation),
+              combine(x[1], y[1], operation, activation), streams);
+  }
+  return i;
+}
+
 template <class T>
 void map_run(Run<T> out, Run<const T> a, Run<const T> b, Index count, MapOperation operation,
              Activation activation, bool may_stream) {
@@ -26,12 +44,11 @@ void map_run(Run<T> out, Run<const T> a, Run<const T> b, Index count, MapOperati
   Index i = 0;
   if (out.stride == 1 && a.stride == 1 && b.stride == 1) {
     const bool streams = may_stream && out.fills_lines(count);
-    for (; i + width<T> <= count; i += width<T>) {
-      prefetch<false>(a.data, i + 32 * per_line<T>);
-      prefetch<false>(b.data, i + 32 * per_line<T>);
-      store(out.data + i, combine(load(a.data + i), load(b.data + i), operation, activation),
-            streams);
-    }
+    // With constants, swiglu's long chains of steps lie side by side, and overlap.
+    i = operation == MapOperation::gate && activation == Activation::silu
+            ? map_whole_vectors(out.data, a.data, b.data, count, MapOperation::gate,
+                                Activation::silu, streams)
+            : map_whole_vectors(out.data, a.data, b.data, count, operation, activation, streams);
   }
   for (; i < count; i += width<T>) {
     const Vector<T> x = combine(load_or_repeat(a.from(i), count - i),

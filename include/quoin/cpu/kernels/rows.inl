@@ -22,19 +22,27 @@ QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left) {
              : if_less(load(counting), splat(static_cast<R>(left)), values, splat(-infinite<R>));
 }
 
+template <class V>
+QUOIN_INLINE V larger(V best, V x, V for_nan) {
+  x = if_less(x, for_nan, x, for_nan);
+  return if_less(best, x, x, best);
+}
+
 /// A NaN counts as infinity.
 template <class T>
 Wide<T> largest_of(Run<const T> x, Index count) {
   using R = Wide<T>;
   const Vector<T> top = splat(infinite<R>);
   Vector<T> best[2] = {splat(-infinite<R>), splat(-infinite<R>)};
-  for (Index i = 0; i < count; i += width<T>) {
-    Vector<T> values = load_scores(x.from(i), count - i);
-    values = if_less(values, top, values, top);
-    const Vector<T> larger = if_less(best[0], values, values, best[0]);
-    best[0] = best[1];  // two chains, so that neither waits for its last comparison
-    best[1] = larger;
+  Index i = 0;
+  for (; x.stride == 1 && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    Vector<T> values[2];
+    load_two(x.data + i, values[0], values[1]);
+    best[0] = larger(best[0], values[0], top);
+    best[1] = larger(best[1], values[1], top);
   }
+  for (; i < count; i += width<T>)
+    best[0] = larger(best[0], load_scores(x.from(i), count - i), top);
   R lanes[width<T>];
   store(lanes, if_less(best[0], best[1], best[1], best[0]));
   R largest = lanes[0];
@@ -63,26 +71,51 @@ Index place_of_largest(Run<const T> x, Index count) {
   return place;
 }
 
-/// 16 bits are too few to hold the exponentials until their sum is known, so they are made twice.
+/// terms = exp(x - shift), padded to whole vectors. Returns their sum.
 template <class T>
-void softmax_row(Run<T> out, Run<const T> x, Index count) {
-  using R = Wide<T>;
-  const Vector<T> largest = splat(largest_of(x, count));
-  LaneTotals<R> totals;
+double exponentiate(Wide<T>* terms, Run<const T> x, Index count, Wide<T> shift) {
+  LaneTotals<Wide<T>> totals;
   totals.clear();
-  for (Index i = 0; i < count; i += width<T>) {
-    prefetch<false>(x.data, i + count);  // the next row, most often
-    const Vector<T> terms = exp_of_negative(load_scores(x.from(i), count - i) - largest);
-    totals.add(terms);
-    if (!Float16<T>) store(out.from(i), terms, count - i);
+  Index i = 0;
+  for (; x.stride == 1 && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data, i + count);  // the next row, most often
+    Vector<T> first;
+    Vector<T> second;
+    load_two(x.data + i, first, second);
+    first = exp_of_negative(first - splat(shift));
+    second = exp_of_negative(second - splat(shift));
+    totals.add(first + second);
+    store_two(terms + i, first, second, false);
+  }
+  for (; i < count; i += width<T>) {
+    const Vector<T> rest = exp_of_negative(load_scores(x.from(i), count - i) - splat(shift));
+    totals.add(rest);
+    store(terms + i, rest);
   }
   const SquareSum total = totals.total();
-  const Vector<T> factor = splat(static_cast<R>(1 / (total.sum + total.error)));
-  for (Index i = 0; i < count; i += width<T>) {
-    const Vector<T> terms = Float16<T>
-                                ? exp_of_negative(load_scores(x.from(i), count - i) - largest)
-                                : load(Run<const T>{&out[i], out.stride}, count - i);
-    store(out.from(i), terms * factor, count - i);
+  return total.sum + total.error;
+}
+
+/// The exponentials of a row too long to keep them for are made twice.
+template <class T>
+void softmax_row(Run<T> out, Run<const T> x, Index count, bool may_stream) {
+  using R = Wide<T>;
+  constexpr Index block = Index{1} << 17;
+  R* const terms = scratch<R>(round_up(std::min(block, count), width<T>));
+  const R largest = largest_of(x, count);
+  double total = 0;
+  for (Index at = 0; at < count; at += block)
+    total += exponentiate(terms, x.from(at), std::min(block, count - at), largest);
+  const Vector<T> factor = splat(static_cast<R>(1 / total));
+  const bool streams = may_stream && out.fills_lines(count);
+  for (Index at = 0; at < count; at += block) {
+    const Index length = std::min(block, count - at);
+    if (count > block) exponentiate(terms, x.from(at), length, largest);
+    Index i = 0;
+    for (; out.stride == 1 && i + 2 * width<T> <= length; i += 2 * width<T>)
+      store_two(out.data + at + i, load(terms + i) * factor, load(terms + i + width<T>) * factor,
+                streams);
+    for (; i < length; i += width<T>) store(out.from(at + i), load(terms + i) * factor, length - i);
   }
 }
 
@@ -99,8 +132,18 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
   const Vector<T> prescale = splat(by.prescale);
   const Vector<T> factor = splat(static_cast<R>(std::sqrt(length) / by.value));
   const bool streams = may_stream && out.fills_lines(count);
-  for (Index i = 0; i < count; i += width<T>) {
-    prefetch<false>(x.data, i + count);
+  const bool is_contiguous = out.stride == 1 && x.stride == 1 && weight.stride == 1;
+  Index i = 0;
+  for (; is_contiguous && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data, i + count);
+    Vector<T> values[2];
+    Vector<T> weights[2];
+    load_two(x.data + i, values[0], values[1]);
+    load_two(weight.data + i, weights[0], weights[1]);
+    store_two(out.data + i, values[0] * prescale * factor * weights[0],
+              values[1] * prescale * factor * weights[1], streams);
+  }
+  for (; i < count; i += width<T>) {
     Vector<T> values = load(x.from(i), count - i) * prescale * factor;
     if (weight.data != nullptr) values = values * load_or_repeat(weight.from(i), count - i);
     store(out.from(i), values, count - i, streams);
