@@ -8,7 +8,7 @@ using blas::Op;
 using blas::Order;
 using testing::compare;
 
-namespace {
+namespace blas_test {
 
 enum class Form { single, strided, pointers, offsets };
 
@@ -115,8 +115,6 @@ void check_forms(const Backend& backend, bool every_op) {
   }
 }
 
-}  // namespace
-
 TEST_ON_TYPES_AND_BACKENDS(blas_gemm_takes_every_form, "[blas]") {
   check_forms<T>(backend, std::is_same_v<Backend, Cpu>);
 }
@@ -206,3 +204,5 @@ TEST_ON_BACKENDS(nrm2_follows_reference_blas, "[blas]") {
   CHECK_PASSES(compare(norms, testing::reference_l2norm(z, {.axes = {0}})));
   CHECK(blas::nrm2(backend, 4, memory_of(full<half>({4}, 60000, backend)), 1) == 120000);
 }
+
+}  // namespace blas_test

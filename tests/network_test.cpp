@@ -8,8 +8,6 @@ using testing::compare;
 
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// A result may be off by `roundings` of its own size and of that of `a`.
 template <class T, class Backend, class Into, class Function>
 void check_map(const Backend& backend, const Shape& a_shape, const Shape& b_shape,

@@ -10,6 +10,9 @@ using quoin::Shape;
 using std::int64_t;
 using namespace quoin::detail::reference;
 
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
 /// Empty if all is within bounds.
 template <class W = double>
 std::string mismatch(const ValuesOf<W>& got, const ExpectedOf<W>& want) {
