@@ -15,7 +15,7 @@ OpenCL tuned_by(const std::filesystem::path& file) {
   return opencl_variant([&](DeviceFacts&, Settings& settings) { settings.tuning_file = file; });
 }
 
-const GemmCase tuned_case{64, 48, 512};
+const detail::opencl::GemmCase tuned_case{64, 48, 512};
 
 std::string kernel_for_case(const OpenCL& gpu) {
   const GemmChoice choice = context_of(gpu).state<GemmSelector>().choose(tuned_case).choice;
