@@ -13,8 +13,8 @@
 
 namespace quoin::detail {
 
-/// Provides `is_host`, `device(backend)`, `allocate(backend, bytes)`, `borrow` and `fill`; a device
-/// also provides `write` and `read`.
+/// Provides `is_host`, `device(backend)`, `allocate(backend, bytes)`, `borrow`, `drain` and `fill`;
+/// a device also provides `write` and `read`.
 template <class Backend>
 struct Memory;
 

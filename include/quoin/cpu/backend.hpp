@@ -95,6 +95,8 @@ struct Memory<Cpu> {
     return cpu::allocate_aligned(bytes, bytes >= 2 * cpu::huge_page);
   }
 
+  static void drain(const Cpu& /*backend*/) noexcept {}
+
   /// Returns storage that is the caller's memory.
   static std::shared_ptr<void> borrow(const char* operation, const char* name,
                                       const Cpu& /*backend*/, const void* data,

@@ -180,6 +180,8 @@ struct Memory<OpenCL> {
     return opencl::context_of(backend).allocate(bytes);
   }
 
+  static void drain(const OpenCL& backend) noexcept { opencl::context_of(backend).drain(); }
+
   /// Points the layout into the caller's buffer, and returns the storage that it is then a view of.
   static std::shared_ptr<void> borrow(const char* operation, const char* name,
                                       const OpenCL& backend, cl_mem buffer, Layout& layout,
