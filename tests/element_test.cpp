@@ -20,9 +20,9 @@ TEST_CASE("half and bfloat16 have the standard bit patterns", "[host]") {
 }
 
 TEST_CASE("every 16-bit value survives a round trip, and ties go to even", "[host]") {
-  const auto count_wrong = []<class T>(T infinity) {
+  const auto count_wrong = []<class T>(T top) {
     int wrong = 0;
-    for (std::uint16_t bits = 0; bits + 1 < infinity.bits; ++bits) {
+    for (std::uint16_t bits = 0; bits + 1 < top.bits; ++bits) {
       const double low = std::bit_cast<T>(bits);
       const double middle = (low + std::bit_cast<T>(static_cast<std::uint16_t>(bits + 1))) / 2;
       const bool is_right = T(low).bits == bits && T(middle).bits == bits + bits % 2 &&

@@ -101,7 +101,7 @@ class Model {
 
   /// Gives [token, width]. Each step adds its result to x.
   Tensor transform(std::span<const int64_t> ids) {
-    const Tensor x = gather(embeddings_, quoin::tensor<int64_t>({ids.size()}, ids, backend_));
+    Tensor x = gather(embeddings_, quoin::tensor<int64_t>({ids.size()}, ids, backend_));
     for (const Layer& layer : layers_) {
       gemm_into(x, attend(layer, normalized(x, layer.attention_norm)), layer.from_heads, x);
       gemm_into(x, expand(layer, normalized(x, layer.feed_forward_norm)), layer.from_hidden, x);

@@ -15,9 +15,8 @@ inline constexpr Index most_printed_whole = 1000;
 template <class T, class Backend>
 void print_axis(std::ostream& stream, const Tensor<T, Backend>& x, int axis, Index edge) {
   const bool is_last = axis + 1 == x.rank();
-  const std::string separator = is_last ? ", "
-                                        : "," + std::string(to_size(x.rank() - 1 - axis), '\n') +
-                                              std::string(to_size(axis + 1), ' ');
+  const std::string separator = message(',', std::string(to_size(x.rank() - 1 - axis), '\n'),
+                                        std::string(to_size(is_last ? 1 : axis + 1), ' '));
   const auto print_range = [&](Index begin, Index end) {
     const auto values = is_last ? x.slice(axis, begin, end).to_vector() : std::vector<Plain<T>>();
     for (Index i = begin; i < end; ++i) {

@@ -65,7 +65,7 @@ inline layers::Initializer initializer_of(layers::Properties& properties, const 
 inline Tensor<float> initial_weight(const layers::TensorSpec& spec, const std::string& layer_name) {
   using layers::Initializer;
   const Initializer kind = spec.initializer;
-  const auto weight = full<float>(spec.shape, kind == Initializer::ones ? 1 : 0);
+  auto weight = full<float>(spec.shape, kind == Initializer::ones ? 1 : 0);
   if (kind <= Initializer::ones || weight.size() == 0) return weight;
   const auto outputs = static_cast<double>(view_of(weight).layout.extent_from_end(0));
   const double inputs = static_cast<double>(weight.size()) / outputs;
