@@ -16,7 +16,7 @@ expect() {
 expect 0 PASSED
 expect 0 PASSED 70 30 500 -0.75 2 --tune
 for type in float double half bfloat16; do expect 0 PASSED 70 30 500 -0.75 2 --backend cpu --type $type; done
-expect 1 FAILED 7 3 5 1e6 --backend cpu --type half # which overflows
+expect 1 FAILED 7 3 5 1e39 --backend cpu # an alpha that float cannot hold
 expect 0 usage: --help
 for bad in "7 3" "7 3 x" "7 3 0" "7 3 5 nan" --type "--type int" --fast; do
   read -ra words <<<"$bad"
