@@ -44,11 +44,13 @@ def main(program: str, arguments: list[str]) -> int:
             folder = Path(word)
     path = folder / "tokenizer.json"
     try:
-        tokenizer: Any = Tokenizer.from_file(str(path))  # its stubs lack encode and decode
+        loaded = Tokenizer.from_file(str(path))
+        # From version 1, only a compiled tokenizer encodes; before it, there is no such step.
+        tokenizer: Any = loaded.compile() if hasattr(loaded, "compile") else loaded
     except Exception as error:  # the library raises no narrower type
         sys.exit(f"llama: {path}: {error}")
     try:
-        ids = tokenizer.encode(options.pop("--prompt").encode().decode()).ids
+        ids = list(tokenizer.encode(options.pop("--prompt").encode().decode()).ids)
     except UnicodeError:
         sys.exit("llama: the prompt is not UTF-8")
     if not ids:
