@@ -76,9 +76,7 @@ void run_l2_normalize(const char* operation, const Tensor<Plain<T>, Backend>& ou
                       const Tensor<T, Backend>& x, const NormalizeOptions& options) {
   const AxisMask mask = 1U << resolve_axis(operation, options.axis, x.rank());
   check_epsilon(operation, options.epsilon);
-  check_result_shape(operation, view_of(out), x.shape());
-  check_output(operation, view_of(out));
-  check_input(operation, view_of(out), "x", view_of(x), InPlace::allowed);
+  check_like_input(operation, view_of(out), view_of(x));
   if (out.size() == 0) return;
   NormProblem problem =
       norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>());

@@ -88,4 +88,11 @@ inline void check_result_shape(const char* operation, const View& out, const Sha
   }
 }
 
+/// For a result with the shape of x, which may be x.
+inline void check_like_input(const char* operation, const View& out, const View& x) {
+  check_result_shape(operation, out, x.shape());
+  check_output(operation, out);
+  check_input(operation, out, "x", x, InPlace::allowed);
+}
+
 }  // namespace quoin::detail

@@ -34,12 +34,6 @@ inline RowProblem row_problem(RowOperation operation, const View& out, const Vie
               .innermost()};
 }
 
-inline void check_like_input(const char* operation, const View& out, const View& x) {
-  check_result_shape(operation, out, x.shape());
-  check_output(operation, out);
-  check_input(operation, out, "x", x, InPlace::allowed);
-}
-
 template <class T, class Backend>
 void run_rms_norm(const char* operation, const Tensor<T, Backend>& out,
                   const Tensor<const T, Backend>& x, const Tensor<const T, Backend>* weight,
