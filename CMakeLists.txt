@@ -3,6 +3,7 @@ project(quoin VERSION 0.1.0 LANGUAGES CXX)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" quoin_is_top_level)
 option(QUOIN_OPENCL "Provide quoin::opencl, fetching the Khronos headers and loader if need be" ON)
+option(QUOIN_LOAD_OPENCL "Have quoin::opencl load the OpenCL library at run time, and not link it" OFF)
 option(QUOIN_USE_CBLAS "Hand float and double products on the CPU to a BLAS" OFF)
 option(QUOIN_INSTALL "Provide the install and package targets" ${quoin_is_top_level})
 option(QUOIN_BUILD_EXAMPLES "Build the examples and the tuner" ${quoin_is_top_level})

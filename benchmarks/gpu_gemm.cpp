@@ -43,7 +43,7 @@ void gpu_gemm(const Plan& plan) {
   if (has_path(context_of(gpu).facts(), GemmPath::wgmma)) {
     Settings settings = Settings::from_environment();
     settings.gemm_path = name_of(GemmPath::mma);
-    const quoin::OpenCL forced = backend_on(std::make_shared<Context>(chosen_device({}), settings));
+    const quoin::OpenCL forced = backend_on(Context::make(chosen_device({}), settings));
     contests_of<quoin::half>(plan, "half-mma", forced);
     contests_of<quoin::bfloat16>(plan, "bfloat16-mma", forced);
   }

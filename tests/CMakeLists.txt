@@ -15,15 +15,28 @@ if(NOT QUOIN_TEST_TOPICS)
       tensor testing)
 endif()
 list(TRANSFORM QUOIN_TEST_TOPICS APPEND _test.cpp OUTPUT_VARIABLE sources)
-quoin_add_program(quoin_tests ${sources}
-  support/allocations.cpp support/instances.cpp support/main.cpp support/padded.cpp)
-find_package(OpenMP QUIET)
-target_link_libraries(quoin_tests PRIVATE Catch2::Catch2 $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+# The kernels are built once, as most users build them. The tests around them build faster with less.
+add_library(test_support OBJECT support/instances.cpp support/padded.cpp)
+add_library(test_main OBJECT support/main.cpp)
+quoin_configure_target(test_support)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+target_compile_features(test_main PRIVATE cxx_std_20)
 if(NOT MSVC)
-  # The kernels are built as most users build them. The tests around them build faster with less.
-  target_compile_options(quoin_tests PRIVATE -O1)
-  set_source_files_properties(support/instances.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  target_compile_options(test_support PRIVATE -O2)
+  target_compile_options(test_main PRIVATE -O0)
+  add_compile_options(-O1)
 endif()
+if(QUOIN_OPENCL)
+  add_compile_definitions(QUOIN_TEST_OPENCL)
+endif()
+
+quoin_add_program(properties properties/main.cpp)
+target_link_libraries(properties PRIVATE test_support)
+target_compile_definitions(properties PRIVATE QUOIN_TEST_INSTANCES)
+
+quoin_add_program(quoin_tests ${sources} support/allocations.cpp)
+find_package(OpenMP QUIET)
+target_link_libraries(quoin_tests PRIVATE test_main test_support $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 # Files that use the same operations are compiled together, which halves the time of the build.
 set_target_properties(quoin_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -34,19 +47,25 @@ endfunction()
 quoin_compile_together(products blas gemm gemm_paths packed plan)
 quoin_compile_together(tensors concat element norm npy rotary tensor)
 quoin_compile_together(networks attention layers network onnx testing)
-quoin_compile_together(backends cpu interop opencl program_cache tuning)
+quoin_compile_together(backends cpu interop opencl program_cache strain tuning)
 
 # Keeps a test apart from the user's own cache and tuning.
 set(isolation QUOIN_CACHE_MB=0 "QUOIN_TUNING_FILE=${CMAKE_CURRENT_BINARY_DIR}/no-tuning")
 
-# Runs the tests that match `filter`.
-function(quoin_add_test name filter)
-  cmake_parse_arguments(PARSE_ARGV 2 test "" "" "ENVIRONMENT;LABELS")
-  add_test(NAME ${name} COMMAND quoin_tests "${filter}" --warn NoAssertions)
+set(oclgrind_report "\tKernel: ") # which leaves the exit status as it was
+
+function(quoin_add_command name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT;LABELS")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
   set_tests_properties(${name} PROPERTIES
     LABELS "${test_LABELS}"
-    FAIL_REGULAR_EXPRESSION "No tests ran;No test cases matched"
+    FAIL_REGULAR_EXPRESSION "No tests ran;No test cases matched;${oclgrind_report}"
     ENVIRONMENT "${isolation};${test_ENVIRONMENT}")
+endfunction()
+
+# Runs the tests that match `filter`.
+function(quoin_add_test name filter)
+  quoin_add_command(${name} ${ARGN} COMMAND quoin_tests "${filter}" --warn NoAssertions)
 endfunction()
 
 set(backends cpu)
@@ -54,20 +73,26 @@ if(QUOIN_OPENCL)
   list(APPEND backends opencl)
   target_sources(quoin_tests PRIVATE
     gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp layers_test.cpp opencl_test.cpp
-    program_cache_test.cpp tuning_test.cpp)
-  target_compile_definitions(quoin_tests PRIVATE QUOIN_TEST_OPENCL)
-  foreach(topic context cache tuning choice fallback layers)
+    program_cache_test.cpp strain_test.cpp tuning_test.cpp)
+  foreach(topic context cache tuning choice fallback layers threads locale)
     quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
   endforeach()
   foreach(type float double half bfloat16)
     quoin_add_test(opencl.settings.${type} "[settings][${type}]" LABELS opencl long)
   endforeach()
+  quoin_add_test(opencl.devices "[devices]" LABELS opencl ENVIRONMENT "POCL_DEVICES=pthread pthread")
+  quoin_add_test(opencl.attention-paths "[attention-paths]" LABELS opencl long)
+  quoin_add_command(opencl.properties COMMAND properties opencl 0 62 100 LABELS opencl)
+  quoin_add_command(opencl.properties.many COMMAND properties opencl 1000 620 300 LABELS opencl long)
   quoin_add_test(opencl.families "[families]" LABELS opencl long)
   quoin_add_program(write_sources EXCLUDE_FROM_ALL ptx/write_sources.cpp)
   add_subdirectory(compile_errors)
   add_subdirectory(netlib)
+  add_subdirectory(stress)
 endif()
 
+quoin_add_command(cpu.properties COMMAND properties cpu 0 2000 100 LABELS cpu)
+quoin_add_command(cpu.properties.many COMMAND properties cpu 10000 50000 300 LABELS cpu long)
 quoin_add_test(host "[host]" LABELS cpu)
 quoin_add_test(host.exit "[exit]" LABELS cpu)
 if(UNIX AND NOT CMAKE_CROSSCOMPILING) # qemu cannot start threads after a fork
@@ -78,10 +103,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 foreach(backend IN LISTS backends)
   foreach(topic tensor concat gemm complex packed plan blas norm rotary network attention)
-    quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]~[sweep]" LABELS ${backend})
+    quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]" LABELS ${backend})
   endforeach()
   quoin_add_test(${backend}.large "[${backend}][large]" LABELS ${backend} large)
-  quoin_add_test(${backend}.sweep "[${backend}][sweep]" LABELS ${backend} long)
+  if(QUOIN_OPENCL AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+    quoin_add_test(${backend}.memory "[${backend}][memory]" LABELS ${backend} long)
+  endif()
   quoin_add_test(${backend}.layouts "[${backend}][layouts]" LABELS ${backend} long layouts)
   if(EXISTS "${QUOIN_ONNX_CASES}")
     quoin_add_test(${backend}.onnx "[${backend}][onnx]" LABELS ${backend}
@@ -101,8 +128,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND EXISTS /proc/cpuinfo)
   endif()
 endif()
 foreach(path IN LISTS slower_paths)
-  quoin_add_test(cpu.path.${path} "[cpu]~[large]~[sweep]~[onnx]~[layouts]" LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
+  quoin_add_test(cpu.path.${path} "[cpu]~[large]~[onnx]~[layouts]~[memory]" LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
+  quoin_add_command(cpu.path.${path}.properties COMMAND properties cpu 0 2000 100 LABELS cpu ENVIRONMENT QUOIN_CPU_PATH=${path})
 endforeach()
+
+# What the short tests need.
+add_custom_target(short_tests)
+add_dependencies(short_tests quoin_tests properties ${stress_programs})
 
 add_test(NAME kernel_headers_are_fresh
          COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake")

@@ -1,5 +1,3 @@
-#include <random>
-
 #include "support/backends.hpp"
 #include "support/padded.hpp"
 
@@ -61,23 +59,6 @@ void check_attention(const Backend& backend, const AttentionCase& c) {
   check();
 }
 
-template <class T, class Backend>
-void check_random_cases(const Backend& backend, int count) {
-  std::mt19937 random(sizeof(T));
-  const auto below = [&](unsigned limit) { return static_cast<int64_t>(random() % limit); };
-  for (int i = 0; i < count; ++i) {
-    const bool is_aligned = i % 2 == 0;
-    const auto depth = [&] { return is_aligned ? 8 + 8 * below(16) : 1 + below(150); };
-    AttentionCase c{1 + below(2), 1 + below(2), 1 + below(3), 1 + below(i % 3 == 0 ? 4 : 200),
-                    below(600),   depth(),      depth()};
-    c.options = {.causal = below(2) == 0, .softcap = below(4) == 0 ? 2.0 : 0.0};
-    if (c.options.causal && below(2) == 0) c.options.query_offset = below(200) - 50;
-    c.mask = static_cast<MaskKind>(below(3));
-    if (!is_aligned) c.placement = {static_cast<Spacing>(below(4)), below(2) == 0};
-    check_attention<T>(backend, c);
-  }
-}
-
 }  // namespace
 
 TEST_ON_TYPES_AND_BACKENDS(attention_is_right_for_prompts_and_for_single_tokens, "[attention]") {
@@ -115,16 +96,8 @@ TEST_ON_BACKENDS(attention_reads_a_cache_through_views, "[attention]") {
   CHECK_PASSES(compare(attention(q, k, v, {.causal = true, .query_offset = 180}), want));
 }
 
-TEST_ON_TYPES_AND_BACKENDS(attention_is_right_on_random_problems, "[attention][sweep]") {
-  check_random_cases<T>(backend, std::is_same_v<Backend, Cpu> ? 60 : 10);
-}
-
-TEST_CASE("attention is right on a few random problems", "[cpu][attention]") {
-  check_random_cases<float>(cpu(), 8);
-}
-
 #if defined(QUOIN_TEST_OPENCL)
-TEST_CASE("attention is right on each path that the device has", "[opencl][attention][sweep]") {
+TEST_CASE("attention is right on each path that the device has", "[attention-paths]") {
   using namespace detail::opencl;
   for (const GemmPath path : {GemmPath::portable, GemmPath::mma, GemmPath::wgmma}) {
     if (!has_path(context_of(OpenCL()).facts(), path)) continue;

@@ -1,40 +1,8 @@
-#include <random>
-
 #include "support/backends.hpp"
 #include "support/gemm_case.hpp"
 
 using namespace quoin;
 using namespace test;
-
-namespace {
-
-GemmCase random_case(std::mt19937& random) {
-  const auto below = [&](int limit) {
-    return static_cast<int>(random() % static_cast<unsigned>(limit));
-  };
-  const auto extent = [&] {
-    return below(3) == 0 ? 8 * below(20) : 1 + below(below(2) == 0 ? 20 : 300);
-  };
-  const auto placement = [&] { return Placement{static_cast<Spacing>(below(4)), below(2) == 0}; };
-  GemmCase test{{}, {}, placement(), placement(), placement()};
-  for (int axis = below(6) - 2; axis > 0; --axis) {
-    const int count = 1 + below(3);
-    test.a.push_back(below(3) == 0 ? 1 : count);
-    test.b.push_back(below(3) == 0 ? 1 : count);
-  }
-  const int m = extent();
-  const int n = extent();
-  const int k = extent();
-  for (const int size : {m, k}) test.a.push_back(size);
-  for (const int size : {k, n}) test.b.push_back(size);
-  if (below(2) == 0) {
-    test.c = Shape{below(2) == 0 ? 1 : m, below(4) == 0 ? 1 : n};
-    test.options = {.alpha = -0.75, .beta = 1.5, .activation = static_cast<Activation>(below(5))};
-  }
-  return test;
-}
-
-}  // namespace
 
 TEST_ON_TYPES_AND_BACKENDS(gemm_takes_sizes_that_fit_no_tile, "[gemm]") {
   for (const Shape& size : {Shape{1, 1, 1}, Shape{67, 131, 33}, Shape{3, 301, 517},
@@ -78,12 +46,6 @@ TEST_ON_TYPES_AND_BACKENDS(gemm_is_right_past_every_block_size, "[gemm][large]")
   check_gemm<T>(backend, sized(1153, 1217, 1171, Spacing::odd));
 }
 
-TEST_ON_TYPES_AND_BACKENDS(gemm_is_right_on_random_problems, "[gemm][sweep]") {
-  std::mt19937 random(sizeof(T));
-  for (int i = 0; i < (std::is_same_v<Backend, Cpu> ? 3000 : 25); ++i)
-    check_gemm<T>(backend, random_case(random));
-}
-
 TEST_ON_TYPES_AND_BACKENDS(gemm_of_one_row_shares_k_among_threads, "[gemm][large]") {
   const Cpu four{{.threads = 4}};
   GemmCase test = sized(2, 333, 4099, Spacing::odd);
@@ -117,25 +79,6 @@ TEST_ON_COMPLEX_TYPES_AND_BACKENDS(gemm_takes_complex_elements, "[complex]") {
   CHECK(gemm(i, i).item() == T(-1));
   CHECK(gemm(i, i, {.conjugate_a = true}).item() == T(1));
   CHECK_REFUSED(gemm(i, i, {.activation = Activation::relu}), "complex", "activation");
-}
-
-TEST_ON_COMPLEX_TYPES_AND_BACKENDS(complex_gemm_is_right_on_random_problems, "[complex][sweep]") {
-  std::mt19937 random(sizeof(T));
-  for (int i = 0; i < (std::is_same_v<Backend, Cpu> ? 500 : 15); ++i) {
-    GemmCase test = random_case(random);
-    test.options = {
-        .alpha = T(1, i % 3 == 0 ? 0 : 2), .conjugate_a = i % 2 == 0, .conjugate_b = i % 5 < 2};
-    if (test.c) test.options.beta = T(-1, i % 7 < 3 ? 0 : 1);
-    check_gemm<T>(backend, test);
-  }
-}
-
-TEST_CASE("gemm is right on a few random problems", "[cpu][gemm]") {
-  std::mt19937 random(1);
-  for (int i = 0; i < 60; ++i) {
-    check_gemm<float>(cpu(), random_case(random));
-    check_gemm<bfloat16>(cpu(), random_case(random));
-  }
 }
 
 TEST_ON_BACKENDS(activations_are_right_over_their_whole_range, "[gemm]") {

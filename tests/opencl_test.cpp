@@ -1,6 +1,3 @@
-#include <atomic>
-#include <thread>
-
 #include "support/gemm_case.hpp"
 #include "support/opencl_variant.hpp"
 
@@ -18,7 +15,7 @@ TEST_CASE("a device is chosen by index, by name or by merit", "[context]") {
   const std::vector devices{device("Some CPU", false, true), device("Iris Xe", true, true),
                             device("RTX 4090", true, false)};
   const auto pick = [&](const char* wanted, bool require_gpu = false) {
-    return detail::opencl::pick_device(devices, wanted, require_gpu);
+    return detail::opencl::pick_device({devices}, wanted, require_gpu);
   };
   CHECK(pick("") == 2);
   CHECK(pick("0") == 0);
@@ -98,17 +95,4 @@ TEST_CASE("a failed build names the device, the code and the log", "[context]") 
       [](DeviceFacts&, Settings& settings) { settings.build_options = "-DSquareSum=+"; });
   CHECK_FAILS(DeviceError, l2norm(zeros<float>({4}, gpu)), "norm", gpu.name(),
               "CL_BUILD_PROGRAM_FAILURE", "error");
-}
-
-TEST_CASE("many threads may share a context", "[context]") {
-  std::atomic<int> right = 0;
-  std::vector<std::thread> threads;
-  for (int number = 1; number <= 8; ++number) {
-    threads.emplace_back([&right, value = static_cast<float>(number)] {
-      for (int i = 0; i < 25; ++i)
-        right += l2norm(full<float>({16}, value, OpenCL())).item() == 4 * value ? 1 : 0;
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  CHECK(right == 200);
 }

@@ -187,3 +187,12 @@ TEST_ON_BACKENDS(tensors_print_readably, "[tensor]") {
   CHECK(message(row.broadcast_to({int64_t{1} << 40, 7})) ==
         "[" + three + ",\n ...,\n " + three + "] of shape [1099511627776, 7]");
 }
+
+TEST_CASE("a span is borrowed, flat or with a shape that holds it", "[host]") {
+  std::vector<float> values{1, 2, 3, 4, 5, 6};
+  const Tensor<const float> flat = borrow(std::span<const float>(values));
+  borrow(std::span(values), {2, 3})(1, 0) = 9;
+  CHECK(flat.to_vector() == std::vector<float>{1, 2, 3, 9, 5, 6});
+  CHECK(borrow(std::span(values), 6, test::cpu()).data() == values.data());
+  CHECK_REFUSED(borrow(std::span(values), {2, 4}), "[2, 4]", "span has 6");
+}

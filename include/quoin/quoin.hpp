@@ -1,6 +1,7 @@
 // Tensors, their operations, and the CPU backend. Needs nothing to link but threads.
 #pragma once
 
+#include "quoin/core/borrow.hpp"
 #include "quoin/core/factories.hpp"
 #include "quoin/core/print.hpp"
 #include "quoin/core/tensor.hpp"

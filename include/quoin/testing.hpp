@@ -152,8 +152,7 @@ Reference<double> reference_attention(const Tensor<Q, Backend>& q, const Tensor<
   Values added =
       values_of(mask.to(Cpu()).broadcast_to({shape[0], shape[1], shape[2], k.shape()[2]}));
   if constexpr (detail::OneOf<M, bool>) {
-    for (double& value : added.at)
-      value = value != 0 ? 0 : -std::numeric_limits<double>::infinity();
+    for (double& value : added.at) value = value != 0 ? 0 : -detail::infinite<double>();
   }
   return published(reference_attention(values_of(q), values_of(k), values_of(v), added, options,
                                        rounding_of<Q>()),

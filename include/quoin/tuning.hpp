@@ -95,7 +95,7 @@ class Tuner {
     expected_.copy_from(out_);
     ways.resize(std::min(ways.size(), to_size(options_.max_trials)));
 
-    TuningTrial best{"", std::numeric_limits<double>::infinity()};
+    TuningTrial best{"", infinite<double>()};
     TunedChoice winner;
     for (std::size_t i = 0; i < ways.size(); ++i) {
       const GemmChoice& choice = ways[i].choice;
@@ -134,9 +134,9 @@ class Tuner {
     try {
       run_afresh(product, way);
     } catch (const UnusableKernel&) {
-      return std::numeric_limits<double>::infinity();
+      return infinite<double>();
     }
-    if (!is_as_expected()) return std::numeric_limits<double>::infinity();
+    if (!is_as_expected()) return infinite<double>();
     const GemmCase problem = product.as_case();
     return seconds_per_launch(context_, [&] { launch_product(context_, product, problem, way); });
   }

@@ -12,11 +12,18 @@ git -C source init -q -b main
 git -C source add -A
 git -C source -c user.name=test -c user.email=test@localhost commit -qm source
 
-# with_cmake WAY SOURCE PART
+# runs_on BACKEND COMMAND...
+runs_on() {
+  local used
+  used=$("${@:2}")
+  [[ $used == "$1" ]] || { echo "${*:2} ran on $used, not on $1" >&2 && return 1; }
+}
+
+# with_cmake WAY SOURCE PART [OPTION]
 with_cmake() {
-  cmake -S consumer -B "$1" -DWAY="$1" -DSOURCE="$2" -DPART="$3" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
+  cmake -S consumer -B "$1" -DWAY="$1" -DSOURCE="$2" -DPART="$3" "${@:4}" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
   cmake --build "$1" >/dev/null
-  "$1/consumer"
+  runs_on "${3/quoin/cpu}" "$1/consumer"
   # It gets none of quoin's own programs, flags or installed files.
   [[ $(grep -c '"command"' "$1/compile_commands.json") == 1 ]]
   if grep -E -- '-W|-O[0-3]' "$1/compile_commands.json"; then return 1; fi
@@ -27,10 +34,16 @@ with_cmake() {
 
 cp -r source/include copied
 "${CXX:-c++}" -std=c++20 -I copied -pthread consumer/main.cpp -o plain
-./plain
+runs_on cpu ./plain
 echo "a copied include folder works"
-with_cmake add_subdirectory "$scratch/source" quoin
-with_cmake FetchContent "file://$scratch/source" opencl
+with_cmake add_subdirectory "$scratch/source" quoin -DQUOIN_USE_CBLAS=ON
+with_cmake FetchContent "file://$scratch/source" opencl -DQUOIN_LOAD_OPENCL=ON
+
+# An empty file hides the OpenCL library.
+mkdir hidden
+touch hidden/libOpenCL.so.1
+LD_LIBRARY_PATH=hidden runs_on cpu FetchContent/consumer
+echo "loading at run time works"
 
 cmake -S source -B packaging -DQUOIN_BUILD_{EXAMPLES,TESTS,BENCHMARKS}=OFF >/dev/null
 cmake --build packaging --target package >/dev/null
@@ -38,7 +51,11 @@ mkdir moved
 tar -xf packaging/quoin-*.tar.gz -C moved --strip-components=1
 rm -rf source packaging
 with_cmake find_package "$scratch/moved" opencl
+if LD_LIBRARY_PATH=hidden find_package/consumer 2>/dev/null; then exit 1; fi
+with_cmake find_package "$scratch/moved" opencl -DQUOIN_LOAD_OPENCL=ON
+LD_LIBRARY_PATH=hidden runs_on cpu find_package/consumer
 read -ra flags <<<"$(PKG_CONFIG_PATH=moved/share/pkgconfig pkg-config --cflags --libs quoin-opencl)"
 "${CXX:-c++}" -std=c++20 -DON_OPENCL consumer/main.cpp "${flags[@]}" -o configured
-./configured
+runs_on opencl ./configured
+OCL_ICD_VENDORS=$scratch/copied OCL_ICD_FILENAMES="" runs_on cpu ./configured
 echo "pkg-config works"

@@ -1,10 +1,22 @@
-// Another project's program. With ON_OPENCL it runs a kernel there.
+// Another project's program. With ON_OPENCL it runs a kernel, or takes the CPU if there is no
+// device.
+#include <iostream>
+
 #if defined(ON_OPENCL)
 #include <quoin/opencl.hpp>
-using Backend = quoin::OpenCL;
 #else
 #include <quoin/quoin.hpp>
-using Backend = quoin::Cpu;
 #endif
 
-int main() { return l2norm(quoin::tensor<float>({2}, {3, 4}, Backend())).item() == 5 ? 0 : 1; }
+template <class Backend>
+int run_on(const char* name, const Backend& backend) {
+  std::cout << name << '\n';
+  return l2norm(quoin::tensor<float>({2}, {3, 4}, backend)).item() == 5 ? 0 : 1;
+}
+
+int main() {
+#if defined(ON_OPENCL)
+  if (!quoin::opencl_devices().empty()) return run_on("opencl", quoin::OpenCL());
+#endif
+  return run_on("cpu", quoin::Cpu());
+}

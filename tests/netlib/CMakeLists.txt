@@ -6,8 +6,6 @@ endif()
 
 add_library(netlib_shim MODULE shim.cpp)
 quoin_configure_target(netlib_shim)
-target_compile_definitions(netlib_shim PRIVATE QUOIN_TEST_OPENCL)
-target_compile_options(netlib_shim PRIVATE -O1)
 get_filename_component(folder "${QUOIN_NETLIB_TESTER}" DIRECTORY)
 foreach(backend cpu opencl)
   foreach(letter s d c z)

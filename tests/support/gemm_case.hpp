@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "catch.hpp"
 #include "padded.hpp"
 
 namespace test {

@@ -15,7 +15,7 @@ quoin::OpenCL opencl_variant(const Change& change) {
   Device device = chosen_device({});
   Settings settings;
   change(device.facts, settings);
-  return backend_on(std::make_shared<Context>(device, settings));
+  return backend_on(Context::make(device, settings));
 }
 
 inline quoin::OpenCL fresh_opencl() {

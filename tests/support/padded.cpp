@@ -16,6 +16,12 @@ PaddedLayout::PaddedLayout(const Shape& shape, Placement placement) : layout{sha
     if (spacing >= Spacing::odd) stride = (stride + 1) | 1;
   }
   storage_size = stride + 2 * margin;
+  for (int back = 0; back < rank; ++back) {
+    if ((placement.reversed >> back & 1U) == 0) continue;
+    layout.offset += std::max<int64_t>(shape[-1 - back] - 1, 0) * layout.strides[-1 - back];
+    layout.strides[-1 - back] *= -1;
+  }
+
   places = {layout.offset};
   for (int axis = 0; axis < rank; ++axis) {
     std::vector<int64_t> longer;

@@ -6,7 +6,6 @@
 #include <bit>
 #include <quoin/quoin.hpp>
 
-#include "catch.hpp"
 #include "reference.hpp"
 
 namespace test {
@@ -21,6 +20,7 @@ enum class Spacing {
 struct Placement {
   Spacing spacing = Spacing::dense;
   bool transposed = false;  ///< Whether the last two axes are stored the other way round.
+  unsigned reversed = 0;    ///< A bit for each axis, from the last, whose stride is negative.
 };
 
 struct PaddedLayout {
@@ -56,7 +56,7 @@ ValuesOf<Exact<T>> random_values(const Shape& shape, std::uint64_t seed) {
 /// Rounds each value to T.
 template <class T>
 Values rounded(Values values) {
-  for (double& value : values.at) value = static_cast<T>(value);
+  for (double& value : values.at) value = quoin::detail::convert<double>(static_cast<T>(value));
   return values;
 }
 
@@ -97,5 +97,3 @@ class Padded {
 };
 
 }  // namespace test
-
-#define CHECK_MATCH(mismatch) CHECK((mismatch) == "")

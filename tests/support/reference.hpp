@@ -10,8 +10,8 @@ using quoin::Shape;
 using std::int64_t;
 using namespace quoin::detail::reference;
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double infinity = std::bit_cast<double>(0x7FF0000000000000U);
+inline constexpr double not_a_number = std::bit_cast<double>(0x7FF8000000000000U);
 
 /// Empty if all is within bounds.
 template <class W = double>

@@ -96,6 +96,9 @@ constexpr To convert(From value) {
     return value;
   } else if constexpr (Float16<From>) {
     return convert<To>(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
+    // -ffast-math would take a double that was just narrowed for the same number.
+    return std::is_constant_evaluated() ? value : pinned_number(value);
   } else if constexpr (Complex<From>) {
     return To(convert<RealPart<To>>(value.real()), convert<RealPart<To>>(value.imag()));
   } else if constexpr (Complex<To>) {

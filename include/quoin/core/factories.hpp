@@ -110,33 +110,13 @@ Tensor<T, Backend> tensor(const Shape& shape, std::initializer_list<T> values,
 template <class T, class Backend = Cpu>
 Tensor<T, Backend> uniform(const Shape& shape, double low, double high, std::uint64_t seed,
                            const Backend& backend = Backend()) {
-  if (!(low <= high) || !std::isfinite(high - low)) {
+  if (!(low <= high) || !detail::is_finite(high - low)) {
     detail::refuse("uniform", "[", low, ", ", high, ") is not a finite interval");
   }
   return detail::from_host<T>("uniform", shape, backend, [&](T* host, std::int64_t count) {
     detail::RandomStream stream(seed);
     for (std::int64_t i = 0; i < count; ++i) host[i] = stream.next_between<T>(low, high);
   });
-}
-
-/// A view of the caller's memory, which must outlive it. Strides count elements.
-template <class T, class Backend = Cpu>
-Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
-                          const Backend& backend = Backend()) {
-  static_assert(detail::Memory<Backend>::is_host,
-                "quoin: borrow makes a Cpu tensor; then call to()");
-  const detail::Layout layout = detail::strided_layout("borrow", shape, strides);
-  return detail::Access::make<T>(
-      backend,
-      detail::Memory<Backend>::borrow("borrow", "the pointer", backend, data, layout,
-                                      detail::element_type_of<T>(), !std::is_const_v<T>),
-      layout);
-}
-
-template <class T, class Backend = Cpu>
-requires requires(const Backend& backend) { backend.synchronize(); }
-Tensor<T, Backend> borrow(T* data, const Shape& shape, const Backend& backend = Backend()) {
-  return borrow(data, shape, detail::dense_layout("borrow", shape).strides, backend);
 }
 
 }  // namespace quoin

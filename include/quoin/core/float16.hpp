@@ -6,16 +6,18 @@
 #include <limits>
 #include <type_traits>
 
+#include "quoin/core/floats.hpp"
+
 namespace quoin {
 namespace detail {
 
 /// Narrows with "round to odd", after which a second rounding to 16 bits equals a single one.
 constexpr float narrow_to_odd(double value) {
   constexpr double largest = std::numeric_limits<float>::max();
-  if (value > largest) return std::numeric_limits<float>::infinity();
-  if (value < -largest) return -std::numeric_limits<float>::infinity();
+  if (value > largest) return static_cast<float>(largest);  // which both types round to infinity
+  if (value < -largest) return static_cast<float>(-largest);
   const auto nearest = static_cast<float>(value);
-  const double back = nearest;
+  const double back = std::is_constant_evaluated() ? nearest : pinned_number(nearest);
   if (!(back < value || back > value)) return nearest;
   const bool grew = value > 0 ? back > value : back < value;
   return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (grew ? 1U : 0U)) | 1U);

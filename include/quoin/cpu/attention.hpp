@@ -93,7 +93,7 @@ class AttentionTask {
   }
 
   void weigh(Index r, Index at, Index count) {
-    constexpr R hidden = -std::numeric_limits<R>::infinity();
+    const R hidden = -infinite<R>();
     R* const scores = scores_.row(r).data;
     const Index seen = std::clamp<Index>(p_.visible_keys(query_of(r)) - at, 0, count);
     const Index padded = round_up(count, per_line<R>);

@@ -40,9 +40,14 @@ inline Caches cache_sizes() {
 QUOIN_COLD inline Index group_quota(const std::string& folder) {
   Index quota = 0;
   Index period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {  // version 2, else version 1
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  const auto open = [&](const char* name) {
+    std::ifstream file(folder + name);
+    file.imbue(std::locale::classic());
+    return file;
+  };
+  if (!(open("/cpu.max") >> quota >> period)) {  // version 2, else version 1
+    open("/cpu.cfs_quota_us") >> quota;
+    open("/cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? ceil_div(quota, period) : max_index;
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "quoin/core/compiler.hpp"
+#include "quoin/core/floats.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -45,9 +45,9 @@ struct SquareSum {
 
   /// Knuth's two-sum: `error` keeps what the rounded sum drops.
   void add(double term) {
-    const double total = sum + term;
-    const double taken = total - sum;
-    error += (sum - (total - taken)) + (term - taken);
+    const double total = pinned_number(sum + term);
+    const double taken = pinned_number(total - sum);
+    error += pinned_number(sum - pinned_number(total - taken)) + pinned_number(term - taken);
     sum = total;
   }
 
@@ -78,9 +78,7 @@ struct SquareSum {
 
  private:
   /// The error term of an infinite sum is NaN, and means nothing.
-  double scaled_root() const {
-    return std::sqrt(sum <= std::numeric_limits<double>::max() ? sum + error : sum);
-  }
+  double scaled_root() const { return std::sqrt(is_finite(sum) ? sum + error : sum); }
 
   QUOIN_COLD void align_with(SquareSum& other) {
     const bool takes_theirs = sum == 0 || (other.sum != 0 && other.exponent > exponent);

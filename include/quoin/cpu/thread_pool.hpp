@@ -11,23 +11,11 @@
 #include <thread>
 #include <utility>
 
+#include "quoin/core/fork.hpp"
 #include "quoin/core/shape.hpp"
 #include "quoin/cpu/features.hpp"
 
-#if defined(__unix__) || defined(__APPLE__)
-#include <pthread.h>
-#endif
-
 namespace quoin::detail::cpu {
-
-/// Changes in the child of a fork, which has none of its parent's threads.
-inline int fork_count() {
-  static std::atomic<int> count{0};
-#if defined(__unix__) || defined(__APPLE__)
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
-#endif
-  return count.load(std::memory_order_relaxed);
-}
 
 inline void pause_briefly() {
 #if defined(QUOIN_X86)

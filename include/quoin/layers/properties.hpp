@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "quoin/core/floats.hpp"
 #include "quoin/core/layout.hpp"
 #include "quoin/core/text.hpp"
 
@@ -79,7 +80,7 @@ class Properties {
     std::istringstream stream(*value);
     stream.imbue(std::locale::classic());
     double result = 0;
-    if (!(stream >> result) || !stream.eof() || !(result >= 0) || !std::isfinite(result))
+    if (!(stream >> result) || !stream.eof() || !(result >= 0) || !detail::is_finite(result))
       refuse(key, "a finite number that is not negative");
     return result;
   }

@@ -102,6 +102,7 @@ class Concat final : public BuiltInLayer<Backend> {
       shape[axis] += std::exchange(part[axis], inputs[0][axis]);
       this->require(part == inputs[0], "the inputs ", inputs[0], " and ", given,
                     " differ on an axis other than ", axis);
+      check_extents("concat", shape);
     }
     return this->one_output(shape);
   }

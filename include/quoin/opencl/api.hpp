@@ -1,25 +1,27 @@
-// The OpenCL headers, and error codes as exceptions.
+// OpenCL's calls, linked or loaded at run time, and their error codes as exceptions.
 //
 // CLHPP is used only to own handles. Its calls either throw or do not, as each consumer chooses,
 // and two choices in one program would collide; so quoin calls the C API and checks the codes.
 #pragma once
 
-#if !defined(CL_HPP_TARGET_OPENCL_VERSION)
-#if defined(CL_TARGET_OPENCL_VERSION)
-#define CL_HPP_TARGET_OPENCL_VERSION CL_TARGET_OPENCL_VERSION
-#else
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#endif
-#endif
-#if !defined(CL_HPP_MINIMUM_OPENCL_VERSION)
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#endif
-#include <CL/opencl.hpp>
-
 #include <string>
 #include <string_view>
 
 #include "quoin/core/errors.hpp"
+#include "quoin/opencl/khronos.hpp"
+
+#if defined(QUOIN_LOAD_OPENCL)
+#include "quoin/opencl/calls.hpp"
+
+#define QUOIN_LOADED_CALL(name, count) \
+  inline QUOIN_DEFINE_OPENCL_CALL(name, count, quoin::detail::opencl::call_if_found)
+QUOIN_BEGIN_OPENCL_1_2
+extern "C" {
+QUOIN_OPENCL_CALLS(QUOIN_LOADED_CALL)
+}
+QUOIN_END_OPENCL_1_2
+#undef QUOIN_LOADED_CALL
+#endif
 
 namespace quoin::detail::opencl {
 
@@ -87,6 +89,15 @@ struct Activity {
     if (code != CL_SUCCESS) fail(call, code);
   }
 };
+
+/// Reads a value through one of the clGet...Info calls.
+template <class Value, class Ask, class Handle>
+Value ask_value(const Activity& activity, const char* call, Ask ask, Handle handle, cl_uint what) {
+  Value value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is read by its own size
+  activity.check(call, ask(handle, what, sizeof value, &value, nullptr));
+  return value;
+}
 
 /// Reads a text through one of the clGet...Info calls; `ask` takes their last three arguments.
 template <class Ask>

@@ -1,7 +1,6 @@
 // OpenCL: the backend that runs on any device with an OpenCL 1.2 driver.
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -44,7 +43,8 @@ struct ProfileEntry {
 /// The names of the devices, by index. Empty where there is no driver.
 inline std::vector<std::string> opencl_devices() {
   std::vector<std::string> names;
-  for (const auto& device : detail::opencl::list_devices()) names.push_back(device.facts.name);
+  for (const auto& device : detail::opencl::list_devices().devices)
+    names.push_back(device.facts.name);
   return names;
 }
 
@@ -56,10 +56,10 @@ Context& context_of(const OpenCL& backend);
 OpenCL backend_on(std::shared_ptr<Context> context);
 
 inline Device chosen_device(const OpenCLOptions& options) {
-  const std::vector<Device> devices = list_devices();
+  const DeviceList list = list_devices();
   const std::string& wanted = options.device.text();
-  return devices[pick_device(devices, wanted.empty() ? environment("QUOIN_DEVICE") : wanted,
-                             options.require_gpu)];
+  return list.devices[pick_device(list, wanted.empty() ? environment("QUOIN_DEVICE") : wanted,
+                                  options.require_gpu)];
 }
 
 }  // namespace detail::opencl
@@ -91,12 +91,12 @@ class OpenCL {
 
   /// An event that completes when all the work queued so far has. Release it when you are done.
   [[nodiscard]] cl_event mark() const {
-    cl_event event = nullptr;
-
+    cl::Event event;
     check("mark", "clEnqueueMarkerWithWaitList",
-          clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event));
-    clFlush(queue());  // another queue may wait only for what has been flushed
-    return event;
+          clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event()));
+    // Another queue may wait only for what has been flushed.
+    check("mark", "clFlush", clFlush(queue()));
+    return std::exchange(event(), nullptr);
   }
 
   /// Later work starts only when this event, of the same context, is complete.
@@ -146,16 +146,12 @@ class OpenCL {
   static std::shared_ptr<Context> make_context(const OpenCLOptions& options) {
     auto settings = detail::opencl::Settings::from_environment();
     settings.profiles = options.profile;
-    return std::make_shared<Context>(detail::opencl::chosen_device(options), settings);
+    return Context::make(detail::opencl::chosen_device(options), settings);
   }
 
-  /// Some drivers crash if a context is destroyed at exit, so this one is only drained.
+  /// Never destroyed, so that static tensors and calls at exit stay safe.
   static Context& shared_context() {
-    static const auto* const context = [] {
-      const auto* const made = new std::shared_ptr<Context>(make_context({}));
-      std::atexit([] { shared_context().drain(); });
-      return made;
-    }();
+    static const auto* const context = new std::shared_ptr<Context>(make_context({}));
     return **context;
   }
 

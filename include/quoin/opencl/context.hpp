@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "quoin/core/view.hpp"
+#include "quoin/opencl/exit.hpp"
 #include "quoin/opencl/memory_pool.hpp"
 #include "quoin/opencl/programs.hpp"
 
@@ -39,21 +40,21 @@ struct Workspace {
 class Context : public std::enable_shared_from_this<Context> {
  public:
   /// Takes the caller's queue and its context, if given; else makes its own.
-  Context(Device device, Settings settings, cl_context theirs = nullptr,
-          cl_command_queue their_queue = nullptr)
-      : device_(std::move(device)),
-        settings_(std::move(settings)),
-        context_(theirs != nullptr ? cl::Context(theirs, true) : make_context()),
-        queue_(their_queue != nullptr ? cl::CommandQueue(their_queue, true) : make_queue()),
-        pool_(context_(), device_.facts),
-        programs_(context_(), device_, settings_) {}
-
+  static std::shared_ptr<Context> make(Device device, Settings settings,
+                                       cl_context theirs = nullptr,
+                                       cl_command_queue their_queue = nullptr) {
+    return {new Context(std::move(device), std::move(settings), theirs, their_queue),
+            [](const Context* context) {
+              if (!context->is_abandoned()) delete context;
+            }};
+  }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { drain(); }
 
   const DeviceFacts& facts() const { return device_.facts; }
   const Settings& settings() const { return settings_; }
+  bool is_abandoned() const { return exit_watch_.is_abandoned(); }
   MemoryPool& pool() { return pool_; }
   cl_context handle() const { return context_(); }
   cl_device_id device() const { return device_.id; }
@@ -96,7 +97,12 @@ class Context : public std::enable_shared_from_this<Context> {
       std::shared_ptr<Context> context;
       MemoryPool::Block block;
       ~Loan() {
-        if (!block.empty()) context->pool_.give_back(block);
+        if (block.empty()) return;
+        if (context->is_abandoned()) {
+          block.front().buffer() = nullptr;
+        } else {
+          context->pool_.give_back(block);
+        }
       }
     };
     const auto loan = std::make_shared<Loan>();
@@ -185,15 +191,25 @@ class Context : public std::enable_shared_from_this<Context> {
   void finish() { Activity{"synchronize", facts().name}.check("clFinish", clFinish(queue_())); }
   void drain() const noexcept { clFinish(queue_()); }
 
-  /// For a fault that only a kernel can see. `check` throws if there was one.
+  /// For a fault that only a kernel can see. `check` throws if there was one, and runs at each wait
+  /// until null replaces it.
   void check_at_next_wait(void (*check)(Context&)) { pending_check_ = check; }
 
   void run_pending_check() {
     const auto held = lock();
-    if (pending_check_ != nullptr) std::exchange(pending_check_, nullptr)(*this);
+    if (pending_check_ != nullptr) pending_check_(*this);
   }
 
  private:
+  Context(Device device, Settings settings, cl_context theirs, cl_command_queue their_queue)
+      : device_(std::move(device)),
+        settings_(std::move(settings)),
+        context_(theirs != nullptr ? cl::Context(theirs, true) : make_context()),
+        queue_(their_queue != nullptr ? cl::CommandQueue(their_queue, true) : make_queue()),
+        exit_watch_(queue_()),
+        pool_(context_(), device_.facts),
+        programs_(context_(), device_, settings_) {}
+
   cl::Context make_context() const {
     const cl_context_properties properties[] = {
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform), 0};
@@ -205,8 +221,10 @@ class Context : public std::enable_shared_from_this<Context> {
 
   cl::CommandQueue make_queue() const {
     cl_int code = CL_SUCCESS;
+    QUOIN_BEGIN_OPENCL_1_2
     cl::CommandQueue queue(clCreateCommandQueue(
         context_(), device_.id, settings_.profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &code));
+    QUOIN_END_OPENCL_1_2
     Activity{"OpenCL", facts().name}.check("clCreateCommandQueue", code);
     return queue;
   }
@@ -232,6 +250,7 @@ class Context : public std::enable_shared_from_this<Context> {
   Settings settings_;
   cl::Context context_;
   cl::CommandQueue queue_;
+  ExitWatch exit_watch_;
   MemoryPool pool_;
   Programs programs_;
   std::recursive_mutex mutex_;

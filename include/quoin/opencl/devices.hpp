@@ -66,33 +66,57 @@ inline DeviceFacts read_facts(cl_device_id id) {
   return facts;
 }
 
-/// In the drivers' order. A platform that cannot list its devices has none.
-inline std::vector<Device> list_devices() {
+/// The handles that a clGet...IDs call gives; `ask` takes its last three arguments.
+template <class Handle, class Ask>
+std::vector<Handle> ask_handles(const char* call, cl_int when_none, const Ask& ask) {
+  const Activity activity{"OpenCL", "this machine"};
+  cl_uint count = 0;
+  if (const cl_int code = ask(0U, nullptr, &count); code != when_none) activity.check(call, code);
+  std::vector<Handle> handles(count);
+  if (count > 0) activity.check(call, ask(count, handles.data(), nullptr));
+  return handles;
+}
+
+struct DeviceList {
+  std::vector<Device> devices;  ///< In the drivers' order.
+  std::string failures = {};    ///< Why any were left out. A broken driver must not hide another.
+};
+
+inline DeviceList list_devices() {
   static std::mutex first_calls;  // some drivers start up unsafely when two threads ask at once
   const std::lock_guard lock(first_calls);
-  cl_uint count = 0;
-  if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<cl_platform_id> platforms(count);
-  Activity{"OpenCL", "this machine"}.check("clGetPlatformIDs",
-                                           clGetPlatformIDs(count, platforms.data(), nullptr));
-  std::vector<Device> devices;
-  for (cl_platform_id platform : platforms) {
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-    std::vector<cl_device_id> ids(count);
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS)
-      continue;
-    for (cl_device_id id : ids) devices.push_back({platform, id, read_facts(id)});
-  }
-  return devices;
+  DeviceList list;
+  const auto noting_failure = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {  // a DeviceError, or OutOfMemory
+      list.failures += message("; ", error.what());
+    }
+  };
+  const auto add_devices_of = [&](cl_platform_id platform) {
+    const auto ask = [&](auto... rest) {
+      return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, rest...);
+    };
+    for (cl_device_id id : ask_handles<cl_device_id>("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, ask))
+      list.devices.push_back({platform, id, read_facts(id)});
+  };
+  noting_failure([&] {
+    for (cl_platform_id platform : ask_handles<cl_platform_id>(
+             "clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, clGetPlatformIDs))
+      noting_failure([&] { add_devices_of(platform); });
+  });
+  return list;
 }
 
 /// The best device that `wanted` allows: GPUs first, then those with memory of their own, then by
 /// size. `wanted` is empty, an index, or part of a name; digits are an index up to two of them.
-inline std::size_t pick_device(const std::vector<Device>& devices, const std::string& wanted,
+inline std::size_t pick_device(const DeviceList& list, const std::string& wanted,
                                bool require_gpu) {
+  const std::vector<Device>& devices = list.devices;
   if (devices.empty()) {
     throw DeviceError(
-        "OpenCL: no device was found; install your GPU's OpenCL driver, or PoCL to run on the CPU");
+        "OpenCL: no device was found; install your GPU's OpenCL driver, or PoCL to run on the CPU" +
+        list.failures);
   }
   const bool is_index = !wanted.empty() && wanted.size() <= 2 &&
                         wanted.find_first_not_of("-0123456789") == std::string::npos;
@@ -110,10 +134,11 @@ inline std::size_t pick_device(const std::vector<Device>& devices, const std::st
     if (matches && (best == devices.size() || merit(i) > merit(best))) best = i;
   }
   if (best == devices.size())
-    refuse("OpenCL", "no device matches \"", wanted, "\"; the devices are ", listing);
+    refuse("OpenCL", "no device matches \"", wanted, "\"; the devices are ", listing,
+           list.failures);
   if (require_gpu && !devices[best].facts.is_gpu) {
     throw DeviceError(message("OpenCL: a GPU is required, but ", devices[best].facts.name,
-                              " is not one; the devices are ", listing));
+                              " is not one; the devices are ", listing, list.failures));
   }
   return best;
 }

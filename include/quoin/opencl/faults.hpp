@@ -29,6 +29,7 @@ class Faults {
   void throw_any() {
     Fault fault{};
     context_.read(buffer_(), 0, &fault, sizeof fault);
+    context_.check_at_next_wait(nullptr);
     if (fault.reporter == Fault::nobody) return;
     buffer_ = cl::Buffer();
     if (fault.reporter == Fault::gather) refuse_index(fault.index, fault.limit);

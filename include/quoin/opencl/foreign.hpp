@@ -8,15 +8,6 @@
 
 namespace quoin::detail::opencl {
 
-/// Reads a value through one of the clGet...Info calls.
-template <class Value, class Ask, class Handle>
-Value ask_value(const Activity& activity, const char* call, Ask ask, Handle handle, cl_uint what) {
-  Value value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is read by its own size
-  activity.check(call, ask(handle, what, sizeof value, &value, nullptr));
-  return value;
-}
-
 inline std::shared_ptr<Context> context_on(cl_command_queue queue) {
   if (queue == nullptr) refuse("OpenCL", "the queue is null");
   const Activity activity{"OpenCL", "the caller's queue"};
@@ -31,8 +22,8 @@ inline std::shared_ptr<Context> context_on(cl_command_queue queue) {
   const Device device{ask_value<cl_platform_id>(activity, "clGetDeviceInfo", clGetDeviceInfo, id,
                                                 CL_DEVICE_PLATFORM),
                       id, read_facts(id)};
-  return std::make_shared<Context>(device, Settings::from_environment(),
-                                   of_queue(CL_QUEUE_CONTEXT, cl_context{}), queue);
+  return Context::make(device, Settings::from_environment(),
+                       of_queue(CL_QUEUE_CONTEXT, cl_context{}), queue);
 }
 
 struct Argument {
@@ -78,7 +69,10 @@ inline Buffer borrow_buffer(Argument argument, Context& context, cl_mem buffer, 
   struct Loan {
     std::shared_ptr<Context> context;
     cl::Buffer buffer;
-    ~Loan() { context->pool().note_release_elsewhere(); }
+    ~Loan() {
+      context->pool().note_release_elsewhere();
+      if (context->is_abandoned()) buffer() = nullptr;
+    }
   };
   const auto loan = std::make_shared<Loan>();
   loan->context = context.shared_from_this();

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "quoin/opencl/devices.hpp"
 #include "quoin/opencl/disk_cache.hpp"
@@ -51,13 +52,17 @@ class Programs {
     cl_int code = CL_SUCCESS;
     const cl::Kernel kernel(clCreateKernel(program(), spec.file->name, &code));
     activity.check("clCreateKernel", code);
-    std::size_t limit = 0;
-    activity.check("clGetKernelWorkGroupInfo",
-                   clGetKernelWorkGroupInfo(kernel(), device_.id, CL_KERNEL_WORK_GROUP_SIZE,
-                                            sizeof limit, &limit, nullptr));
-    // NVIDIA's driver says 256 for every kernel, and runs whatever size the kernel requires.
-    return {kernel, spec.file->name, spec.group,
-            to_size(spec.group) <= limit || device_.facts.capability > 0};
+    const auto ask = [&](cl_kernel_work_group_info what, auto value) {
+      activity.check(
+          "clGetKernelWorkGroupInfo",
+          clGetKernelWorkGroupInfo(kernel(), device_.id, what, sizeof value, &value, nullptr));
+      return static_cast<Index>(value);
+    };
+    // NVIDIA's driver reports limits under its real ones, and fails the build past those.
+    const bool fits = device_.facts.capability > 0 ||
+                      (spec.group <= ask(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}) &&
+                       ask(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{}) <= device_.facts.local_bytes);
+    return {kernel, spec.file->name, spec.group, fits};
   }
 
   cl::Program make_program(const Activity& activity, const KernelSpec& spec) {
@@ -116,21 +121,36 @@ class Programs {
     const cl_int code =
         clBuildProgram(program(), 1, &device_.id, options.c_str(), nullptr, nullptr);
     if (code == CL_SUCCESS) return;
+    if (code != CL_BUILD_PROGRAM_FAILURE) activity.fail("clBuildProgram", code);
     const std::string log = ask_text(activity, "clGetProgramBuildInfo", [&](auto... rest) {
       return clGetProgramBuildInfo(program(), device_.id, CL_PROGRAM_BUILD_LOG, rest...);
     });
     activity.fail("clBuildProgram", code, "; the build log:\n" + log);
   }
 
-  static std::string binary_of(const Activity& activity, const cl::Program& program) {
-    std::size_t size = 0;
-    activity.check("clGetProgramInfo", clGetProgramInfo(program(), CL_PROGRAM_BINARY_SIZES,
-                                                        sizeof size, &size, nullptr));
-    std::string binary(size, '\0');
-    char* bytes = binary.data();
-    activity.check("clGetProgramInfo",
-                   clGetProgramInfo(program(), CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
-    return binary;
+  /// A program has a place for the binary of each of its context's devices, which may be several.
+  std::string binary_of(const Activity& activity, const cl::Program& program) const {
+    const auto count = ask_value<cl_uint>(activity, "clGetProgramInfo", clGetProgramInfo, program(),
+                                          CL_PROGRAM_NUM_DEVICES);
+    const auto ask = [&]<class Value>(cl_program_info what, std::vector<Value>& values) {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is read by its own size
+      const std::size_t bytes = count * sizeof(Value);
+      activity.check("clGetProgramInfo",
+                     clGetProgramInfo(program(), what, bytes, values.data(), nullptr));
+    };
+    std::vector<cl_device_id> devices(count);
+    std::vector<std::size_t> sizes(count);
+    ask(CL_PROGRAM_DEVICES, devices);
+    ask(CL_PROGRAM_BINARY_SIZES, sizes);
+    std::vector<std::string> binaries(count);
+    std::vector<char*> places;
+    for (cl_uint i = 0; i < count; ++i) {
+      binaries[i].resize(sizes[i]);
+      places.push_back(binaries[i].data());
+    }
+    ask(CL_PROGRAM_BINARIES, places);
+    return binaries.at(
+        to_size(std::find(devices.begin(), devices.end(), device_.id) - devices.begin()));
   }
 
   cl_context context_;

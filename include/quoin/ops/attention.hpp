@@ -40,8 +40,8 @@ inline AttentionProblem attention_problem(const char* operation, const View& out
   const Index depth = q.shape()[3];
   const double scale =
       options.scale.value_or(1 / std::sqrt(static_cast<double>(std::max<Index>(depth, 1))));
-  if (!std::isfinite(scale)) refuse(operation, "scale ", scale, " must be finite");
-  if (!(options.softcap >= 0) || !std::isfinite(options.softcap))
+  if (!is_finite(scale)) refuse(operation, "scale ", scale, " must be finite");
+  if (!(options.softcap >= 0) || !is_finite(options.softcap))
     refuse(operation, "softcap ", options.softcap, " must be finite and not negative");
   if (options.query_offset && !options.causal)
     refuse(operation, "query_offset was given, but causal is false");

@@ -46,12 +46,12 @@ inline GatherProblem gather_problem(const char* operation, const View& out, cons
   return problem;
 }
 
-template <class Out, class Backend, class T, class BackendT, class I, class BackendI>
+template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
 void run_gather(const char* operation, const Tensor<Out, Backend>& out,
-                const Tensor<T, BackendT>& table, const Tensor<I, BackendI>& indices,
+                const Tensor<T, BackendT>& table, const Tensor<Id, BackendId>& indices,
                 const GatherOptions& options) {
-  if constexpr (one_backend<Backend, BackendT, BackendI>() && writable<Out>() &&
-                one_element_type<Out, T>() && index_elements<I>()) {
+  if constexpr (one_backend<Backend, BackendT, BackendId>() && writable<Out>() &&
+                one_element_type<Out, T>() && index_elements<Id>()) {
     const GatherProblem problem =
         gather_problem(operation, view_of(out), view_of(table), view_of(indices), options.axis);
     if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
@@ -60,16 +60,16 @@ void run_gather(const char* operation, const Tensor<Out, Backend>& out,
 
 }  // namespace detail
 
-template <class Out, class Backend, class T, class BackendT, class I, class BackendI>
+template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
 void gather_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
-                 const Tensor<I, BackendI>& indices, const GatherOptions& options = {}) {
+                 const Tensor<Id, BackendId>& indices, const GatherOptions& options = {}) {
   detail::run_gather("gather_into", out, table, indices, options);
 }
 
 /// The axes of `indices` take the place of `options.axis`. A negative index counts from the end.
-template <class T, class Backend, class I, class BackendI>
+template <class T, class Backend, class Id, class BackendId>
 Tensor<detail::Plain<T>, Backend> gather(const Tensor<T, Backend>& table,
-                                         const Tensor<I, BackendI>& indices,
+                                         const Tensor<Id, BackendId>& indices,
                                          const GatherOptions& options = {}) {
   const Shape shape =
       detail::gathered_shape("gather", table.shape(), indices.shape(), options.axis);

@@ -72,7 +72,7 @@ constexpr bool index_elements() {
 }
 
 inline void check_epsilon(const char* operation, double epsilon) {
-  if (!(epsilon >= 0) || !std::isfinite(epsilon))
+  if (!(epsilon >= 0) || !is_finite(epsilon))
     refuse(operation, "epsilon ", epsilon, " must be finite and not negative");
 }
 

@@ -18,7 +18,7 @@ struct RotarySources {
 
 inline void check_rope_scaling(const char* operation, const RopeScaling& scaling, double base) {
   const auto require_positive = [&](const char* name, double value) {
-    if (!(value > 0) || !std::isfinite(value)) {
+    if (!(value > 0) || !is_finite(value)) {
       refuse(operation, name, " is ", value, ", but must be positive and finite");
     }
   };

@@ -42,9 +42,8 @@ struct Comparison {
 namespace detail::reference {
 
 inline double error_between(double got, double wanted) {
-  if (got == wanted || (std::isnan(got) && std::isnan(wanted))) return 0;
-  const double error = std::abs(got - wanted);
-  return std::isnan(error) ? std::numeric_limits<double>::infinity() : error;
+  if (is_nan(got) || is_nan(wanted)) return is_nan(got) && is_nan(wanted) ? 0 : infinite<double>();
+  return got == wanted ? 0 : std::abs(got - wanted);
 }
 
 inline double error_between(std::complex<double> got, std::complex<double> wanted) {
@@ -71,10 +70,9 @@ testing::Comparison compare_within(const ValuesOf<W>& got, const ExpectedOf<W>& 
   std::pair<double, double> worst_rank{-1, 0};
   for (std::size_t i = 0; i < got.at.size(); ++i) {
     const double error = error_between(got.at[i], want.values.at.at(i));
-    const bool matches = error == 0 || (std::isfinite(error) && error <= want.bounds.at(i));
+    const bool matches = error == 0 || (is_finite(error) && error <= want.bounds.at(i));
     const double share = error == 0 ? 0 : error / want.bounds.at(i);
-    const std::pair rank(std::isnan(share) ? std::numeric_limits<double>::infinity() : share,
-                         error);
+    const std::pair rank(is_nan(share) ? infinite<double>() : share, error);
     result.mismatches += matches ? 0 : 1;
     if (rank > worst_rank) std::tie(worst, worst_rank) = std::pair(i, rank);
   }
@@ -97,12 +95,12 @@ testing::Comparison compare_values(const ValuesOf<W>& got, ValuesOf<W> wanted,
   const auto length = static_cast<double>(tolerance.norm_length);
   for (const double part : {tolerance.absolute, tolerance.relative, tolerance.ulps, length,
                             tolerance.mismatch_share, 1 - tolerance.mismatch_share}) {
-    if (!(part >= 0) || !std::isfinite(part))
+    if (!(part >= 0) || !is_finite(part))
       refuse("compare", "a tolerance must be finite and not negative, and a share at most 1");
   }
   ExpectedOf<W> want{std::move(wanted), {}};
   for (const W value : want.values.at) {
-    const double size = std::isfinite(std::abs(value)) ? std::abs(value) : 0;
+    const double size = is_finite(std::abs(value)) ? std::abs(value) : 0;
     want.bounds.push_back(tolerance.absolute + tolerance.relative * size +
                           tolerance.ulps * last_place(size, rounding) +
                           length * rounding.epsilon * (size == 0 ? 1 : size));

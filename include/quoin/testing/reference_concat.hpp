@@ -8,7 +8,7 @@ namespace quoin::detail::reference {
 template <class W = double>
 ValuesOf<W> reference_concat(const std::vector<ValuesOf<W>>& parts, int axis) {
   ValuesOf<W> result{parts.front().shape, {}};
-  const Index rows = count_of(std::vector(result.shape.begin(), result.shape.begin() + axis));
+  const Index rows = count_of(std::span(result.shape.begin(), result.shape.begin() + axis));
   result.shape[axis] = 0;
   for (const ValuesOf<W>& part : parts) result.shape[axis] += part.shape[axis];
   for (Index row = 0; row < rows; ++row) {

@@ -5,14 +5,12 @@
 
 namespace quoin::detail::reference {
 
-inline Shape leading_axes(const Shape& shape) {
-  return std::vector(shape.begin(), shape.end() - 2);
-}
+inline Shape leading_axes(const Shape& shape) { return std::span(shape.begin(), shape.end() - 2); }
 
 inline double activated(double x, Activation activation) {
   using enum Activation;
-  if (activation == none || std::isnan(x)) return x;
-  if (x == -std::numeric_limits<double>::infinity()) return 0;
+  if (activation == none || is_nan(x)) return x;
+  if (x == -infinite<double>()) return 0;
   if (activation == relu) return std::max(x, 0.0);
   if (activation == gelu) return x / 2 * (1 + std::erf(x / std::sqrt(2.0)));
   if (activation == silu) return x / (1 + std::exp(-x));
@@ -88,7 +86,7 @@ ExpectedOf<W> reference_gemm(const ValuesOf<W>& a, const ValuesOf<W>& b,
                        2 * parts * rounding.work_epsilon * std::abs(addend);
         if (options.activation != Activation::none)
           error = 1.13 * error + 8 * rounding.work_epsilon * std::abs(value);
-        append(result, activated(value, options.activation), std::isfinite(error) ? error : 0,
+        append(result, activated(value, options.activation), is_finite(error) ? error : 0,
                rounding);
       }
     }

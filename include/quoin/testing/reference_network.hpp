@@ -26,8 +26,7 @@ inline Expected reference_softmax(const Values& x, const SoftmaxOptions& options
     if (first / step % length != 0) continue;
     std::vector<double> row;
     for (std::size_t i = 0; i < length; ++i) row.push_back(x.at[first + i * step]);
-    const bool is_hidden =
-        *std::max_element(row.begin(), row.end()) == -std::numeric_limits<double>::infinity();
+    const bool is_hidden = *std::max_element(row.begin(), row.end()) == -infinite<double>();
     to_weights(row);
     for (std::size_t i = 0; i < length; ++i)
       weights[first + i * step] = is_hidden ? std::nan("") : row[i];
@@ -94,7 +93,7 @@ inline Expected reference_attention(const Values& q, const Values& k, const Valu
       if (options.softcap != 0) product = options.softcap * std::tanh(product / options.softcap);
       scores.push_back(
           product + mask.at[to_size(broadcast_place(row * keys + key, scores_shape, mask.shape))]);
-      if (std::isfinite(scores.back()))
+      if (is_finite(scores.back()))
         score_error = std::max(score_error, static_cast<double>(depth + 4) * size +
                                                 8 * options.softcap + 2 * std::abs(scores.back()));
     }

@@ -16,7 +16,7 @@ inline std::vector<long double> norms_of(const Values& x, const Shape& kept) {
   std::vector<long double> sums(largest.size());
   std::vector<long double> lost(largest.size());
   for (std::size_t i = 0; i < x.at.size(); ++i) {
-    if (std::isfinite(x.at[i]))
+    if (is_finite(x.at[i]))
       largest[place_of(i)] = std::max<long double>(largest[place_of(i)], std::abs(x.at[i]));
   }
   for (std::size_t i = 0; i < x.at.size(); ++i) {
@@ -24,7 +24,7 @@ inline std::vector<long double> norms_of(const Values& x, const Shape& kept) {
     const long double ratio = x.at[i] / largest[place];
     const long double term = ratio * ratio - lost[place];
     const long double sum = sums[place] + term;
-    lost[place] = std::isfinite(sum) ? (sum - sums[place]) - term : 0;
+    lost[place] = is_finite(static_cast<double>(sum)) ? (sum - sums[place]) - term : 0;
     sums[place] = sum;
   }
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = std::sqrt(sums[i]) * largest[i];

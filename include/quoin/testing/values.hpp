@@ -86,7 +86,7 @@ template <class W>
 void append(ExpectedOf<W>& result, W value, double work_error, Rounding rounding) {
   const double size = std::abs(value);
   const bool overflows = !Complex<W> && size > rounding.largest * (1 + rounding.epsilon / 4);
-  result.values.at.push_back(overflows ? value * std::numeric_limits<double>::infinity() : value);
+  result.values.at.push_back(overflows ? value * infinite<double>() : value);
   result.bounds.push_back(work_error + (size + work_error) * rounding.epsilon / 2 +
                           rounding.smallest);
 }

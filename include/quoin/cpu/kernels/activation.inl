@@ -6,7 +6,7 @@ QUOIN_INLINE Floats exp_of_negative(Floats x) {
                               1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040};
   // The logarithm of 2 in two parts, the first short enough that its product is exact.
   const Floats twos = nearest_integer(x * splat(1.44269504F));
-  Floats rest = multiply_add(twos, splat(-0.693359375F), x);
+  Floats rest = pinned(multiply_add(twos, splat(-0.693359375F), x));
   rest = multiply_add(twos, splat(2.12194440e-4F), rest);
   return if_less(x, splat(-87.0F), splat(0.0F), polynomial(rest, taylor) * power_of_two(twos));
 }
@@ -14,8 +14,8 @@ QUOIN_INLINE Floats exp_of_negative(Floats x) {
 QUOIN_INLINE Floats absolute(Floats x) { return if_less(x, splat(0.0F), splat(0.0F) - x, x); }
 
 QUOIN_INLINE Floats sigmoid(Floats x) {
-  const Floats small = exp_of_negative(splat(0.0F) - absolute(x));
-  return if_less(x, splat(0.0F), small, splat(1.0F)) / (splat(1.0F) + small);
+  const Floats decay = exp_of_negative(splat(0.0F) - absolute(x));
+  return if_less(x, splat(0.0F), decay, splat(1.0F)) / (splat(1.0F) + decay);
 }
 
 /// The tail beyond z is t * exp(-z^2 / 2) * P(t), with t = 1 / (1 + z / 4). P is a minimax fit on

@@ -157,14 +157,13 @@ struct ComplexFactor {
 /// it).
 template <class R>
 struct RunningSoftmax {
-  R largest = -std::numeric_limits<R>::infinity();
+  R largest = -infinite<R>();
   R total = 0;
 };
 
 /// The derivative of an activation. Only backward passes use it, so it has no vector form.
 inline double slope_at(double x, Activation activation) {
-  if (activation == Activation::none || std::isnan(x))
-    return activation == Activation::none ? 1 : x;
+  if (activation == Activation::none || is_nan(x)) return activation == Activation::none ? 1 : x;
   if (activation == Activation::relu || std::abs(x) > 1e3) return x > 0 ? 1 : 0;
   if (activation == Activation::gelu)
     return 0.5 * std::erfc(x * -0.7071067811865476) +

@@ -176,13 +176,13 @@ void add_product_by_panels(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<con
                            Index n, Index k) {
   constexpr Index columns = tile_columns<In>;
   constexpr int together = 8 / tile_vectors;
-  constexpr Index near = 32 * per_line<In>;
+  constexpr Index short_reach = 32 * per_line<In>;
   Index j = 0;
   for (; m == 1 && j + together * columns <= n; j += together * columns)
-    add_panel_tiles<1, together>(sums.from(0, j), a, b.from(0, j), 1, k, near, columns);
+    add_panel_tiles<1, together>(sums.from(0, j), a, b.from(0, j), 1, k, short_reach, columns);
   const Index pace = ceil_div(columns, ceil_div(m, tile_rows));
   for (; j < n; j += columns) {
-    Index ahead = m <= tile_rows ? near : columns * b.column_stride;
+    Index ahead = m <= tile_rows ? short_reach : columns * b.column_stride;
     for (Index i = 0; i < m; i += next_tile_rows(m - i), ahead += pace * k) {
       const Index rows = next_tile_rows(m - i);
       const auto add = rows == 2   ? add_panel_tiles<2, 1, In>

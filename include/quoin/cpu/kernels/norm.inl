@@ -29,9 +29,9 @@ struct LaneTotals<double> {
 
   QUOIN_INLINE void clear() { sums = errors = splat(0.0); }
   QUOIN_INLINE void add(Doubles terms) {
-    const Doubles next = sums + terms;
-    const Doubles taken = next - sums;
-    errors = errors + ((sums - (next - taken)) + (terms - taken));
+    const Doubles next = pinned(sums + terms);
+    const Doubles taken = pinned(next - sums);
+    errors = errors + (pinned(sums - pinned(next - taken)) + pinned(terms - taken));
     sums = next;
   }
   QUOIN_INLINE SquareSum total() const {
@@ -67,7 +67,7 @@ QUOIN_NOINLINE SquareSum rescaled_squares(Run<const T> x, Index count, double un
   LaneTotals<R> totals;
   totals.clear();
   for (Index i = 0; i < count; i += width<T>) {
-    const Vector<R> values = load(x.from(i), count - i) * scale;
+    const Vector<R> values = pinned(load(x.from(i), count - i) * scale);
     totals.add(values * values);
   }
   SquareSum result = totals.total();
@@ -115,7 +115,7 @@ void add_squares(SquareSum& sum, Run<const T> x, Index count) {
 template <class T>
 void add_column_squares(SquareSum* sums, Grid<const T> x, Index rows, Index columns) {
   constexpr Index block = 1024;
-  constexpr int pairs = per_line < T >> 2 * width<T> ? 2 : 1;
+  constexpr int pairs = (per_line<T>) > 2 * width<T> ? 2 : 1;
   LaneTotals<Wide<T>> totals[max_norm_columns / width<T>];
   const Index whole = columns / width<T>;
   const Index vectors = ceil_div(columns, width<T>);
@@ -172,7 +172,7 @@ void divide_run(Run<T> out, Run<const T> x, Index count, Divisor<Wide<T>> by, bo
               Float16<T> ? second * factor : second / factor, streams);
   }
   for (; i < count; i += width<T>) {
-    const Vector<T> values = load(x.from(i), count - i) * prescale;
+    const Vector<T> values = pinned(load(x.from(i), count - i) * prescale);
     store(out.from(i), Float16<T> ? values * factor : values / factor, count - i);
   }
 }
@@ -185,7 +185,7 @@ void divide_columns(Grid<T> out, Grid<const T> x, Index rows, Index columns,
     const bool streams = may_stream && out.row(i).fills_lines(columns);
     for (Index j = 0; j < columns; j += width<T>) {
       prefetch<false>(x.data, (i + 2) * x.row_stride + j);
-      const Vector<T> values = load(x.row(i).from(j), columns - j) * load(prescales + j);
+      const Vector<T> values = pinned(load(x.row(i).from(j), columns - j) * load(prescales + j));
       store(out.row(i).from(j), values / load(divisors + j), columns - j, streams);
     }
   }

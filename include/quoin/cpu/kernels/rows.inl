@@ -1,8 +1,5 @@
 // rms_norm, softmax and argmax of one row, and the softmax inside attention.
 
-template <class R>
-inline constexpr R infinite = std::numeric_limits<R>::infinity();
-
 template <OneOf<Doubles> V>
 QUOIN_INLINE V exp_of_negative(V x) {
   double lanes[Doubles::width];
@@ -19,7 +16,7 @@ QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left) {
   const Vector<T> values = load(x, left);
   return left >= width<T>
              ? values
-             : if_less(load(counting), splat(static_cast<R>(left)), values, splat(-infinite<R>));
+             : if_less(load(counting), splat(static_cast<R>(left)), values, splat(-infinite<R>()));
 }
 
 template <class V>
@@ -32,8 +29,8 @@ QUOIN_INLINE V larger(V best, V x, V for_nan) {
 template <class T>
 Wide<T> largest_of(Run<const T> x, Index count) {
   using R = Wide<T>;
-  const Vector<T> top = splat(infinite<R>);
-  Vector<T> best[2] = {splat(-infinite<R>), splat(-infinite<R>)};
+  const Vector<T> top = splat(infinite<R>());
+  Vector<T> best[2] = {splat(-infinite<R>()), splat(-infinite<R>())};
   Index i = 0;
   for (; x.stride == 1 && i + 2 * width<T> <= count; i += 2 * width<T>) {
     Vector<T> values[2];
@@ -54,14 +51,14 @@ template <class T>
 Index place_of_largest(Run<const T> x, Index count) {
   constexpr Index block = 512;
   Index place = 0;
-  Wide<T> best = -infinite<Wide<T>>;
+  Wide<T> best = -infinite<Wide<T>>();
   for (Index begin = 0; begin < count; begin += block) {
     const Index end = std::min(begin + block, count);
     const Wide<T> largest = largest_of(x.from(begin), end - begin);
-    if (largest <= best && largest < infinite<Wide<T>>) continue;
+    if (largest <= best && largest < infinite<Wide<T>>()) continue;
     for (Index i = begin; i < end; ++i) {
       const Wide<T> value = x[i];
-      if (std::isnan(value)) return i;
+      if (is_nan(value)) return i;
       if (value > best) {
         best = value;
         place = i;
@@ -119,6 +116,12 @@ void softmax_row(Run<T> out, Run<const T> x, Index count, bool may_stream) {
   }
 }
 
+/// In this order, since the two factors' own product may be out of range.
+template <class V>
+QUOIN_INLINE V scaled(V x, V prescale, V factor) {
+  return pinned(pinned(x * prescale) * factor);
+}
+
 /// `weight` may have no data.
 template <class T>
 void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, double epsilon,
@@ -140,11 +143,11 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
     Vector<T> weights[2];
     load_two(x.data + i, values[0], values[1]);
     load_two(weight.data + i, weights[0], weights[1]);
-    store_two(out.data + i, values[0] * prescale * factor * weights[0],
-              values[1] * prescale * factor * weights[1], streams);
+    store_two(out.data + i, scaled(values[0], prescale, factor) * weights[0],
+              scaled(values[1], prescale, factor) * weights[1], streams);
   }
   for (; i < count; i += width<T>) {
-    Vector<T> values = load(x.from(i), count - i) * prescale * factor;
+    Vector<T> values = scaled(load(x.from(i), count - i), prescale, factor);
     if (weight.data != nullptr) values = values * load_or_repeat(weight.from(i), count - i);
     store(out.from(i), values, count - i, streams);
   }
@@ -167,7 +170,7 @@ void cap_scores(R* scores, Index count, R cap) {
 template <class R>
 void weigh_scores(R* scores, Index count, RunningSoftmax<R>& running, R* sums, Index sums_count) {
   const R largest = std::max(running.largest, largest_of<R>({scores, 1}, count));
-  const Vector<R> shift = splat(largest == -infinite<R> ? 0 : largest);
+  const Vector<R> shift = splat(largest == -infinite<R>() ? 0 : largest);
   if (largest != running.largest && running.total != 0) {
     const R factor = std::exp(running.largest - largest);
     running.total *= factor;

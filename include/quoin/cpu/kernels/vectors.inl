@@ -7,6 +7,13 @@ using Vector = std::conditional_t<sizeof(T) == sizeof(double), Doubles, Floats>;
 template <class T>
 inline constexpr Index width = Vector<T>::width;
 
+/// Keeps -ffast-math from regrouping the arithmetic that made x with any that uses it.
+template <class V>
+QUOIN_INLINE V pinned(V x) {
+  QUOIN_PIN(x.lanes);
+  return x;
+}
+
 template <OneOf<Floats, Doubles> V>
 QUOIN_INLINE V operator+(V a, V b) {
   return {a.lanes + b.lanes};
@@ -21,7 +28,18 @@ QUOIN_INLINE V operator*(V a, V b) {
 }
 template <OneOf<Floats, Doubles> V>
 QUOIN_INLINE V operator/(V a, V b) {
+#if defined(__FAST_MATH__) || defined(__RECIPROCAL_MATH__) || __FINITE_MATH_ONLY__
+  // The optimiser would multiply by a reciprocal, which for a large divisor is 0, and for floats
+  // only an estimate. It does neither for doubles by a divisor that it takes to be new each time.
+  if constexpr (std::is_same_v<V, Floats>) {
+    return narrow(pinned(widen_low(a)) / widen_low(b), pinned(widen_high(a)) / widen_high(b));
+  } else {
+    asm volatile("" : "+m"(b));
+    return pinned(V{a.lanes / b.lanes});
+  }
+#else
   return {a.lanes / b.lanes};
+#endif
 }
 
 QUOIN_INLINE Floats load(const bfloat16* from) {

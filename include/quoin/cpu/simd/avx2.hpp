@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quoin/cpu/kernels/arguments.hpp"
+#include "quoin/cpu/simd/windows_stack.hpp"
 
 #if defined(QUOIN_X86)
 #include <immintrin.h>

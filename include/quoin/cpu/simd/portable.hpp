@@ -53,6 +53,15 @@ struct Doubles {
   Array lanes;
 };
 
+inline Floats pinned(Floats x) {
+  QUOIN_PIN(x.lanes.at);
+  return x;
+}
+inline Doubles pinned(Doubles x) {
+  QUOIN_PIN(x.lanes.at);
+  return x;
+}
+
 inline Floats splat(float value) {
   return {Floats::Array::from([&](int /*i*/) { return value; })};
 }

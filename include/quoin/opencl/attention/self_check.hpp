@@ -46,8 +46,7 @@ bool attends_exactly(Context& context, GemmPath path, Index depth) {
   attend_on_matrix_units(context, problem, path);
   context.read(handle_of(problem.out.memory), 0, host.data(), bytes);
   for (Index i = 0; i < length * depth; ++i) {
-    if (host[to_size(i)] != static_cast<float>(value_at(key_for(i / depth), i % depth)))
-      return false;
+    if (host[to_size(i)].bits != T(value_at(key_for(i / depth), i % depth)).bits) return false;
   }
   return true;
 }

@@ -58,7 +58,7 @@ bool multiplies_exactly(Context& context, const GemmCase& like, const Candidate&
       difference += static_cast<double>(a_at(i, step) * weighted_b[step]);
     for (Index j = 0; j < n; ++j)
       difference -= convert<double>(results[to_size(i * n + j)]) * static_cast<double>(weight(j));
-    if (difference != 0) return false;
+    if (is_nan(difference) || difference != 0) return false;
   }
   return true;
 }

@@ -1,0 +1,106 @@
+// Draws the shapes, views and values of one case from its seed, alike with every standard library.
+#pragma once
+
+#include <random>
+#include <string>
+
+#include "../support/padded.hpp"
+
+namespace test {
+
+template <class Backend>
+class Draw {
+ public:
+  Draw(const Backend& on, unsigned seed, int64_t longest)
+      : backend(on), random_(seed), longest_(longest), is_aligned_(one_in(2)) {}
+
+  int64_t below(int64_t limit) { return static_cast<int64_t>(random_()) % limit; }
+  bool one_in(int64_t count) { return below(count) == 0; }
+
+  /// Half of the cases keep to what vectors and matrix units need, which chance would rarely give.
+  int64_t extent() {
+    if (is_aligned_) return 8 + 8 * below(longest_ / 8);
+    return 1 + below(one_in(2) ? std::min<int64_t>(longest_, 10) : longest_);
+  }
+  int64_t extent_or_zero() { return one_in(20) ? 0 : extent(); }
+
+  /// Up to three short axes, and then `last`.
+  Shape batch_of(const Shape& last) {
+    Shape shape;
+    for (int64_t axes = below(6) - 2; axes > 0; --axes) shape.push_back(1 + below(3));
+    for (const int64_t each : last) shape.push_back(each);
+    return shape;
+  }
+  Shape shape() {
+    return one_in(4) ? batch_of({extent()}) : batch_of({extent_or_zero(), extent()});
+  }
+  int64_t axis_of(const Shape& whole) { return below(2 * whole.rank()) - whole.rank(); }
+
+  /// A shape that broadcasts to `whole`, and has its last `kept` axes.
+  Shape part_of(const Shape& whole, int kept = 0) {
+    Shape part;
+    const int loose = whole.rank() - kept;
+    for (int64_t axis = one_in(3) ? below(loose + 1) : 0; axis < whole.rank(); ++axis)
+      part.push_back(axis < loose && one_in(4) ? 1 : whole[axis]);
+    return part;
+  }
+
+  template <class T>
+  ValuesOf<Exact<T>> values(const Shape& extents, double low = -1, double high = 1) {
+    return values_of(quoin::uniform<T>(extents, low, high, random_()));
+  }
+
+  /// Normal numbers, of any size that T has room for.
+  template <class T>
+  Values far_values(const Shape& extents) {
+    const int64_t reach = std::is_same_v<T, quoin::half> ? 5 : sizeof(T) == 8 ? 960 : 95;
+    const double size = std::ldexp(1, static_cast<int>(below(2 * reach) - reach));
+    return values<T>(extents, -size, size);
+  }
+
+  template <class T>
+  quoin::Tensor<T, Backend> operand(const ValuesOf<Exact<T>>& elements) {
+    return place<T>(elements).view();
+  }
+
+  template <class T>
+  Padded<T, Backend> place(const ValuesOf<Exact<T>>& elements) {
+    Placement placement{static_cast<Spacing>(below(is_aligned_ ? 2 : 4)), one_in(3)};
+    if (one_in(6)) placement.reversed = static_cast<unsigned>(below(16));
+    note(elements.shape, " spacing ", static_cast<int>(placement.spacing), " transposed ",
+         placement.transposed, " reversed ", placement.reversed);
+    return {elements, placement, backend};
+  }
+
+  /// `write(out)` must give what is wanted, and touch nothing else.
+  template <class T, class Write>
+  std::string mismatch_of(const ExpectedOf<Exact<T>>& want, const Write& write) {
+    const Padded<T, Backend> out = place<T>({want.values.shape, {}});
+    write(out.view());
+    return out.mismatch(want);
+  }
+
+  /// As mismatch_of, for `write(out, x)`, which is sometimes done in place.
+  template <class T, class Write>
+  std::string mismatch_from(const Values& x, const Expected& want, const Write& write) {
+    const Padded<T, Backend> in = place<T>(x);
+    if (!one_in(4)) return mismatch_of<T>(want, [&](const auto& out) { write(out, in.view()); });
+    write(in.view(), in.view());
+    return in.mismatch(want);
+  }
+
+  template <class... Parts>
+  void note(const Parts&... parts) {
+    notes += quoin::detail::message("\n  ", parts...);
+  }
+
+  const Backend backend;
+  std::string notes;
+
+ private:
+  std::mt19937 random_;
+  int64_t longest_;
+  bool is_aligned_;
+};
+
+}  // namespace test

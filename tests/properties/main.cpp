@@ -1,0 +1,90 @@
+// Compares every operation with the reference on random shapes, views, types and options. A case
+// follows from its seed alone. It needs no test framework, so that any compiler builds it quickly.
+//
+//   properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT
+#include <iostream>
+
+#if defined(QUOIN_TEST_OPENCL)
+#include <quoin/opencl.hpp>
+#endif
+#if defined(QUOIN_TEST_INSTANCES)
+#include "../support/instances.hpp"
+#endif
+#include "passes.hpp"
+#include "products.hpp"
+
+#if !defined(QUOIN_TEST_TYPES)
+#define QUOIN_TEST_TYPES float, half, double, bfloat16, std::complex<float>, std::complex<double>
+#endif
+
+using namespace quoin;
+using namespace test;
+
+namespace {
+
+template <class Backend>
+struct Property {
+  std::string name;
+  std::string (*mismatch)(Draw<Backend>&);
+};
+
+template <class T, class Backend>
+void add_properties(std::vector<Property<Backend>>& properties) {
+  const auto add = [&](const char* name, std::string (*check)(Draw<Backend>&)) {
+    properties.push_back(
+        {detail::message(name, ", ", name_of(detail::element_type_of<T>())), check});
+  };
+  for (int share = 0; share < 3; ++share) add("gemm", random_gemm<T>);
+  if constexpr (detail::Real<T>) {
+    add("attention", random_attention<T>);
+    add("cast", random_cast<T>);
+    add("concat", random_concat<T>);
+    add("gather", random_gather<T>);
+    add("l2norm", random_l2norm<T>);
+    add("l2_normalize", random_l2_normalize<T>);
+    add("rms_norm", random_rms_norm<T>);
+    add("softmax", random_softmax<T>);
+    add("argmax", random_argmax<T>);
+    add("rotary_embedding", random_rotary<T>);
+    add("elementwise", random_elementwise<T>);
+  }
+}
+
+template <class... T, class Backend>
+int check(const Backend& backend, unsigned first, unsigned count, int64_t longest) {
+  std::vector<Property<Backend>> properties;
+  (add_properties<T>(properties), ...);
+  int failures = 0;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    const Property<Backend>& property = properties[seed % properties.size()];
+    Draw draw(backend, seed, longest);
+    std::string found;
+    try {
+      found = property.mismatch(draw);
+    } catch (const std::exception& error) {
+      found = error.what();
+    }
+    if (found.empty()) continue;
+    ++failures;
+    std::cout << "seed " << seed << ", " << property.name << ": " << found << draw.notes
+              << std::endl;
+  }
+  std::cout << failures << " of " << count << " cases failed on " << backend.name() << '\n';
+  return failures == 0 && count > 0 ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const auto check_on = [&](const auto& backend) {
+    const auto number = [&](int at) { return static_cast<unsigned>(std::stoul(arguments[at])); };
+    return check<QUOIN_TEST_TYPES>(backend, number(2), number(3), std::max(number(4), 8U));
+  };
+  const std::string backend = count == 5 ? arguments[1] : "";
+  if (backend == "cpu") return check_on(Cpu{{.threads = 3}});
+#if defined(QUOIN_TEST_OPENCL)
+  if (backend == "opencl") return check_on(OpenCL());
+#endif
+  std::cerr << "usage: properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT\n";
+  return 2;
+}

@@ -1,0 +1,21 @@
+quoin_add_program(huge huge_test.cpp)
+target_link_libraries(huge PRIVATE test_main test_support)
+foreach(backend cpu opencl)
+  quoin_add_command(${backend}.huge COMMAND huge "[${backend}]" LABELS huge)
+  set_tests_properties(${backend}.huge PROPERTIES RUN_SERIAL ON)
+endforeach()
+
+if(NOT UNIX)
+  return()
+endif()
+set(stress_programs failures exits PARENT_SCOPE)
+
+quoin_add_program(failures failures_test.cpp shim.cpp)
+target_link_libraries(failures PRIVATE test_main ${CMAKE_DL_LIBS})
+quoin_add_command(opencl.failures COMMAND failures "[quick]" LABELS opencl)
+quoin_add_command(opencl.failures.all COMMAND failures "[long]" LABELS opencl long)
+
+quoin_add_program(exits exits.cpp)
+set(script "${CMAKE_CURRENT_SOURCE_DIR}/exits.sh" $<TARGET_FILE:exits>)
+quoin_add_command(opencl.exits COMMAND ${script} 7 LABELS opencl)
+quoin_add_command(opencl.exits.many COMMAND ${script} 200 LABELS opencl long)
