@@ -74,7 +74,7 @@ if(QUOIN_OPENCL)
   target_sources(quoin_tests PRIVATE
     gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp layers_test.cpp opencl_test.cpp
     program_cache_test.cpp strain_test.cpp tuning_test.cpp)
-  foreach(topic context cache tuning choice fallback layers threads locale)
+  foreach(topic context events cache tuning choice fallback layers threads locale)
     quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
   endforeach()
   foreach(type float double half bfloat16)

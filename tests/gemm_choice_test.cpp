@@ -54,16 +54,21 @@ TEST_CASE("thin, deep and tiny products get their own treatment", "[choice]") {
   CHECK(choice(nvidia(90), tiny).config.path() == GemmPath::portable);  // one launch, not three
 }
 
-TEST_CASE("every family has a kernel within 32 KB and 64 or 256 work-items", "[choice]") {
+TEST_CASE("every family has a kernel within 10 KB and 64 work-items, or 32 KB and 256",
+          "[choice]") {
   for (const Family family :
        {Family::cpu, Family::nvidia, Family::desktop_gpu, Family::mobile_gpu}) {
     for (const Index group : {64, 256}) {
       for (const ElementType type :
            {ElementType::float32, ElementType::float64, ElementType::bfloat16}) {
-        const DeviceFacts device{
-            .name = "", .driver = "", .family = family, .compute_units = 8, .max_group = group};
+        const DeviceFacts device{.name = "",
+                                 .driver = "",
+                                 .family = family,
+                                 .compute_units = 8,
+                                 .max_group = group,
+                                 .local_bytes = group == 64 ? 10 << 10 : 32 << 10};
         const GemmConfig config = choice(device, cube(1000, type)).config;
-        CHECK((config.group() <= group && config.local_bytes() <= 32 << 10 &&
+        CHECK((config.group() <= group && config.local_bytes() <= device.local_bytes &&
                config.path() == GemmPath::portable));
       }
     }

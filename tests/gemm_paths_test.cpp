@@ -149,7 +149,10 @@ TEST_CASE("a fast path that fails to build gives way, and says so", "[fallback]"
   });
   check_gemm<half>(gpu, sized(8, 8, 8));
   const auto& failures = cl_detail::context_of(gpu).state<cl_detail::GemmSelector>().failures();
-  CHECK(failures.at("wgmma-f16-128x256-4").find("CL_BUILD_PROGRAM_FAILURE") != std::string::npos);
+  const auto widest = failures.find("wgmma-f16-128x256-4");
+  const bool was_tried = cl_detail::context_of(gpu).facts().max_group >= 384;
+  REQUIRE((widest != failures.end()) == was_tried);
+  if (was_tried) CHECK(widest->second.find("CL_BUILD_PROGRAM_FAILURE") != std::string::npos);
 }
 
 TEST_CASE("the self-check passes a right kernel and fails a wrong one", "[fallback]") {

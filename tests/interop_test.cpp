@@ -60,7 +60,7 @@ TEST_CASE("a sub-buffer is seen to overlap its parent", "[context]") {
   CHECK_REFUSED(gemm_into(second, zeros<float>({1, 2}, gpu), whole), "overlaps b");
 }
 
-TEST_CASE("events order quoin's work with another queue's", "[context]") {
+TEST_CASE("events order quoin's work with another queue's", "[events]") {
   const OpenCL gpu{OpenCLOptions{}};
   const auto x = full<float>({4}, 2, gpu);
   const auto norm = l2norm(x);

@@ -287,6 +287,9 @@ TEST_CASE("bad properties and shapes are refused by name", "[layers]") {
               "needs the property unit");
   CHECK_FAILS(NotSupported, create_layer("swiglu")->finalize({usual}), "2 inputs");
   CHECK_FAILS(NotSupported, create_layer("addition")->finalize({usual, {2, 2, 3, 1}}), "differ");
+  CHECK_REFUSED(
+      create_layer("concat")->finalize(std::vector(256, Shape{1, 1, 1, int64_t{1} << 56})),
+      "too large");
   CHECK_FAILS(NotSupported, create_layer("concat", {"axis=1"})->finalize({usual, {2, 2, 3, 1}}),
               "other than 1");
   CHECK_FAILS(NotSupported, create_layer("reshape", {"target_shape=5:5"})->finalize({usual}),

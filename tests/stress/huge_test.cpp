@@ -80,6 +80,15 @@ TEST_ON_BACKENDS(complex_products_are_right_past_2_to_the_31, "") {
               reference_gemm(tile, b, options).values);
 }
 
+TEST_ON_BACKENDS(fills_are_right_past_2_to_the_31, "") {
+  const auto check = [&](auto value) {
+    check_tiles("full", full({size}, value, backend), full({rows, columns}, value));
+  };
+  check(std::int8_t{3});
+  check(half(5));
+  check(7.0F);
+}
+
 TEST_ON_BACKENDS(copies_are_right_past_2_to_the_31, "") {
   const auto tile = uniform<half>({rows, columns}, -1, 1, 1, backend);
   const auto x = repeated(tile);

@@ -11,7 +11,8 @@ std::atomic<std::int64_t> allocations = 0;
 
 void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
   ++allocations;
-  return std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  void* memory = nullptr;  // of the exact size, so that ASan sees the smallest overrun
+  return posix_memalign(&memory, alignment, bytes) == 0 ? memory : nullptr;
 }
 
 }  // namespace
@@ -22,6 +23,10 @@ void* operator new(std::size_t bytes) {
   void* const memory = allocate(bytes, alignof(std::max_align_t));
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
+}
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return allocate(bytes, alignof(std::max_align_t));
 }
 
 void* operator new(std::size_t bytes, std::align_val_t alignment,

@@ -22,7 +22,7 @@ PaddedLayout::PaddedLayout(const Shape& shape, Placement placement) : layout{sha
     layout.strides[-1 - back] *= -1;
   }
 
-  places = {layout.offset};
+  places.push_back(layout.offset);
   for (int axis = 0; axis < rank; ++axis) {
     std::vector<int64_t> longer;
     for (const int64_t place : places) {

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include <system_error>
+#include <thread>
 
 #include "quoin/core/fork.hpp"
 #include "quoin/opencl/api.hpp"
@@ -41,13 +43,21 @@ class ExitWatch {
   static void wind_down() {
     all().is_ending = true;
     if (all().forks != fork_count()) return;  // a thread of the parent's may hold the mutex
+    try {
+      std::thread(finish_all).join();  // the driver's data for this thread may be destroyed by now
+    } catch (const std::system_error&) {
+      finish_all();
+    }
+  }
+
+ private:
+  static void finish_all() {
     const std::lock_guard lock(all().mutex);
     for (const ExitWatch* watch : all().watches) {
       if (watch->forks_ == fork_count()) clFinish(watch->queue_);
     }
   }
 
- private:
   struct All {
     std::mutex mutex;
     std::set<const ExitWatch*> watches;

@@ -26,7 +26,6 @@ inline Shape common_shape(const char* operation, const Layout& a, const Layout& 
 }
 
 inline MapProblem map_problem(const Mapping& how, const View& out, const View& a, const View& b) {
-  check_activation(how.name, how.activation);
   check_result_shape(how.name, out, common_shape(how.name, a.layout, b.layout));
   check_output(how.name, out);
   check_input(how.name, out, "the first operand", a, InPlace::allowed);

@@ -76,7 +76,8 @@ QUOIN_INLINE void check_gemm_options(const char* operation, ElementType type,
   }
   check_scalars(operation, type, value_of(options.alpha), value_of(options.beta));
   if (options.activation != Activation::none) {
-    check_activation(operation, options.activation);
+    if (options.activation < Activation::none || options.activation > Activation::silu)
+      refuse(operation, "unknown activation ", static_cast<int>(options.activation));
     if (is_complex(type)) refuse(operation, "a complex product takes no activation");
   }
   if (options.precision < Precision::full || options.precision > Precision::tf32) {

@@ -76,12 +76,6 @@ inline void check_epsilon(const char* operation, double epsilon) {
     refuse(operation, "epsilon ", epsilon, " must be finite and not negative");
 }
 
-inline void check_activation(const char* operation, Activation activation) {
-  if (activation < Activation::none || activation > Activation::silu) {
-    refuse(operation, "unknown activation ", static_cast<int>(activation));
-  }
-}
-
 inline void check_result_shape(const char* operation, const View& out, const Shape& result) {
   if (out.shape() != result) {
     refuse(operation, "the result is ", result, ", but out is ", out.shape());

@@ -105,9 +105,7 @@ inline RotaryProblem rotary_problem(const char* operation, const View& out, cons
   if (options.offset > max_index - shape[sequence_axis]) {
     refuse(operation, "offset ", options.offset, " takes positions past 63 bits");
   }
-  check_result_shape(operation, out, shape);
-  check_output(operation, out);
-  check_input(operation, out, "x", x, InPlace::allowed);
+  check_like_input(operation, out, x);
 
   RotaryProblem problem;
   problem.out = out.origin();

@@ -13,9 +13,9 @@ struct ThinMultiplier {
   GemmMethod method;
   AddProduct<In> add_by_panels;
 
-  /// `finish(sums, j, columns)` takes the sums of each block of columns.
-  template <class Out, class Finish>
-  void sum(const Product<Out, In>& p, const Finish& finish) const {
+  /// Leaves the plain sums in `partial`, if that has data, and else finishes them into `p.out`.
+  template <class Out>
+  void multiply(const Product<Out, In>& p, Grid<R> partial) const {
     const bool by_rows = method == GemmMethod::by_rows;
     const bool by_panels = method == GemmMethod::by_panels;
     const auto add_product = by_panels ? add_by_panels
@@ -43,21 +43,14 @@ struct ThinMultiplier {
         }
         add_product(sums, a, p.b.from(at, j), p.m, width, count);
       }
-      finish(sums, j, width);
-    }
-  }
-
-  /// Leaves the plain sums in `partial`, if that has data, and else finishes them into `p.out`.
-  template <class Out>
-  void multiply(const Product<Out, In>& p, Grid<R> partial) const {
-    sum(p, [&](Grid<const R> sums, Index j, Index columns) {
       if (partial.data == nullptr) {
-        return QUOIN_CPU_KERNEL(path, finish_rows<Out, In>)(p.out.from(0, j), sums, p.m, columns,
-                                                            p.epilogue.from(0, j));
+        QUOIN_CPU_KERNEL(path, finish_rows<Out, In>)
+        (p.out.from(0, j), sums, p.m, width, p.epilogue.from(0, j));
+      } else {
+        for (Index i = 0; i < p.m; ++i)
+          std::copy_n(sums.row(i).data, width, partial.from(i, j).data);
       }
-      for (Index i = 0; i < p.m; ++i)
-        std::copy_n(sums.row(i).data, columns, partial.from(i, j).data);
-    });
+    }
   }
 };
 

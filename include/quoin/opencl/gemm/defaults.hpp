@@ -84,10 +84,12 @@ inline constexpr GemmTuning cpu[] = {
     {{tiled, floats, 64, 64, 16, 8, 8}, 4, 1},
 };
 
-// Every family may also use these, which ask little: 64 work-items and under 10 KB of local memory.
+// Every family may also use these, which ask little: 64 work-items, and for each type some under
+// 10 KB of local memory.
 inline constexpr GemmTuning modest[] = {
     {{tiled, floats, 32, 32, 16, 4, 4}, 0.6, 8},
     {{tiled, doubles, 32, 32, 16, 4, 4}, 0.3, 8},
+    {{tiled, doubles, 32, 32, 8, 4, 4}, 0.2, 8},
     {{thin, floats, 4, 32, 64}, 0.35, 8},
     {{thin, doubles, 4, 32, 64}, 0.18, 8},
 };
