@@ -196,3 +196,9 @@ TEST_CASE("a span is borrowed, flat or with a shape that holds it", "[host]") {
   CHECK(borrow(std::span(values), 6, test::cpu()).data() == values.data());
   CHECK_REFUSED(borrow(std::span(values), {2, 4}), "[2, 4]", "span has 6");
 }
+
+TEST_ON_BACKENDS(full_sets_every_element_of_a_large_tensor, "[tensor][large]") {
+  constexpr int64_t count = (int64_t{1} << 26) + 77;
+  const std::vector<float> values = full<float>({count}, 3, backend).to_vector();
+  CHECK(std::count(values.begin(), values.end(), 3.0F) == count);
+}

@@ -5,6 +5,7 @@
 #include "quoin/opencl/backend.hpp"
 #include "quoin/opencl/concat.hpp"
 #include "quoin/opencl/elementwise.hpp"
+#include "quoin/opencl/fill.hpp"
 #include "quoin/opencl/gather.hpp"
 #include "quoin/opencl/gemm.hpp"
 #include "quoin/opencl/interop.hpp"

@@ -187,11 +187,7 @@ struct Memory<OpenCL> {
   }
 
   template <class T>
-  static void fill(const OpenCL& backend, const Origin& to, T value, Index count) {
-    constexpr Index size = sizeof(T);
-    opencl::context_of(backend).fill(opencl::handle_of(to.memory), to.offset * size, &value, size,
-                                     count * size);
-  }
+  static void fill(const OpenCL& backend, const Origin& to, T value, Index count);  // in fill.hpp
 
   static void write(const OpenCL& backend, const Origin& to, const void* host, Index bytes) {
     opencl::context_of(backend).write(opencl::handle_of(to.memory), to.offset * bytes_of(to.type),

@@ -182,13 +182,10 @@ class Context : public std::enable_shared_from_this<Context> {
   }
 
   void fill(cl_mem to, Index offset, const void* pattern, std::size_t pattern_bytes, Index bytes) {
-    constexpr Index most = Index{1} << 30;  // NVIDIA's driver faults on a fill of 2^31 elements
-    for (Index done = 0; done < bytes; done += most) {
-      enqueue("fill", "clEnqueueFillBuffer", [&] {
-        return clEnqueueFillBuffer(queue_(), to, pattern, pattern_bytes, to_size(offset + done),
-                                   to_size(std::min(most, bytes - done)), 0, nullptr, nullptr);
-      });
-    }
+    enqueue("fill", "clEnqueueFillBuffer", [&] {
+      return clEnqueueFillBuffer(queue_(), to, pattern, pattern_bytes, to_size(offset),
+                                 to_size(bytes), 0, nullptr, nullptr);
+    });
   }
 
   void finish() { Activity{"synchronize", facts().name}.check("clFinish", clFinish(queue_())); }
