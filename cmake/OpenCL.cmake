@@ -12,15 +12,26 @@ function(quoin_fetch_khronos name repository)
   set(${name}_SOURCE_DIR "${${name}_SOURCE_DIR}" PARENT_SCOPE)
 endfunction()
 
+find_package(OpenCL QUIET)
+# Apple's framework has its headers under OpenCL/, which is enough for CLHPP.
+if(OpenCL_INCLUDE_DIR AND (OpenCL_FOUND OR QUOIN_LOAD_OPENCL))
+  set(quoin_has_opencl ON)
+  find_path(QUOIN_CLHPP_DIR CL/opencl.hpp HINTS "${OpenCL_INCLUDE_DIR}")
+endif()
+
+# A project that wants only the CPU must not wait for a download, or fail for want of a network.
+if(QUOIN_OPENCL STREQUAL AUTO AND NOT quoin_is_top_level AND NOT (quoin_has_opencl AND QUOIN_CLHPP_DIR))
+  message(STATUS "quoin::opencl is left out, since OpenCL or CL/opencl.hpp is missing; set QUOIN_OPENCL to ON to fetch them")
+  set(QUOIN_OPENCL OFF)
+  return()
+endif()
+
 add_library(quoin_opencl INTERFACE)
 add_library(quoin::opencl ALIAS quoin_opencl)
 target_link_libraries(quoin_opencl INTERFACE quoin::quoin)
 
-find_package(OpenCL QUIET)
-# Apple's framework has its headers under OpenCL/, which is enough for CLHPP.
-if(OpenCL_INCLUDE_DIR AND (OpenCL_FOUND OR QUOIN_LOAD_OPENCL))
+if(quoin_has_opencl)
   target_include_directories(quoin_opencl SYSTEM INTERFACE "${OpenCL_INCLUDE_DIR}")
-  find_path(QUOIN_CLHPP_DIR CL/opencl.hpp HINTS "${OpenCL_INCLUDE_DIR}")
 else()
   enable_language(C)
   quoin_fetch_khronos(opencl_headers OpenCL-Headers)

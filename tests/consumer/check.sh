@@ -36,7 +36,18 @@ cp -r source/include copied
 "${CXX:-c++}" -std=c++20 -I copied -pthread consumer/main.cpp -o plain
 runs_on cpu ./plain
 echo "a copied include folder works"
-with_cmake add_subdirectory "$scratch/source" quoin -DQUOIN_USE_CBLAS=ON
+with_cmake add_subdirectory "$scratch/source" quoin -DQUOIN_USE_CBLAS=ON -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON
+[[ ! -e add_subdirectory/_deps ]]
+
+# Without OpenCL, one that asks gets Khronos's headers; the system's stand in for the downloads.
+mkdir -p khronos/include
+cp -r /usr/include/CL khronos/include
+echo 'add_library(headers INTERFACE)
+add_library(OpenCL::Headers ALIAS headers)' >khronos/CMakeLists.txt
+with_cmake add_subdirectory "$scratch/source" opencl -DQUOIN_OPENCL=ON -DQUOIN_LOAD_OPENCL=ON \
+  -DFETCHCONTENT_SOURCE_DIR_OPENCL_{HEADERS,CLHPP}="$scratch/khronos"
+grep -q khronos/include add_subdirectory/compile_commands.json
+
 with_cmake FetchContent "file://$scratch/source" opencl -DQUOIN_LOAD_OPENCL=ON
 
 # An empty file hides the OpenCL library.
