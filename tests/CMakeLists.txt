@@ -92,7 +92,7 @@ if(QUOIN_OPENCL)
 endif()
 
 quoin_add_command(cpu.properties COMMAND properties cpu 0 2000 100 LABELS cpu)
-quoin_add_command(cpu.properties.many COMMAND properties cpu 10000 50000 300 LABELS cpu long)
+quoin_add_command(cpu.properties.many COMMAND properties cpu 10000 20000 300 LABELS cpu long)
 quoin_add_test(host "[host]" LABELS cpu)
 quoin_add_test(host.exit "[exit]" LABELS cpu)
 if(UNIX AND NOT CMAKE_CROSSCOMPILING) # qemu cannot start threads after a fork

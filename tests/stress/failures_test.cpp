@@ -9,7 +9,6 @@
 
 using namespace quoin;
 using namespace test;
-using detail::opencl::context_of;
 
 namespace {
 

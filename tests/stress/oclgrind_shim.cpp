@@ -31,7 +31,6 @@ cl_int repeat_into(cl_command_queue queue, cl_mem to, cl_ulong offset, std::size
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem to, cl_bool, std::size_t offset,
                             std::size_t bytes, const void* from, cl_uint, const cl_event*,
                             cl_event*) {
@@ -55,4 +54,3 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, std::size_t roo
   if (what == CL_DEVICE_GLOBAL_MEM_SIZE) *static_cast<cl_ulong*>(value) = 0;
   return code;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -43,11 +43,15 @@ class ExitWatch {
   static void wind_down() {
     all().is_ending = true;
     if (all().forks != fork_count()) return;  // a thread of the parent's may hold the mutex
+#if !defined(_WIN32)  // where a library that is being unloaded cannot wait for a thread
     try {
-      std::thread(finish_all).join();  // the driver's data for this thread may be destroyed by now
+      // The driver's data for this thread may be destroyed by now.
+      return std::thread(finish_all).join();
     } catch (const std::system_error&) {
-      finish_all();
+      // The system allows no more threads.
     }
+#endif
+    finish_all();
   }
 
  private:

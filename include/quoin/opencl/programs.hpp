@@ -58,7 +58,7 @@ class Programs {
           clGetKernelWorkGroupInfo(kernel(), device_.id, what, sizeof value, &value, nullptr));
       return static_cast<Index>(value);
     };
-    // NVIDIA's driver reports limits under its real ones, and fails the build past those.
+    // NVIDIA's driver says 256 work-items and 48 KB, and runs kernels that require more.
     const bool fits = device_.facts.capability > 0 ||
                       (spec.group <= ask(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}) &&
                        ask(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{}) <= device_.facts.local_bytes);
