@@ -40,6 +40,7 @@ windows() {
   local mingw=("${MINGW:-x86_64-w64-mingw32-g++-posix}" -std=c++20 -static)
   "${mingw[@]}" "${strict[@]}" tests/portability/windows_stack.cpp -o $out/stack.exe
   wine $out/stack.exe
+  "${mingw[@]}" "${strict[@]}" -fsyntax-only -include quoin/quoin.hpp -include windows.h -x c++ /dev/null
   build_properties windows.exe float "${mingw[@]}" "${LEVEL:--O0}" \
     -Wa,-mbig-obj -isystem $out/khronos -include windows.h "${opencl[@]}"
   on_each_cpu_path wine $out/windows.exe

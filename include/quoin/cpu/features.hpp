@@ -4,6 +4,7 @@
 // program sees the same definitions, and a plain -O2 build has the wide kernels too.
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -13,7 +14,6 @@
 
 #if defined(__GNUC__) && defined(__x86_64__) && __has_include(<immintrin.h>)
 #define QUOIN_X86 1
-#include <cpuid.h>
 #if defined(__linux__) && !defined(__ANDROID__) && (__GNUC__ >= 11 || __clang_major__ >= 12)
 #define QUOIN_AMX 1
 #include <sys/syscall.h>
@@ -45,14 +45,21 @@ constexpr const char* name_of(Path path) {
   return names[static_cast<int>(path)];
 }
 
+#if defined(QUOIN_X86)
+/// eax, ebx, ecx and edx. <cpuid.h> would break a <windows.h> that is included after it.
+inline std::array<unsigned, 4> processor_words(unsigned leaf) {
+  std::array<unsigned, 4> words{};
+  asm("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
+  return words;
+}
+#endif
+
 /// From the slowest to the fastest.
 inline std::vector<Path> available_paths() {
   std::vector<Path> paths{Path::portable};
 #if defined(QUOIN_X86)
   __builtin_cpu_init();
-  unsigned words[4] = {};
-  __get_cpuid(1, &words[0], &words[1], &words[2], &words[3]);
-  const bool has_f16c = (words[2] & bit_F16C) != 0;
+  const bool has_f16c = (processor_words(1)[2] & 1U << 29) != 0;
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c) return paths;
   paths.push_back(Path::avx2);
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
@@ -60,8 +67,8 @@ inline std::vector<Path> available_paths() {
     paths.push_back(Path::avx512);
 #if defined(QUOIN_AMX)
     constexpr unsigned tiles_and_bfloat16 = 1U << 24 | 1U << 22;
-    __get_cpuid_count(7, 0, &words[0], &words[1], &words[2], &words[3]);
-    if ((words[3] & tiles_and_bfloat16) == tiles_and_bfloat16) paths.push_back(Path::amx);
+    if ((processor_words(7)[3] & tiles_and_bfloat16) == tiles_and_bfloat16)
+      paths.push_back(Path::amx);
 #endif
   }
 #elif defined(QUOIN_NEON)
