@@ -23,14 +23,18 @@ on_each_cpu_path() {
   QUOIN_CPU_PATH=portable "$@" cpu 0 1000 100
 }
 
-gcc_fast_math() {
-  build_properties gcc float,double g++ -std=c++23 -O3 -ffast-math
-  on_each_cpu_path $out/gcc
+# under_fast_math NAME COMPILER ARGUMENT...
+under_fast_math() {
+  "${@:2}" -ffast-math "${strict[@]}" tests/portability/fast_math.cpp -o "$out/$1"
+  "$out/$1"
+  build_properties "$1" float,double "${@:2}" -ffast-math
+  on_each_cpu_path "$out/$1"
 }
 
+gcc_fast_math() { under_fast_math gcc g++ -std=c++23 -O3; }
+
 clang_fast_math() {
-  build_properties clang float,double "${newest[@]}" -O2 -ffast-math "${opencl[@]}"
-  on_each_cpu_path $out/clang
+  under_fast_math clang "${newest[@]}" -O2 "${opencl[@]}"
   $out/clang opencl 7 6 40
 }
 

@@ -5,7 +5,7 @@
 
 namespace quoin::detail {
 
-/// NVIDIA's driver faults when it fills a buffer of 2 GB or more, even in parts. So it fills only a
+/// NVIDIA's driver faults when it fills a buffer of over 2 GB, even in parts. So it fills only a
 /// small one, which a kernel then repeats.
 template <class T>
 void Memory<OpenCL>::fill(const OpenCL& backend, const Origin& to, T value, Index count) {
