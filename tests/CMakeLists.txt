@@ -9,12 +9,8 @@ endif()
 set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
     "ONNX node tests as .npy files; they run if this folder exists")
 
-set(QUOIN_TEST_TOPICS "" CACHE STRING "The test files to build, of those that need no OpenCL; empty for all")
-if(NOT QUOIN_TEST_TOPICS)
-  set(QUOIN_TEST_TOPICS attention blas concat cpu element gemm network norm npy onnx packed plan rotary
-      tensor testing)
-endif()
-list(TRANSFORM QUOIN_TEST_TOPICS APPEND _test.cpp OUTPUT_VARIABLE sources)
+set(topics attention blas concat cpu element gemm network norm npy onnx packed plan rotary tensor testing)
+list(TRANSFORM topics APPEND _test.cpp OUTPUT_VARIABLE sources)
 # The kernels are built once, as most users build them. The tests around them build faster with less.
 add_library(test_support OBJECT support/instances.cpp support/padded.cpp)
 add_library(test_main OBJECT support/main.cpp)

@@ -1,4 +1,5 @@
 // Many threads, several devices, other locales, and long runs.
+#include <atomic>
 #include <clocale>
 #include <quoin/io.hpp>
 #include <quoin/layers.hpp>
@@ -56,6 +57,19 @@ TEST_CASE("16 threads share one context, or several", "[threads]") {
   check_sixteen_threads<OpenCL>({OpenCL(), fresh_opencl(), fresh_opencl()});
   check_sixteen_threads<Cpu>({Cpu{{.threads = 4}}});
   check_sixteen_threads<Cpu>({Cpu(), Cpu{{.threads = 2}}, Cpu{{.threads = 5}}});
+}
+
+TEST_CASE("threads that share a context keep their own values", "[threads]") {
+  std::atomic<int> right = 0;
+  std::vector<std::thread> threads;
+  for (int number = 1; number <= 8; ++number) {
+    threads.emplace_back([&right, value = static_cast<float>(number)] {
+      for (int i = 0; i < 25; ++i)
+        right += l2norm(full<float>({16}, value, OpenCL())).item() == 4 * value ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(right == 200);
 }
 
 TEST_CASE("a tensor moves through every device of the process", "[devices]") {

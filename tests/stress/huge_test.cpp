@@ -57,8 +57,9 @@ void check_products(const Backend& backend) {
   const auto out = gemm(tall, square);
   check_tiles("a tall a", out, want);
   gemm_into(out.transpose(0, 1), square.transpose(0, 1), tall.transpose(0, 1), out.transpose(0, 1),
-            {.alpha = 2, .beta = -1});
-  check_tiles("a wide b, with c", out, want);
+            {.alpha = 2, .beta = -3});
+  // Each result differs from the one that it replaces, so a missed write shows.
+  check_tiles("a wide b, with c", out, reference_gemm(tile, square, {.alpha = -1}).values);
   gemm_into(out.reshape(x.shape()), x, square.broadcast_to({tiles, columns, columns}).contiguous());
   check_tiles("a batch", out, want);
   const auto vector = square.slice(0, 0, 1).transpose(0, 1);
