@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "support/catch.hpp"
 #include "support/padded.hpp"
 
 using namespace quoin;
@@ -34,6 +35,34 @@ TEST_CASE("every 16-bit value survives a round trip, and ties go to even", "[hos
   };
   CHECK(count_wrong(half(INFINITY)) == 0);
   CHECK(count_wrong(bfloat16(INFINITY)) == 0);
+}
+
+TEST_CASE("integers and long doubles round once", "[host]") {
+  CHECK(bfloat16(33685505) == 33816576);
+  CHECK(bfloat16(33685504) == 33554432);
+  CHECK(bfloat16(-(std::int64_t{257} << 50) - 1) == -0x102p50);
+  CHECK(bfloat16(std::numeric_limits<std::int64_t>::min()) == -0x1p63);
+  CHECK(bfloat16(~std::uint64_t{0}) == 0x1p64);
+  CHECK(half(true) == 1);
+  CHECK(half(std::nextafter(2049.0L, 3000.0L)) == 2050);
+}
+
+TEST_CASE("numeric_limits describes half and bfloat16", "[host]") {
+  using H = std::numeric_limits<half>;
+  static_assert(H::is_specialized && H::digits == 11 && H::digits10 == 3 && H::max_digits10 == 5);
+  static_assert(H::min_exponent == -13 && H::max_exponent == 16);
+  static_assert(H::min_exponent10 == -4 && H::max_exponent10 == 4);
+  CHECK((H::max() == 65504 && H::lowest() == -65504 && H::min() == 0x1p-14));
+  CHECK((H::epsilon() == 0x1p-10 && H::denorm_min() == 0x1p-24 && H::round_error() == 0.5));
+  CHECK((H::infinity() == infinity && std::isnan(float{H::quiet_NaN()})));
+
+  using B = std::numeric_limits<const bfloat16>;
+  static_assert(B::is_specialized && B::digits == 8 && B::digits10 == 2 && B::max_digits10 == 4);
+  static_assert(B::min_exponent == -125 && B::max_exponent == 128);
+  static_assert(B::min_exponent10 == -37 && B::max_exponent10 == 38);
+  CHECK((B::max() == 0x1.FEp127 && B::lowest() == -0x1.FEp127 && B::min() == 0x1p-126));
+  CHECK((B::epsilon() == 0x1p-7 && B::denorm_min() == 0x1p-133 && B::round_error() == 0.5));
+  CHECK((B::infinity() == infinity && std::isnan(float{B::signaling_NaN()})));
 }
 
 TEST_CASE("the tests' own comparison can fail", "[host]") {

@@ -47,7 +47,13 @@ INLINE Pack cast_pack(const int count, const Pack from) {
   const long extended = (long)(bits << unused_bits) >> unused_bits;
   if (IS_INTEGER(TO))
     return integer_pack(TO == BOOLEAN ? bits != 0 : IS_SIGNED(FROM) ? extended : bits);
-  set_value(PART_OF(TO), &to, 0, IS_SIGNED(FROM) ? (real)extended : (real)bits);
+  const bool is_negative = IS_SIGNED(FROM) && extended < 0;
+  ulong size = is_negative ? -(ulong)extended : bits;
+  if (TO_BYTES < 4) {  // rounds to odd, after which a second rounding equals a single one
+    const ulong dropped = ULONG_MAX >> clz(size | 1) >> 24;
+    size = (size | ((size & dropped) + dropped)) & ~dropped;
+  }
+  set_value(PART_OF(TO), &to, 0, is_negative ? -(real)size : (real)size);
 #elif IS_INTEGER(TO)
   const real value = value_at(FROM, from, 0);
   to = integer_pack(TO == BOOLEAN ? value != 0 : saturate(value));
