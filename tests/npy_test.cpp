@@ -72,6 +72,19 @@ TEST_CASE("load_npy reads every version, byte order and axis order", "[host]") {
   CHECK(load_npy<std::complex<float>>(complex).item() == std::complex(1.0F, 2.0F));
 }
 
+TEST_CASE("load_npy takes NumPy's other spellings of a type, and bytes after the data", "[host]") {
+  const ScratchFolder folder;
+  const auto file = [&](const std::string& descr, const std::string& bytes) {
+    return folder.write(
+        "x.npy", npy_file("{'descr': " + descr + ", u'fortran_order': False, 'shape': ()}", bytes));
+  };
+  for (const char* descr : {"'<f'", "'f'", "'float32'", "'single'", "u'<f4'"})
+    CHECK(load_npy<float>(file(descr, "\0\0\x80\x3F and more"s)).item() == 1);
+  CHECK(load_npy<std::int16_t>(file("'>h'", "\0\7"s)).item() == 7);
+  CHECK(load_npy<bool>(file("'?'", "\1")).item());
+  CHECK_FAILS(FileError, load_npy<bool>(file("'b'", "\1")), "holds int8");
+}
+
 TEST_CASE("load_npy names the file and the cause", "[host]") {
   const ScratchFolder folder;
   const auto load = [&](const std::string& bytes) {
@@ -93,7 +106,7 @@ TEST_CASE("load_npy names the file and the cause", "[host]") {
   CHECK_FAILS(FileError, load(npy_file(header_of("<f4", "(-1,)"), four)), "negative");
   CHECK_FAILS(FileError, load(npy_file(header_of("<f4", "(1,1,1,1,1,1,1,1,1)"), four)),
               "limited to 8");
-  CHECK_FAILS(FileError, load(npy_file(header_of("<f4", "(1,)"), four + four)), "4 bytes, but 8");
+
   CHECK_FAILS(FileError, load(npy_file(header_of("<f4", "()"), four, 4)), "version is 4");
   CHECK_FAILS(FileError, load("\x93NUMPY\2\0\xFF\xFF\xFF\xFF"s), "4294967295 bytes");
   const std::string whole = npy_file(header_of("<f4", "(1,)"), four);
@@ -102,6 +115,19 @@ TEST_CASE("load_npy names the file and the cause", "[host]") {
 }
 
 #if defined(__unix__)
+TEST_CASE("save_npy follows links to a file that does not exist yet", "[host]") {
+  const ScratchFolder folder;
+  std::filesystem::create_symlink("second", folder / "first");
+  std::filesystem::create_symlink("x.npy", folder / "second");
+  save_npy(folder / "first", full<float>({}, 7));
+  CHECK(load_npy<float>(folder / "x.npy").item() == 7);
+  CHECK((is_symlink(folder / "first") && is_symlink(folder / "second")));
+
+  std::filesystem::create_symlink("circle", folder / "circle");
+  CHECK_FAILS(FileError, save_npy(folder / "circle", full<float>({}, 7)), "symbolic links");
+  CHECK_NOTHROW(save_npy("/dev/null", full<float>({}, 7)));
+}
+
 TEST_CASE("a failed save leaves the old file whole", "[host]") {
   const ScratchFolder folder;
   save_npy(folder / "x.npy", full<float>({1}, 7));

@@ -174,6 +174,30 @@ TEST_CASE("overlap and repetition are decided exactly", "[host]") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("column slices of a long tensor overlap only where they share an element", "[host]") {
+  constexpr int64_t rows = int64_t{6} << 36;
+  const auto x = borrow(empty<float>({1}).data(), {rows, 8});  // never read
+  const auto meet = [&](int64_t step, int64_t other_step, int64_t first_row, int64_t column) {
+    return detail::share_elements(
+        detail::view_of(x.slice(0, 0, rows, step).slice(1, 0, 4)),
+        detail::view_of(x.slice(0, first_row, rows, other_step).slice(1, column, column + 4)));
+  };
+  for (const int64_t step : {1, 2, 3, 1000}) {
+    CHECK_FALSE(meet(step, 2, 0, 4));
+    CHECK_FALSE(meet(step, 7, 1, 4));
+    CHECK(meet(step, 7, 1, 3));
+  }
+  CHECK_FALSE(meet(4, 6, 1, 0));
+}
+
+TEST_ON_BACKENDS(integers_round_once_to_16_bits, "[tensor]") {
+  const auto words = tensor<std::int32_t>({3}, {33685505, -33685505, 33685504}, backend);
+  CHECK(words.template as<bfloat16>().to_vector() ==
+        std::vector<bfloat16>{33816576, -33816576, 33554432});
+  CHECK(full({}, (std::uint64_t{257} << 55) + 1, backend).template as<bfloat16>().item() ==
+        0x102p55);
+}
+
 TEST_ON_BACKENDS(tensors_print_readably, "[tensor]") {
   using detail::message;
   CHECK(message(full<half>({}, 1.5, backend)) == "1.5");

@@ -33,6 +33,7 @@ class Reader {
 
   const Header& header() const { return header_; }
 
+  /// As in NumPy, anything may follow the elements.
   void require_elements(ElementType type) const {
     if (header_.type != type_code(type))
       fail("it holds ", type_name(header_.type), ", not ", name_of(type));
@@ -40,10 +41,6 @@ class Reader {
     if (bytes > left_)
       fail("it is cut off: shape ", header_.shape, " needs ", bytes, " bytes, but only ", left_,
            " follow the header");
-    // NumPy can save array after array to one open file, and loads the first.
-    if (bytes < left_ && !another_array_starts_at(bytes)) {
-      fail("shape ", header_.shape, " needs ", bytes, " bytes, but ", left_, " follow the header");
-    }
   }
 
   void read(void* to, Index bytes) {
@@ -79,14 +76,6 @@ class Reader {
     if (length > Index{1} << 20)
       fail("its header claims ", length, " bytes, and the limit is 1 MB");
     return text_of(length);
-  }
-
-  bool another_array_starts_at(Index offset) const {
-    std::string start(magic.size(), '\0');
-    std::ifstream file(path_, std::ios::binary);
-    file.seekg(offset - left_, std::ios::end)
-        .read(start.data(), static_cast<std::streamsize>(start.size()));
-    return start == magic;
   }
 
   std::filesystem::path path_;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 
 #include "quoin/core/view.hpp"
 
 namespace quoin::detail {
+
+constexpr Index gcd(Index a, Index b) { return b == 0 ? a : gcd(b, a % b); }
 
 /// Asks whether a sum of terms `weight * x`, each with 0 <= x <= limit, can hit a target.
 class BoundedSum {
@@ -15,48 +16,62 @@ class BoundedSum {
     if (weight == 0 || limit == 0) return;
     int place = 0;
     while (place < count_ && terms_[place].weight > weight) ++place;
-    if (place < count_ && terms_[place].weight == weight) {
-      terms_[place].limit += limit;
-      return;
-    }
     for (int i = count_++; i > place; --i) terms_[i] = terms_[i - 1];
-    terms_[place] = {weight, limit, 0, 0};
+    terms_[place] = {weight, limit};
   }
 
   /// The problem is NP-hard, though views made by slicing take a few steps. Strides so tangled
   /// that the search runs out of steps count as a hit, which is the safe answer.
   bool can_reach(Index target) {
-    Index reach = 0;
-    Index divisor = 0;
-    for (int i = count_ - 1; i >= 0; --i) {
-      terms_[i].reach_after = reach;
-      reach += terms_[i].weight * terms_[i].limit;
-      terms_[i].divisor = divisor = std::gcd(divisor, terms_[i].weight);
-    }
-    steps_left_ = Index{1} << 22;
-    return target >= 0 && search(0, target);
+    steps_left_ = Index{1} << 20;
+    return search((1U << count_) - 1, target);
   }
 
  private:
   struct Term {
     Index weight;
     Index limit;
-    Index reach_after;  // the most that the lighter terms can add
-    Index divisor;      // of this weight and all lighter ones
   };
 
-  bool search(int first, Index target) {
-    if (first == count_) return target == 0;
-    const Term& term = terms_[first];
-    if (target % term.divisor != 0) return false;
-    const Index least = ceil_div(std::max<Index>(target - term.reach_after, 0), term.weight);
-    for (Index x = std::min(term.limit, target / term.weight); x >= least; --x) {
-      if (--steps_left_ < 0 || search(first + 1, target - x * term.weight)) return true;
+  /// `open` has a bit for each term whose x is still free.
+  QUOIN_COLD bool search(unsigned open, Index target) {
+    if (open == 0 || target < 0) return target == 0;
+    const int first = std::countr_zero(open);
+    const auto [weight, limit] = terms_[first];
+    Index divisor = weight;
+    Index reach = 0;  // of the lighter terms
+    int partner = first;
+    Index up = 0;  // so many of the first term weigh as much as `down` of its partner
+    Index down = max_elements;
+    for (int i = first + 1; i < count_; ++i) {
+      if ((open >> i & 1U) == 0) continue;
+      const Index common = gcd(weight, terms_[i].weight);
+      divisor = gcd(divisor, common);
+      reach += terms_[i].weight * terms_[i].limit;
+      if (weight / common >= down) continue;
+      partner = i;
+      up = terms_[i].weight / common;
+      down = weight / common;
+    }
+    if (target % divisor != 0) return false;
+
+    const Index most = std::min(limit, target / weight);
+    const Index least = ceil_div(std::max<Index>(target - reach, 0), weight);
+    if (most - least < up + down) return tries(open, target, first, least, most);
+    // Any solution can trade the partner for the first term, until one of them is near its end.
+    return tries(open, target, first, most - up + 1, most) ||
+           tries(open, target, partner, 0, std::min(down - 1, terms_[partner].limit));
+  }
+
+  bool tries(unsigned open, Index target, int term, Index least, Index most) {
+    for (Index x = most; x >= least; --x) {
+      if (--steps_left_ < 0 || search(open ^ 1U << term, target - x * terms_[term].weight))
+        return true;
     }
     return false;
   }
 
-  Term terms_[2 * max_rank + 1] = {};
+  Term terms_[2 * max_rank + 2] = {};
   int count_ = 0;
   Index steps_left_ = 0;
 };
@@ -89,7 +104,7 @@ QUOIN_INLINE ByteSpan byte_span(const View& view) {
 /// meet if the steps can add up to the distance between those two.
 QUOIN_NOINLINE inline bool interleaved_views_meet(const View& a, const View& b) {
   const Index distance = byte_span(b).end - byte_span(a).begin;
-  const Index unit = std::gcd(Index{std::gcd(bytes_of(a.type), bytes_of(b.type))}, distance);
+  const Index unit = gcd(gcd(bytes_of(a.type), bytes_of(b.type)), distance);
   BoundedSum sum;
   for (const View* view : {&a, &b}) {
     const Index width = bytes_of(view->type) / unit;

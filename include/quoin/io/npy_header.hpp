@@ -1,6 +1,7 @@
 // The header of a .npy file: a Python dictionary with the element type, the order and the shape.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <string>
@@ -34,6 +35,32 @@ inline std::string type_name(const std::string& code) {
     if (type_code(type) == code) return name_of(type);
   }
   return "NumPy type '" + code + "'";
+}
+
+/// NumPy also knows each type by a letter and by names. Those that follow a C long are left out,
+/// since their size is that of the machine that wrote them.
+inline std::string_view usual_code(std::string_view code) {
+  constexpr std::string_view spellings[][4] = {{"f2", "e", "float16", "half"},
+                                               {"f4", "f", "float32", "single"},
+                                               {"f8", "d", "float64", "double"},
+                                               {"f8", "float"},
+                                               {"i1", "b", "int8", "byte"},
+                                               {"u1", "B", "uint8", "ubyte"},
+                                               {"i2", "h", "int16", "short"},
+                                               {"u2", "H", "uint16", "ushort"},
+                                               {"i4", "i", "int32", "intc"},
+                                               {"u4", "I", "uint32", "uintc"},
+                                               {"i8", "q", "int64", "longlong"},
+                                               {"u8", "Q", "uint64", "ulonglong"},
+                                               {"c8", "F", "complex64", "csingle"},
+                                               {"c16", "D", "complex128", "cdouble"},
+                                               {"c16", "complex"},
+                                               {"b1", "?", "bool", "bool_"},
+                                               {"V2", "bfloat16"}};
+  for (const auto& row : spellings) {
+    if (!code.empty() && std::find(row, row + 4, code) != row + 4) return row[0];
+  }
+  return code;
 }
 
 /// Throws InvalidArgument with the cause, for the caller to put the file's name to.
@@ -80,6 +107,7 @@ class HeaderParser {
   }
 
   std::string_view quoted() {
+    take("u");  // as Python 2 wrote Unicode
     const char quote = take("\"") ? '"' : '\'';
     if (quote == '\'') expect("'");
     const std::string_view text = rest_.substr(0, rest_.find(quote));
@@ -95,7 +123,7 @@ class HeaderParser {
       header.is_swapped = (code[0] == '<' || code[0] == '>') && code[0] != native_order;
       code.remove_prefix(1);
     }
-    header.type = code.substr(0, 16);
+    header.type = usual_code(code.substr(0, 16));
   }
 
   Shape tuple() {
