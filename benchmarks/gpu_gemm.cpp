@@ -1,5 +1,6 @@
 // GEMM on the OpenCL device.
 #include <quoin/opencl.hpp>
+#include <quoin/opencl/runtime/context.hpp>
 
 #include "gemm_contest.hpp"
 
@@ -40,10 +41,10 @@ void gpu_gemm(const Plan& plan) {
   const quoin::OpenCL gpu;
   contests_of<quoin::half>(plan, "half", gpu);
   contests_of<quoin::bfloat16>(plan, "bfloat16", gpu);
-  if (has_path(context_of(gpu).facts(), GemmPath::wgmma)) {
+  if (context_of(gpu).facts().capability() == 90) {
     Settings settings = Settings::from_environment();
-    settings.gemm_path = name_of(GemmPath::mma);
-    const quoin::OpenCL forced = backend_on(Context::make(chosen_device({}), settings));
+    settings.gemm_path = "mma";
+    const quoin::OpenCL forced = backend_on(Context::make(chosen_device(), settings));
     contests_of<quoin::half>(plan, "half-mma", forced);
     contests_of<quoin::bfloat16>(plan, "bfloat16-mma", forced);
   }

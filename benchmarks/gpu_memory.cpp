@@ -1,6 +1,7 @@
 // The memory-bound operations on the OpenCL device against the plainest copy kernel, and the cost
 // of a call against a bare launch of that kernel.
 #include <quoin/opencl.hpp>
+#include <quoin/opencl/runtime/context.hpp>
 
 #include "memory_contests.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 
 using namespace quoin::detail;
 
-constexpr opencl::SourceFile plain_copy{"plain_copy", {}, R"(
+constexpr opencl::SourceFile plain_copy{"plain_copy", 0, {}, R"(
 kernel void plain_copy(global float4* to, global const float4* from) {
   to[get_global_id(0)] = from[get_global_id(0)];
 })"};
@@ -20,13 +21,17 @@ Contestant make_copy(std::int64_t bytes) {
   opencl::Context& context = opencl::context_of(gpu);
   const auto from = random_values<float>({bytes / 4}).to(gpu);
   const auto to = quoin::empty<float>(from.shape(), gpu);
-  const opencl::Kernel& kernel =
-      context.programs().fitted({plain_copy, context.facts().usual_group(), {}});
-  const std::size_t group = to_size(kernel.group);
+  const std::size_t group = to_size(context.facts().usual_group());
+  const cl::Kernel kernel =
+      context.programs().get({plain_copy, static_cast<int>(group), {}}).handle;
   const std::size_t items = to_size(bytes / 16) / group * group;
-  context.launch(kernel, 1, view_of(to).memory, view_of(from).memory);
   return {"copy",
-          [=, queue = context.queue(), handle = kernel.handle(), kept = std::pair(to, from)] {
+          [=, queue = context.queue(), handle = kernel(), has_arguments = false]() mutable {
+            for (cl_uint i = 0; !has_arguments && i < 2; ++i) {
+              cl_mem memory = buffer_of(i == 0 ? to : from);
+              clSetKernelArg(handle, i, sizeof(cl_mem), &memory);
+            }
+            has_arguments = true;
             opencl::Activity{"copy", "the device"}.check(
                 "clEnqueueNDRangeKernel", clEnqueueNDRangeKernel(queue, handle, 1, nullptr, &items,
                                                                  &group, 0, nullptr, nullptr));

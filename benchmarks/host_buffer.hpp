@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <quoin/cpu/allocation.hpp>
+#include <quoin/cpu/runtime/allocation.hpp>
 
 namespace bench {
 

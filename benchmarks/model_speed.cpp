@@ -8,6 +8,7 @@
 //       that the 128 caused; with random weights
 #include <iostream>
 #include <quoin/opencl.hpp>
+#include <quoin/opencl/runtime/context.hpp>
 #include <quoin/testing.hpp>
 
 #include "../examples/llama/model.hpp"
@@ -17,15 +18,14 @@ namespace {
 
 using namespace quoin;
 
-std::int64_t outlay_of(const Cpu& /*backend*/) { return 0; }
-
-std::int64_t outlay_of(const OpenCL& backend) {
-  detail::opencl::Context& context = detail::opencl::context_of(backend);
+std::int64_t outlay_of(const AnyBackend& backend) {
+  if (!backend.opencl()) return 0;
+  detail::opencl::Context& context = detail::opencl::context_of(*backend.opencl());
   return context.programs().builds() + context.pool().allocations();
 }
 
-template <class T, class Backend>
-void time_model(const llama::Config& config, const Backend& backend) {
+template <class T>
+void time_model(const llama::Config& config, const AnyBackend& backend) {
   constexpr int prompt_length = 512;
   constexpr int generated = 128;
   const auto pattern = uniform<T>({1048573}, -0.03, 0.03, 1, backend);
@@ -38,7 +38,7 @@ void time_model(const llama::Config& config, const Backend& backend) {
         .slice(0, 0, size)
         .reshape(shape);
   };
-  llama::Model<T, Backend> model(config, load, prompt_length + generated, backend);
+  llama::Model<T> model(config, load, prompt_length + generated, backend);
   const std::vector<std::int64_t> prompt =
       uniform<std::int64_t>({prompt_length}, 0, static_cast<double>(config.vocabulary), 2)
           .to_vector();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <quoin/cpu/runtime/context.hpp>
 #include <quoin/quoin.hpp>
 
 #include "harness.hpp"

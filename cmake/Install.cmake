@@ -10,9 +10,10 @@ install(EXPORT quoin NAMESPACE quoin:: FILE quoinTargets.cmake DESTINATION "${pa
 
 # Every release keeps what earlier ones offered.
 write_basic_package_version_file(quoinConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+file(RELATIVE_PATH headers_from_package "${CMAKE_INSTALL_FULL_DATADIR}/cmake/quoin" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/quoinConfig.cmake.in quoinConfig.cmake @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/quoinConfig.cmake" "${PROJECT_BINARY_DIR}/quoinConfigVersion.cmake"
-        DESTINATION "${package_folder}")
+  cmake/Compiled.cmake DESTINATION "${package_folder}")
 
 file(RELATIVE_PATH headers_from_pc "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 foreach(name quoin quoin-opencl)

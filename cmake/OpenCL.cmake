@@ -27,8 +27,8 @@ if(QUOIN_OPENCL STREQUAL AUTO AND NOT quoin_is_top_level AND NOT (quoin_has_open
 endif()
 
 add_library(quoin_opencl INTERFACE)
-add_library(quoin::opencl ALIAS quoin_opencl)
-target_link_libraries(quoin_opencl INTERFACE quoin::quoin)
+quoin_name_target(opencl quoin_opencl)
+target_link_libraries(quoin_opencl INTERFACE quoin)
 
 if(quoin_has_opencl)
   target_include_directories(quoin_opencl SYSTEM INTERFACE "${OpenCL_INCLUDE_DIR}")

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <iostream>
 #include <map>
-#include <numeric>
+
 #include <quoin/io.hpp>
 #include <quoin/opencl.hpp>
 #include <string>
@@ -15,10 +15,8 @@ using namespace quoin;
 namespace {
 
 constexpr const char* usage =
-    "usage: search [--backend cpu|opencl] [--type float|half|double] [--top COUNT] QUERIES.npy "
-    "SHARD.npy...\n"
-    "Each file is one vector or a matrix with a vector in each row, of the given type (default "
-    "float).\n"
+    "usage: search [--backend cpu|opencl|auto] [--top COUNT] QUERIES.npy SHARD.npy...\n"
+    "Each file is one vector or a matrix with a vector in each row, of float, half or double.\n"
     "Prints: query, rank, row (counted through all the shards), cosine.\n";
 
 struct Request {
@@ -45,14 +43,17 @@ Request parse(const std::vector<std::string>& words) {
       request.top < 1) {
     throw std::invalid_argument("--top must be a positive number, not " + top);
   }
+  if (const std::string& type = request.options["--type"];
+      type != "float" && type != "half" && type != "double")
+    throw std::invalid_argument("--type cannot be " +
+                                type);  // it is still taken, though each file says its own
   if (request.files.size() < 2)
     throw std::invalid_argument("queries and at least one shard are needed");
   return request;
 }
 
-Tensor<float> load_vectors(const std::string& path, const std::string& type) {
-  if (type != "float" && type != "half" && type != "double")
-    throw std::invalid_argument("--type cannot be " + type);
+Tensor<float> load_vectors(const std::string& path) {
+  const std::string type = npy_type(path);
   const Tensor<float> x = type == "half"     ? load_npy<half>(path).as<float>()
                           : type == "double" ? load_npy<double>(path).as<float>()
                                              : load_npy<float>(path);
@@ -61,46 +62,70 @@ Tensor<float> load_vectors(const std::string& path, const std::string& type) {
   return x.rank() == 1 ? x.reshape({1, x.size()}) : x;
 }
 
-void print_best(std::int64_t query, const float* scores, std::int64_t count, std::int64_t top) {
-  std::vector<std::int64_t> rows(static_cast<std::size_t>(count));
-  std::iota(rows.begin(), rows.end(), 0);
-  const auto key = [&](std::int64_t row) {
-    return std::pair(std::isnan(scores[row]) ? 2 : -scores[row], row);
-  };
-  const auto end = rows.begin() + std::min(top, count);
-  std::partial_sort(rows.begin(), end, rows.end(),
-                    [&](std::int64_t a, std::int64_t b) { return key(a) < key(b); });
-  for (auto row = rows.begin(); row != end; ++row) {
-    std::cout << query << '\t' << row - rows.begin() + 1 << '\t' << *row << '\t' << scores[*row]
-              << '\n';
+struct Match {
+  float cosine;
+  std::int64_t row;
+
+  /// Better. A NaN is the worst, and of equals the earlier row wins.
+  bool operator<(const Match& other) const {
+    const auto key = [](const Match& match) {
+      return std::pair(std::isnan(match.cosine) ? 2 : -match.cosine, match.row);
+    };
+    return key(*this) < key(other);
   }
+};
+
+/// `best` is a heap of at most `top`, with its worst match in front.
+void offer(std::vector<Match>& best, const Match& match, std::int64_t top) {
+  if (std::ssize(best) == top && best.front() < match) return;
+  best.push_back(match);
+  std::push_heap(best.begin(), best.end());
+  if (std::ssize(best) <= top) return;
+  std::pop_heap(best.begin(), best.end());
+  best.pop_back();
 }
 
-template <class Backend>
-void search(const Request& request, const Backend& backend) {
-  const std::string& type = request.options.at("--type");
-  const auto queries = l2_normalize(load_vectors(request.files[0], type).to(backend));
-  std::vector<Tensor<float, Backend>> shards;
+/// Holds one shard at a time, and the scores of one block of it.
+void search(const Request& request) {
+  constexpr std::int64_t query_block = 256;
+  constexpr std::int64_t row_block = 8192;
+  const AnyBackend backend(request.options.at("--backend"));
+  const auto queries = l2_normalize(load_vectors(request.files[0]).to(backend));
+  const std::int64_t count = queries.shape()[0];
+  std::vector<std::vector<Match>> best(static_cast<std::size_t>(count));
+  std::int64_t rows = 0;
   for (auto file = request.files.begin() + 1; file != request.files.end(); ++file) {
-    shards.push_back(load_vectors(*file, type).to(backend));
-    if (shards.back().shape()[1] != queries.shape()[1]) {
-      throw FileError(*file + " has vectors of length " + std::to_string(shards.back().shape()[1]) +
+    const Tensor<float> shard = load_vectors(*file);
+    if (shard.shape()[1] != queries.shape()[1]) {
+      throw FileError(*file + " has vectors of length " + std::to_string(shard.shape()[1]) +
                       ", but the queries' is " + std::to_string(queries.shape()[1]));
     }
-  }
-  const auto vectors = concat(shards, 0);
-  shards.clear();
-  l2_normalize_into(vectors, vectors);
-
-  std::cerr << "Searching " << vectors.shape()[0] << " vectors on " << backend.name() << '\n';
-  constexpr std::int64_t block = 256;  // bounds the scores held at once
-  for (std::int64_t first = 0; first < queries.shape()[0]; first += block) {
-    const std::int64_t end = std::min(first + block, queries.shape()[0]);
-    const auto scores = gemm(queries.slice(0, first, end), vectors.transpose(0, 1)).to(Cpu());
-    for (std::int64_t i = 0; i < end - first; ++i) {
-      print_best(first + i, scores.slice(0, i, i + 1).data(), scores.shape()[1], request.top);
+    for (std::int64_t top = 0; top < shard.shape()[0]; top += row_block) {
+      const auto vectors = l2_normalize(
+          shard.slice(0, top, std::min(top + row_block, shard.shape()[0])).to(backend));
+      const std::int64_t width = vectors.shape()[0];
+      for (std::int64_t first = 0; first < count; first += query_block) {
+        const auto scores = gemm(queries.slice(0, first, std::min(first + query_block, count)),
+                                 vectors.transpose(0, 1))
+                                .to(Cpu());
+        const float* score = scores.data();
+        for (auto own = best.begin() + first; own != best.begin() + first + scores.shape()[0];
+             ++own) {
+          for (std::int64_t row = rows; row < rows + width; ++row)
+            offer(*own, {*score++, row}, request.top);
+        }
+      }
+      rows += width;
     }
   }
+  std::cerr << "Searched " << rows << " vectors on " << backend.name() << '\n';
+  for (std::size_t query = 0; query < best.size(); ++query) {
+    std::sort_heap(best[query].begin(), best[query].end());
+    int rank = 0;
+    for (const auto& [cosine, row] : best[query])
+      std::cout << query << '\t' << ++rank << '\t' << row << '\t' << cosine << '\n';
+  }
+  if (!std::cout.flush()) throw FileError("the output cannot be written");
 }
 
 }  // namespace
@@ -110,11 +135,7 @@ int main(int count, char** arguments) try {
     std::cout << usage;
     return 0;
   }
-  const Request request = parse({arguments + 1, arguments + count});
-  const std::string& backend = request.options.at("--backend");
-  if (backend != "cpu" && backend != "opencl")
-    throw std::invalid_argument("--backend cannot be " + backend);
-  backend == "cpu" ? search(request, Cpu()) : search(request, OpenCL());
+  search(parse({arguments + 1, arguments + count}));
 } catch (const std::invalid_argument& error) {
   std::cerr << "search: " << error.what() << '\n' << usage;
   return 2;

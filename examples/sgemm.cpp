@@ -12,7 +12,7 @@ using namespace quoin;
 namespace {
 
 constexpr const char* usage =
-    "usage: sgemm [M N K [alpha [beta]]] [--backend opencl|cpu] [--device INDEX|NAME] "
+    "usage: sgemm [M N K [alpha [beta]]] [--backend opencl|cpu|auto] [--device INDEX|NAME] "
     "[--type float|double|half|bfloat16] [--tune]\n";
 
 constexpr const char* help =
@@ -68,9 +68,9 @@ Request parse(const std::vector<std::string>& arguments) {
       numbers.push_back(*at);
     }
   }
-  if (request.backend != "opencl" && request.backend != "cpu")
+  if (request.backend != "opencl" && request.backend != "cpu" && request.backend != "auto")
     throw BadArgument("there is no backend " + request.backend);
-  if (request.backend == "cpu" && (request.tunes || !request.device.empty()))
+  if (request.backend != "opencl" && (request.tunes || !request.device.empty()))
     throw BadArgument("--tune and --device are for the opencl backend");
   if (numbers.empty()) return request;
   if (numbers.size() < 3 || numbers.size() > 5) throw BadArgument("give 3 to 5 numbers, or none");
@@ -82,20 +82,16 @@ Request parse(const std::vector<std::string>& arguments) {
   return request;
 }
 
-template <class T, class Backend>
-bool multiply(const Request& request, const Backend& backend) {
+template <class T>
+bool multiply(const Request& request) {
+  const AnyBackend backend =
+      request.device.empty() ? AnyBackend(request.backend) : OpenCL({.device = request.device});
   const auto a = uniform<T>({request.m, request.k}, -1, 1, /*seed=*/1, backend);
   const auto b = uniform<T>({request.k, request.n}, -1, 1, /*seed=*/2, backend);
   const auto c = uniform<T>({request.m, request.n}, -1, 1, /*seed=*/3, backend);
   const GemmOptions options{.alpha = request.alpha, .beta = request.beta};
-  auto plan = plan_gemm(a, b, c, options);
-  if constexpr (std::is_same_v<Backend, OpenCL>) {
-    if (request.tunes) {
-      tune_gemm(a, b);
-      plan = plan_gemm(a, b, c, options);  // a plan keeps the kernel that it was made with
-    }
-  }
-
+  if (request.tunes) tune_gemm(a.to(*backend.opencl()), b.to(*backend.opencl()));
+  const auto plan = plan_gemm(a, b, c, options);
   const auto out = empty<T>(plan.shape(), backend);
   plan.run(out, a, b, c);  // a driver may put off some work until a kernel's first launch
   backend.synchronize();
@@ -121,12 +117,6 @@ bool multiply(const Request& request, const Backend& backend) {
             << "\nworst error: " << result.worst_error << " at " << result.worst_index << '\n'
             << (result ? "PASSED" : "FAILED: " + result.report) << '\n';
   return result.passed;
-}
-
-template <class T>
-bool multiply(const Request& request) {
-  return request.backend == "cpu" ? multiply<T>(request, Cpu())
-                                  : multiply<T>(request, OpenCL({.device = request.device}));
 }
 
 bool run(const Request& request) {

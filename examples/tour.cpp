@@ -5,8 +5,8 @@
 
 using namespace quoin;
 
-template <class Backend>
-void tour(const Backend& backend) {
+void tour(const AnyBackend& backend) {
+  std::cout << "On " << backend.name() << (backend.is_gpu() ? "" : ", which is not a GPU") << ":\n";
   const auto a = tensor<float>({2, 2}, {1, 2, 3, 4}, backend);
   const auto b = tensor<float>({2, 2}, {0, 1, 1, 0}, backend);
   std::cout << "gemm:\n" << gemm(a, b) << '\n';
@@ -16,12 +16,7 @@ void tour(const Backend& backend) {
 }
 
 int main() try {
-  std::cout << "On " << Cpu().name() << ":\n";
-  tour(Cpu());
-  const OpenCL device;
-  std::cout << "On OpenCL, with " << device.name()
-            << (device.is_gpu() ? "" : ", which is not a GPU") << ":\n";
-  tour(device);
+  for (const char* backend : {"cpu", "opencl"}) tour(AnyBackend(backend));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

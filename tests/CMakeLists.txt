@@ -9,18 +9,18 @@ endif()
 set(QUOIN_ONNX_CASES "${PROJECT_SOURCE_DIR}/../shared/data/onnx" CACHE PATH
     "ONNX node tests as .npy files; they run if this folder exists")
 
-set(topics attention blas concat cpu element gemm network norm npy onnx packed plan rotary tensor testing)
+set(topics attention blas concat cpu element gemm long_sums network norm npy onnx packed plan rotary tensor testing)
 list(TRANSFORM topics APPEND _test.cpp OUTPUT_VARIABLE sources)
-# The kernels are built once, as most users build them. The tests around them build faster with less.
-add_library(test_support OBJECT support/instances.cpp support/padded.cpp)
+# The kernels and the references are optimised. The tests around them build faster without.
+add_library(test_support OBJECT support/references.cpp support/padded.cpp)
 add_library(test_main OBJECT support/main.cpp)
 quoin_configure_target(test_support)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 target_compile_features(test_main PRIVATE cxx_std_20)
 if(NOT MSVC)
-  target_compile_options(test_support PRIVATE -O2)
+  target_compile_options(test_support PRIVATE -O3)
   target_compile_options(test_main PRIVATE -O0)
-  add_compile_options(-O1)
+  add_compile_options(-O0)
 endif()
 if(QUOIN_OPENCL)
   add_compile_definitions(QUOIN_TEST_OPENCL)
@@ -28,22 +28,23 @@ endif()
 
 quoin_add_program(properties properties/main.cpp)
 target_link_libraries(properties PRIVATE test_support)
-target_compile_definitions(properties PRIVATE QUOIN_TEST_INSTANCES)
+target_compile_definitions(properties PRIVATE QUOIN_TEST_REFERENCES)
 
 quoin_add_program(quoin_tests ${sources} support/allocations.cpp)
 find_package(OpenMP QUIET)
 target_link_libraries(quoin_tests PRIVATE test_main test_support $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
-# Files that use the same operations are compiled together, which halves the time of the build.
+# Files are compiled several together, since most of the time of one goes on its headers.
 set_target_properties(quoin_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 function(quoin_compile_together group)
   list(TRANSFORM ARGN APPEND _test.cpp)
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-quoin_compile_together(products blas gemm gemm_paths packed plan)
-quoin_compile_together(tensors concat element norm npy rotary tensor)
-quoin_compile_together(networks attention layers network onnx testing)
-quoin_compile_together(backends cpu interop opencl program_cache strain tuning)
+quoin_compile_together(products blas gemm long_sums packed)
+quoin_compile_together(tensors any_backend concat element norm npy rotary tensor)
+quoin_compile_together(networks attention faults layers network onnx testing)
+quoin_compile_together(backends cpu gemm_paths interop launches opencl plan program_cache strain tuning)
+set_property(TARGET quoin_tests APPEND PROPERTY COMPILE_DEFINITIONS "QUOIN_RELEASED_FILES=\"${CMAKE_CURRENT_SOURCE_DIR}/released\"")
 
 # Keeps a test apart from the user's own cache and tuning.
 set(isolation QUOIN_CACHE_MB=0 "QUOIN_TUNING_FILE=${CMAKE_CURRENT_BINARY_DIR}/no-tuning")
@@ -68,15 +69,20 @@ set(backends cpu)
 if(QUOIN_OPENCL)
   list(APPEND backends opencl)
   target_sources(quoin_tests PRIVATE
-    gemm_choice_test.cpp gemm_paths_test.cpp interop_test.cpp layers_test.cpp opencl_test.cpp
+    any_backend_test.cpp faults_test.cpp gemm_paths_test.cpp interop_test.cpp launches_test.cpp layers_test.cpp opencl_test.cpp
     program_cache_test.cpp strain_test.cpp tuning_test.cpp)
-  foreach(topic context events cache tuning choice fallback layers threads locale)
+  foreach(topic any context events faults cache tuning launches fallback layers threads locale)
     quoin_add_test(opencl.${topic} "[${topic}]" LABELS opencl)
   endforeach()
   foreach(type float double half bfloat16)
     quoin_add_test(opencl.settings.${type} "[settings][${type}]" LABELS opencl long)
   endforeach()
   quoin_add_test(opencl.devices "[devices]" LABELS opencl ENVIRONMENT "POCL_DEVICES=pthread pthread")
+  set_tests_properties(opencl.events PROPERTIES TIMEOUT 120) # a call that blocks would hang
+  quoin_add_test(opencl.unopened "[unopened]" LABELS opencl ENVIRONMENT "QUOIN_DEVICE=no such chip")
+  quoin_add_test(opencl.trace "[trace]" LABELS opencl ENVIRONMENT QUOIN_TRACE=1)
+  set_tests_properties(opencl.trace PROPERTIES
+    PASS_REGULAR_EXPRESSION "quoin: l2norm: [0-9.e+]+ us: norm, 1 groups of [0-9]+, .* VECTOR=4 .*All tests passed")
   quoin_add_test(opencl.attention-paths "[attention-paths]" LABELS opencl long)
   quoin_add_command(opencl.properties COMMAND properties opencl 0 62 100 LABELS opencl)
   quoin_add_command(opencl.properties.many COMMAND properties opencl 1000 620 300 LABELS opencl long)
@@ -98,7 +104,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   quoin_add_test(host.no-amx "[no-amx]" LABELS cpu) # needs a process that has not yet asked
 endif()
 foreach(backend IN LISTS backends)
-  foreach(topic tensor concat gemm complex packed plan blas norm rotary network attention)
+  foreach(topic tensor concat gemm complex packed plan blas norm rotary network attention sums)
     quoin_add_test(${backend}.${topic} "[${backend}][${topic}]~[large]" LABELS ${backend})
   endforeach()
   quoin_add_test(${backend}.large "[${backend}][large]" LABELS ${backend} large)

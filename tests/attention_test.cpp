@@ -1,65 +1,9 @@
+#include "support/attention_case.hpp"
 #include "support/backends.hpp"
-#include "support/padded.hpp"
-
-#if defined(QUOIN_TEST_OPENCL)
-#include "support/opencl_variant.hpp"
-#endif
 
 using namespace quoin;
 using namespace test;
-using detail::MaskKind;
 using testing::compare;
-
-namespace {
-
-struct AttentionCase {
-  int64_t batch;
-  int64_t shared_heads;
-  int64_t group;
-  int64_t queries;
-  int64_t keys;
-  int64_t depth;
-  int64_t value_depth;
-  AttentionOptions options = {};
-  MaskKind mask = MaskKind::none;
-  Placement placement = {Spacing::pitched};
-};
-
-template <class T, class Backend>
-void check_attention(const Backend& backend, const AttentionCase& c) {
-  CAPTURE(c.batch, c.shared_heads, c.group, c.queries, c.keys, c.depth, c.value_depth, c.mask,
-          c.options.causal, c.options.softcap, c.placement.spacing);
-  const auto operand = [&](const Shape& shape, double size, std::uint64_t seed) {
-    return Padded<T, Backend>(values_of(uniform<T>(shape, -size, size, seed)), c.placement, backend)
-        .view();
-  };
-  const auto q = operand({c.batch, c.shared_heads * c.group, c.queries, c.depth}, 5, 1);
-  const auto k = operand({c.batch, c.shared_heads, c.keys, c.depth}, 1, 2);
-  const auto v = operand({c.batch, c.shared_heads, c.keys, c.value_depth}, 1, 3);
-  const Padded<T, Backend> out({{c.batch, q.shape()[1], c.queries, c.value_depth}, {}}, c.placement,
-                               backend);
-  const auto check = [&](const auto&... mask) {
-    attention_into(out.view(), q, k, v, mask..., c.options);
-    const auto want = testing::reference_attention(q, k, v, mask..., c.options);
-    CHECK_MATCH(out.mismatch({values_of(want.values), want.bounds.to_vector()}));
-  };
-  // The last query of each mask sees nothing.
-  const auto masked = [&](const auto& mask, auto hidden) {
-    if (c.queries > 1)
-      mask.slice(-2, c.queries - 1, c.queries)
-          .copy_from(full({}, hidden).broadcast_to({mask.shape()[0], mask.shape()[1], 1, c.keys}));
-    return mask.to(backend);
-  };
-  if (c.mask == MaskKind::boolean)
-    return check(
-        masked(uniform<std::uint8_t>({c.batch, 1, c.queries, c.keys}, 0, 3, 4).template as<bool>(),
-               false));
-  if (c.mask == MaskKind::additive)
-    return check(masked(uniform<T>({1, q.shape()[1], c.queries, c.keys}, -3, 3, 4), T(-INFINITY)));
-  check();
-}
-
-}  // namespace
 
 TEST_ON_TYPES_AND_BACKENDS(attention_is_right_for_prompts_and_for_single_tokens, "[attention]") {
   check_attention<T>(backend, {2, 2, 3, 141, 270, 64, 40, {.causal = true}});
@@ -96,21 +40,10 @@ TEST_ON_BACKENDS(attention_reads_a_cache_through_views, "[attention]") {
   CHECK_PASSES(compare(attention(q, k, v, {.causal = true, .query_offset = 180}), want));
 }
 
-#if defined(QUOIN_TEST_OPENCL)
-TEST_CASE("attention is right on each path that the device has", "[attention-paths]") {
-  using namespace detail::opencl;
-  for (const GemmPath path : {GemmPath::portable, GemmPath::mma, GemmPath::wgmma}) {
-    if (!has_path(context_of(OpenCL()).facts(), path)) continue;
-    const OpenCL backend = opencl_variant(
-        [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = name_of(path); });
-    check_attention<half>(backend, {1, 2, 2, 300, 410, 128, 128, {.causal = true}});
-    check_attention<bfloat16>(backend,
-                              {2, 1, 1, 130, 200, 56, 64, {.softcap = 3}, MaskKind::boolean});
-    for (const auto& [name, reason] : context_of(backend).state<GemmSelector>().failures())
-      FAIL_CHECK(name << ": " << reason);
-  }
+TEST_ON_BACKENDS(a_hidden_key_may_hold_anything, "[attention]") {
+  for (const int64_t queries : {2, 70}) check_hidden_keys<float>(backend, queries, 16);
+  if (std::is_same_v<Backend, Cpu>) check_hidden_keys<half>(backend, 70, 16);
 }
-#endif
 
 TEST_ON_BACKENDS(attention_refuses_bad_arguments, "[attention]") {
   const auto of = [&](const Shape& shape) { return zeros<float>(shape, backend); };

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <quoin/cpu/runtime/context.hpp>
 #include <thread>
 
 #include "support/allocations.hpp"

@@ -1,6 +1,10 @@
-// Each OpenCL GEMM kernel that the device has, forced in turn, and what happens when one fails.
+// Each OpenCL GEMM and attention kernel that the device has, forced in turn, and what happens when
+// one fails.
 #include <cmath>
+#include <quoin/opencl/gemm/selector.hpp>
+#include <quoin/opencl/runtime/executor.hpp>
 
+#include "support/attention_case.hpp"
 #include "support/gemm_case.hpp"
 #include "support/opencl_variant.hpp"
 
@@ -21,20 +25,14 @@ bool check_setting(const OpenCL& gpu, const std::string& setting, int64_t splits
       [&](const auto& out, const auto& a, const auto& b, const auto* c,
           const GemmOptions& options) {
         const detail::View addend = detail::view_of(c == nullptr ? out : *c);
-        const auto problem =
+        auto problem =
             detail::gemm_problem("gemm", detail::view_of(out), detail::view_of(a),
                                  detail::view_of(b), c == nullptr ? nullptr : &addend, options);
-        cl_detail::Context& context = cl_detail::context_of(gpu);
-        cl_detail::for_each_product(problem, [&](const cl_detail::Product& product) {
-          const auto ways = rank_candidates(product.as_case(), context.facts());
-          const auto way = std::find_if(ways.begin(), ways.end(), [&](const auto& each) {
-            return each.choice.config.name() == setting;
-          });
-          ran = way != ways.end();
-          launch_product(context, product, product.as_case(),
-                         ran ? cl_detail::Candidate{{way->choice.config, splits}, way->resident, 0}
-                             : ways.front());
-        });
+        const detail::PreparedGemm prepared =
+            detail::prepare(gpu, problem, detail::Types<T>{}, setting, splits);
+        problem.prepared = prepared.state.get();
+        ran = prepared.kernel == setting;
+        detail::submit_call("gemm", gpu, problem, detail::Types<T>{}, detail::view_of(out));
       });
   return ran;
 }
@@ -43,12 +41,11 @@ template <class T>
 void check_every_setting(const OpenCL& gpu, Precision precision = Precision::full) {
   const cl_detail::GemmCase any{1,         512,  512, 1, detail::element_type_of<T>(),
                                 precision, true, true};
-  for (const auto& way : rank_candidates(any, cl_detail::context_of(gpu).facts())) {
-    const cl_detail::GemmConfig& config = way.choice.config;
-    if (way.choice.splits > 1 ||
-        (precision != Precision::full && config.path() == cl_detail::GemmPath::portable))
+  for (const cl_detail::GemmChoice& choice :
+       rank_choices(any, cl_detail::context_of(gpu).facts())) {
+    if (choice.splits > 1 || (precision != Precision::full && choice.kernel->is_portable()))
       continue;
-    const int64_t m = config.kernel == cl_detail::GemmKernel::thin ? config.tile_m + 1 : 264;
+    const int64_t m = choice.kernel == &cl_detail::thin::kernel ? choice.row.tile.m + 1 : 264;
     test::GemmCase fused{
         {2, 3, m - 1, 333},
         {3, 333, 275},
@@ -57,14 +54,14 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
         {Spacing::odd},
         Shape{275},
         {.alpha = -0.75, .beta = 1.5, .activation = Activation::relu, .precision = precision}};
-    const bool needs_b_along_k = config.tile_n < 32;
+    const bool needs_b_along_k = choice.row.tile.n < 32;
     fused.b_placement.transposed = needs_b_along_k;
-    CHECK(check_setting<T>(gpu, config.name(), 1, fused));
+    CHECK(check_setting<T>(gpu, choice.name(), 1, fused));
     for (const int layout : {1, needs_b_along_k ? 3 : 2}) {
       test::GemmCase plain = sized(m, 536, 712, Spacing::pitched, layout);
       plain.options.precision = precision;
-      CHECK(check_setting<T>(gpu, config.name(), 1, plain));
-      if (layout == 1) CHECK(check_setting<T>(gpu, config.name(), 3, plain));
+      CHECK(check_setting<T>(gpu, choice.name(), 1, plain));
+      if (layout == 1) CHECK(check_setting<T>(gpu, choice.name(), 3, plain));
     }
   }
 }
@@ -115,52 +112,86 @@ TEST_CASE("split is no less accurate than full", "[settings][float]") {
 }
 
 TEST_CASE("the settings of other families of device are right", "[families]") {
-  for (const cl_detail::Family family :
-       {cl_detail::Family::desktop_gpu, cl_detail::Family::mobile_gpu}) {
-    const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings&) {
-      facts.family = family;
-      facts.capability = 0;
-    });
-    check_every_setting<float>(gpu);
+  for (const cl_detail::Vendor vendor : {cl_detail::Vendor::amd, cl_detail::Vendor::arm}) {
+    check_every_setting<float>(opencl_variant([&](DeviceFacts& facts, Settings&) {
+      facts.vendor = vendor;
+      facts.is_gpu = true;
+    }));
   }
 }
 
 TEST_CASE("each path that the device has can be forced", "[fallback]") {
-  for (const auto path :
-       {cl_detail::GemmPath::portable, cl_detail::GemmPath::mma, cl_detail::GemmPath::wgmma}) {
-    const OpenCL gpu = opencl_variant(
-        [&](DeviceFacts&, Settings& settings) { settings.gemm_path = name_of(path); });
-    if (has_path(cl_detail::context_of(gpu).facts(), path)) {
-      check_gemm<half>(gpu, sized(67, 131, 33, Spacing::odd));
-      CHECK(describe(gpu).find(std::string("half: ") + name_of(path)) != std::string::npos);
-      CHECK(describe(gpu).find("gave up") == std::string::npos);
-    } else {
-      CHECK_REFUSED(describe(gpu), "QUOIN_GEMM_PATH", name_of(path), "portable");
+  const auto usable = usable_kernels(cl_detail::context_of(OpenCL()).facts());
+  for (const std::string path : {"portable", "mma", "wgmma"}) {
+    const OpenCL gpu =
+        opencl_variant([&](DeviceFacts&, Settings& settings) { settings.gemm_path = path; });
+    if (std::none_of(usable.begin(), usable.end(),
+                     [&](const auto* kernel) { return kernel->path == path; })) {
+      CHECK_REFUSED(describe(gpu), "QUOIN_GEMM_PATH", path, "portable");
+      continue;
+    }
+    check_gemm<half>(gpu, sized(67, 131, 33, Spacing::odd));
+    CHECK(describe(gpu).find("half: " + path) != std::string::npos);
+    CHECK(describe(gpu).find("gave up") == std::string::npos);
+
+    // Each of these spoils the pieces that Precision::split cuts a float into.
+    for (const float odd_one : {INFINITY, NAN, 1.2345678e-37F, 3.4028e38F}) {
+      CAPTURE(path, odd_one);
+      const auto a = zeros<float>({130, 256});
+      const auto b = full<float>({256, 140}, 0.75F);
+      const auto out = zeros<float>({130, 140}, gpu);
+      a(0, 0) = odd_one;
+      a(1, 9) = 3;
+      b(0, 1) = 0;
+      gemm_into(out, a.to(gpu), b.to(gpu), out, {.precision = Precision::split});
+      CHECK_PASSES(testing::compare(out, testing::reference_gemm(a, b).values, {.ulps = 1}));
     }
   }
 }
 
 TEST_CASE("a fast path that fails to build gives way, and says so", "[fallback]") {
   const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings& settings) {
-    facts.family = cl_detail::Family::nvidia;
-    facts.capability = 90;
+    pose_as_hopper(facts);
     settings.gemm_path = "wgmma";
     settings.build_options = "-Dstore_fragments=+";  // which both fast paths call
   });
   check_gemm<half>(gpu, sized(8, 8, 8));
-  const auto& failures = cl_detail::context_of(gpu).state<cl_detail::GemmSelector>().failures();
-  const auto widest = failures.find("wgmma-f16-128x256-4");
-  const bool was_tried = cl_detail::context_of(gpu).facts().max_group >= 384;
-  REQUIRE((widest != failures.end()) == was_tried);
-  if (was_tried) CHECK(widest->second.find("CL_BUILD_PROGRAM_FAILURE") != std::string::npos);
+  const auto x = uniform<half>({1, 1, 8, 8}, -1, 1, 1, gpu);
+  CHECK_PASSES(testing::compare(attention(x, x, x), testing::reference_attention(x, x, x)));
+  const auto& unusable = cl_detail::context_of(gpu).facts().unusable;
+  CHECK(unusable.at("wgmma-f16-64x64-6").find("clBuildProgram") != std::string::npos);
+  CHECK(unusable.contains("attention on wgmma"));
 }
 
-TEST_CASE("the self-check passes a right kernel and fails a wrong one", "[fallback]") {
-  cl_detail::Context& context = cl_detail::context_of(OpenCL());
-  cl_detail::Candidate way{
-      {{cl_detail::GemmKernel::tiled, cl_detail::Arithmetic::floats, 32, 32, 4, 4, 4}}, 1, 0};
-  const cl_detail::GemmCase across_k{.a_along_k = false};
-  CHECK_NOTHROW(self_check(context, across_k, way));
-  way.choice.config.depth = 3;  // the kernel takes steps of k in pairs, so this repeats one
-  CHECK_FAILS(DeviceError, self_check(context, across_k, way), "failed its self-check");
+TEST_CASE("the self-check passes a right setting and fails a wrong one", "[fallback]") {
+  const auto passes = [](int tile_k) {
+    const cl_detail::GemmChoice choice{&cl_detail::tiled::kernel,
+                                       {.tile = {32, 32}, .tile_k = tile_k, .part = {4, 4}}};
+    return cl_detail::Executor(cl_detail::context_of(OpenCL()))
+        .passes(choice.name(), [&](const DeviceFacts& facts) {
+          return gemm_self_check({.a_along_k = false}, choice, facts);
+        });
+  };
+  CHECK(passes(4));
+  CHECK_FALSE(passes(3));  // the kernel takes steps of k in pairs, so this repeats one
+}
+
+TEST_CASE("attention is right on each path that the device has", "[attention-paths]") {
+  for (const cl_detail::GemmKernel* kernel :
+       usable_kernels(cl_detail::context_of(OpenCL()).facts())) {
+    if (kernel == &cl_detail::thin::kernel) continue;
+    const OpenCL backend = opencl_variant(
+        [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = kernel->path; });
+    CAPTURE(backend.name(), kernel->name);
+    check_attention<half>(backend, {1, 2, 2, 300, 410, 128, 128, {.causal = true}});
+    check_attention<bfloat16>(
+        backend, {2, 1, 1, 130, 200, 56, 64, {.softcap = 3}, detail::MaskKind::boolean});
+    for (const int64_t depth : {64, 128}) {
+      check_hidden_keys<half>(backend, 150, depth);
+      check_hidden_keys<bfloat16>(backend, 150, depth);
+      check_many_keys<half>(backend, 5, depth);
+    }
+    for (const auto& [name, reason] : cl_detail::context_of(backend).facts().unusable)
+      FAIL_CHECK(name << ": " << reason);
+  }
 }

@@ -1,3 +1,4 @@
+#include <quoin/blas.hpp>
 #include <quoin/opencl.hpp>
 
 #include "support/backends.hpp"
@@ -92,4 +93,34 @@ TEST_CASE("a profile lists each operation's kernel and time", "[context]") {
   CHECK(profile.back().operation == "l2norm");
   CHECK(gpu.take_profile().empty());
   CHECK_REFUSED(OpenCL().take_profile(), ".profile = true");
+}
+
+TEST_CASE("a write-only buffer is never read", "[context]") {
+  const OpenCL gpu;
+  const cl::Buffer buffer = buffer_in(gpu, CL_MEM_WRITE_ONLY, 16);
+  const auto out = borrow<float>(buffer(), {2, 2}, gpu);
+  const auto x = full<float>({2, 2}, 1, gpu);
+  CHECK_REFUSED(gemm_into(out, x, x, out), "gemm_into", "CL_MEM_WRITE_ONLY");
+  CHECK_REFUSED(relu(out), "CL_MEM_WRITE_ONLY");
+  const auto blas_with = [&](float beta) {
+    using namespace blas;
+    gemm(gpu, Order::row_major, Op::none, Op::none, 2, 2, 2, 1, {buffer_of(x)}, 2, {buffer_of(x)},
+         2, beta, Buffer<float>{buffer()}, 2);
+  };
+  CHECK_REFUSED(blas_with(1), "blas::gemm", "CL_MEM_WRITE_ONLY");
+  blas_with(0);
+  CHECK(out.to_vector().back() == 2);
+}
+
+TEST_CASE("a copy between devices returns before the source's work is done", "[events]") {
+  const OpenCL source{OpenCLOptions{}};
+  const OpenCL target{OpenCLOptions{}};
+  const auto x = full<float>({1 << 20}, 2, source);
+  const cl::Event gate(clCreateUserEvent(source.context(), nullptr));
+  source.wait_for(gate());
+  add_into(x, x, x);
+  const auto there = x.to(target);  // which would never return if it waited
+  const auto back = add(there, there).to(source);
+  REQUIRE(clSetUserEventStatus(gate(), CL_COMPLETE) == CL_SUCCESS);
+  CHECK(back.to_vector() == std::vector<float>(1 << 20, 8));
 }

@@ -299,3 +299,29 @@ TEST_CASE("bad properties and shapes are refused by name", "[layers]") {
   const auto x = zeros<float>({1, 2, 2, 2});
   CHECK_REFUSED(transpose->forward_into({x}, {x}), "overlaps an input");
 }
+
+TEST_CASE("an update through to() reaches the weight, on either engine and from either backend",
+          "[layers]") {
+  for (const char* engine : {"cpu", "opencl"}) {
+    for (const char* where : {"cpu", "opencl"}) {
+      CAPTURE(engine, where);
+      const AnyBackend backend(where);
+      const auto layer = create_layer(
+          "fully_connected",
+          {"unit=1", "input_shape=1:1:2", "disable_bias=true", "weight_initializer=zeros"}, engine);
+      layer->finalize();
+      const auto x = tensor<float>({1, 1, 1, 2}, {1, 10});
+      const auto step = tensor<float>({2, 1}, {1, 0}, backend);
+      const auto output = [&] { return layer->forward({x})[0].to(Cpu()).item(); };
+      const auto kept = layer->weights()[0].to(backend);
+      for (const float sum : {1.0F, 2.0F}) {
+        add_into(kept, kept, step);
+        CHECK(output() == sum);
+      }
+      layer->weights()[0].to(backend).slice(0, 1, 2).copy_from(full<float>({1, 1}, 3));
+      CHECK(output() == 32);
+      add_into(kept, kept, step);  // which must not bring back the second element's old value
+      CHECK(layer->weights()[0].to(Cpu()).to_vector() == std::vector<float>{3, 3});
+    }
+  }
+}

@@ -151,3 +151,13 @@ TEST_CASE("a failed save leaves the old file whole", "[host]") {
   CHECK_FAILS(FileError, save_npy(folder.path(), zeros<float>({1})), "not a regular file");
 }
 #endif
+
+TEST_CASE("a file that the first release wrote still opens, and is written alike", "[host]") {
+  const test::ScratchFolder folder;
+  const auto x = load_npy<bfloat16>(QUOIN_RELEASED_FILES "/bfloat16.npy");
+  CHECK(x.shape() == Shape{2, 3});
+  CHECK(x.as<float>().to_vector() == std::vector<float>{1, -2, 0.5, 256, 0, 3});
+  save_npy(folder / "again.npy", x);
+  CHECK(test::contents_of(folder / "again.npy") ==
+        test::contents_of(QUOIN_RELEASED_FILES "/bfloat16.npy"));
+}

@@ -60,7 +60,8 @@ TEST_CASE("the pool keeps to the device's limits", "[context]") {
 }
 
 TEST_CASE("without fp64, double is a clear error and the rest works", "[context]") {
-  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings&) { facts.has_fp64 = false; });
+  const OpenCL gpu =
+      opencl_variant([](DeviceFacts& facts, Settings&) { facts.extensions = "cl_khr_fp64_not"; });
   const auto x = zeros<double>({2, 2}, gpu);
   CHECK_FAILS(DeviceError, gemm(x, x), "gemm", "fp64", gpu.name());
   CHECK_FAILS(DeviceError, l2norm(x), "l2norm", "fp64");
@@ -81,7 +82,7 @@ TEST_CASE("kernels keep inside a small device's limits", "[context]") {
   const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings&) {
     facts.max_group = 64;
     facts.local_bytes = 16 << 10;
-    facts.capability = 0;
+    facts.architecture = 0;
   });
   check_gemm<float>(gpu, sized(70, 90, 50, Spacing::odd));
   const auto x = uniform<float>({90, 70}, -1, 1, 1);
@@ -91,8 +92,28 @@ TEST_CASE("kernels keep inside a small device's limits", "[context]") {
 }
 
 TEST_CASE("a failed build names the device, the code and the log", "[context]") {
-  const OpenCL gpu = opencl_variant(
-      [](DeviceFacts&, Settings& settings) { settings.build_options = "-DSquareSum=+"; });
+  const OpenCL gpu =
+      opencl_variant([](DeviceFacts&, Settings& settings) { settings.build_options = "-DWalk=+"; });
   CHECK_FAILS(DeviceError, l2norm(zeros<float>({4}, gpu)), "norm", gpu.name(),
               "CL_BUILD_PROGRAM_FAILURE", "error");
+}
+
+TEST_CASE("a driver that gets the portable kernels wrong is refused by name", "[context]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings& settings) {
+    facts.driver = "a careless driver";
+    settings.build_options = "-Dlocal=private";  // so that work-items share nothing
+  });
+  const auto x = full<float>({2, 2}, 1, gpu);
+  CHECK_FAILS(DeviceError, gemm(x, x), "self-check", gpu.name(), "a careless driver");
+  CHECK_FAILS(DeviceError, add(x, x), "self-check");
+}
+
+TEST_CASE("declaring a tensor opens no device", "[.][unopened]") {
+  CHECK_NOTHROW(Tensor<float, OpenCL>().size() + Tensor<float, AnyBackend>().size());
+  CHECK(PackedMatrix<float, OpenCL>().shape() == Shape{0});
+  CHECK_REFUSED(OpenCL(), "no such chip");
+}
+
+TEST_CASE("a trace has each launch", "[.][trace]") {
+  CHECK(l2norm(full<float>({4}, 1, OpenCL())).item() == 2);
 }

@@ -2,6 +2,10 @@
 #include "support/backends.hpp"
 #include "support/reference.hpp"
 
+#if defined(QUOIN_TEST_OPENCL)
+#include "support/opencl_variant.hpp"
+#endif
+
 using namespace quoin;
 using namespace test;
 using testing::compare;
@@ -47,6 +51,7 @@ void check_plan(const Backend& like, int64_t m, int64_t n, int64_t k, bool packs
 
 TEST_ON_BACKENDS(a_plan_builds_and_allocates_nothing_when_it_runs, "[plan]") {
   check_plan<float>(backend, 1, 33, 9001, false);
+  check_plan<float>(backend, 3, 5, 17001, false);
   check_plan<half>(backend, 201, 303, 405, false);
   check_plan<float>(backend, 21, 303, 405, true);
   check_plan<std::complex<float>>(backend, 67, 69, 71, false);

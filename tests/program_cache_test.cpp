@@ -89,3 +89,24 @@ TEST_CASE("a reader never sees half of what other writers store", "[cache]") {
   second.join();
   CHECK(whole == 200);
 }
+
+TEST_CASE("a self-check that has passed is remembered on disk", "[cache]") {
+  const ScratchFolder folder;
+  builds_for_gemm(folder.path(), " that has not been checked");
+  const std::vector<fs::path> files = folder.files();
+  const auto pass = std::find_if(files.begin(), files.end(), [](const fs::path& file) {
+    return contents_of(file).starts_with("quoin self-check");
+  });
+  REQUIRE(pass != files.end());
+
+  // The same entry, for a driver that would fail, is believed.
+  std::string key = contents_of(*pass);
+  key.erase(key.rfind("passed"));
+  key.insert(key.find("checked\n") + 8, "-Dlocal=private");
+  DiskCache(folder.path(), 64 << 20).store(key, "passed");
+  const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings& settings) {
+    facts.driver += " that has not been checked";
+    settings = {folder.path(), 64 << 20, {}, {}, false, false, "-Dlocal=private"};
+  });
+  CHECK(relu(full<float>({1}, 3, gpu)).item() == 3);
+}

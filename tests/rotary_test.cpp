@@ -165,3 +165,12 @@ TEST_ON_BACKENDS(rotary_refuses_bad_arguments, "[rotary]") {
   CHECK_REFUSED(rotary_embedding(x, table, table.slice(0, 0, 2)), "sin is [2, 4]");
   CHECK_REFUSED(rotary_embedding_into(x.slice(1, 0, 2), x.slice(1, 1, 3)), "overlaps");
 }
+
+TEST_ON_BACKENDS(llama3_scaling_with_equal_factors_slows_only_the_long_waves, "[rotary]") {
+  const auto x = full<float>({1, 4}, 1, backend);
+  const RopeScaling scaling{RopeType::llama3, 8, 64, 1, 1};
+  const std::vector<float> got =
+      rotary_embedding(x, {.offset = 80, .scaling = scaling}).to_vector();
+  CHECK(got[0] == rotary_embedding(x, {.offset = 80}).to_vector()[0]);
+  CHECK(std::abs(got[1] - (std::cos(0.1) - std::sin(0.1))) < 1e-6);
+}

@@ -99,3 +99,21 @@ TEST_CASE("each reference passes its operation, and fails a wrong result", "[hos
   check(attention(head, head, head), reference_attention(head, head, head));
   check(rotary_embedding(x, {.offset = 7}), reference_rotary_embedding(x, {.offset = 7}));
 }
+
+TEST_CASE("the tight checks fail products that the worst-case bound lets through", "[host]") {
+  constexpr std::int64_t k = 4099;
+  const auto a = uniform<float>({9, k}, -1, 1, 1);
+  const auto b = uniform<float>({k, 11}, -1, 1, 2);
+  CHECK_PASSES(compare_gemm(gemm(a, b), a, b));
+  const auto rounded = gemm(a.as<half>().as<float>(), b);
+  CHECK_PASSES(compare(rounded, reference_gemm(a, b)));
+  CHECK(compare_gemm(rounded, a, b).report.find("root mean square") != std::string::npos);
+
+  const auto x = testing::small_integers<bfloat16>({9, k}, 1);
+  const auto y = testing::small_integers<bfloat16>({k, 11}, 2);
+  CHECK_PASSES(compare(gemm(x, y), reference_gemm(x, y)));
+  CHECK_FALSE(compare(gemm(x.slice(1, 1, k), y.slice(0, 1, k)), reference_gemm(x, y)).passed);
+  const auto one_off = gemm(x.as<float>(), y.as<float>());
+  one_off(0, 0) = std::nextafter(one_off(0, 0), INFINITY);
+  CHECK(compare(one_off, reference_gemm(x.as<float>(), y.as<float>())).mismatches == 1);
+}

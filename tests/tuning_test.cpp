@@ -18,8 +18,9 @@ OpenCL tuned_by(const std::filesystem::path& file) {
 const detail::opencl::GemmCase tuned_case{64, 48, 512};
 
 std::string kernel_for_case(const OpenCL& gpu) {
-  const GemmChoice choice = context_of(gpu).state<GemmSelector>().choose(tuned_case).choice;
-  return choice.config.name() + " " + std::to_string(choice.splits);
+  const GemmChoice choice =
+      context_of(gpu).state<GemmSelector>().choose(tuned_case, context_of(gpu).facts());
+  return choice.name() + " " + std::to_string(choice.splits);
 }
 
 }  // namespace
@@ -66,6 +67,7 @@ TEST_CASE("a version 1 tuning file is obeyed, as any editor saves it", "[tuning]
                     " \r\n") == wanted);
   CHECK(kernel_with("quoin-tuning 1\n" + key + "unknown-kernel 1\n") == untuned);
   CHECK(kernel_with("") == untuned);
+  CHECK(kernel_for_case(tuned_by("/dev/null")) == untuned);
   CHECK_FAILS(FileError, kernel_with("quoin-tuning 2\n"), "tuning.txt", "version 2");
   CHECK_FAILS(FileError, kernel_with("quoin-tuning 1\n" + key), "tuning.txt", "line 2");
   CHECK_FAILS(FileError, kernel_with("hello\n"), "line 1", "quoin-tuning 1");

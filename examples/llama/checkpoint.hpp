@@ -28,9 +28,11 @@ class Checkpoint {
     for (const Path& shard : shards) naming(shard, [&] { read_header(shard); });
   }
 
-  template <class T, class Backend>
-  quoin::Tensor<T, Backend> load(const std::string& name, const Shape& shape,
-                                 const Backend& backend) const {
+  bool has(const std::string& name) const { return entries_.contains(name); }
+
+  template <class T>
+  quoin::Tensor<T, quoin::AnyBackend> load(const std::string& name, const Shape& shape,
+                                           const quoin::AnyBackend& backend) const {
     if (!entries_.contains(name)) throw ModelError(listing_, "it has no weight " + name);
     const Entry& entry = entries_.at(name);
     if (!std::equal(shape.begin(), shape.end(), entry.shape.begin(), entry.shape.end())) {

@@ -11,7 +11,8 @@ class Fields {
  public:
   Fields(Path path, Json object) : path_(std::move(path)), object_(std::move(object)) {}
 
-  bool has(const char* key) const { return object_.contains(key) && !object_.at(key).is_null(); }
+  bool is_null(const char* key) const { return object_.contains(key) && object_.at(key).is_null(); }
+  bool has(const char* key) const { return object_.contains(key) && !is_null(key); }
 
   template <class Value>
   Value get(const char* key, Value otherwise) const {
@@ -45,7 +46,7 @@ class Fields {
   Json object_;
 };
 
-inline quoin::RopeScaling read_scaling(const Fields& rope, int64_t longest) {
+inline quoin::RopeScaling read_scaling(const Fields& rope, const Fields& fields) {
   using quoin::RopeType;
   const char* const key = rope.has("type") && !rope.has("rope_type") ? "type" : "rope_type";
   const auto type = rope.get<std::string>(key, "default");
@@ -54,11 +55,12 @@ inline quoin::RopeScaling read_scaling(const Fields& rope, int64_t longest) {
     rope.refuse(key, "default, linear, llama3 or yarn, since no other is supported");
   if (!(rope.get("factor", 0.0) > 0)) rope.refuse("factor", "positive");
   const quoin::RopeScaling usual;
+  const char* const original = "original_max_position_embeddings";
   return {type == "linear"   ? RopeType::linear
           : type == "llama3" ? RopeType::llama3
                              : RopeType::yarn,
           rope.get("factor", 0.0),
-          rope.size("original_max_position_embeddings", longest),
+          fields.size(original, rope.size(original, fields.size("max_position_embeddings", 2048))),
           rope.get("low_freq_factor", usual.low_freq_factor),
           rope.get("high_freq_factor", usual.high_freq_factor),
           rope.get("beta_fast", usual.beta_fast),
@@ -78,7 +80,7 @@ inline Config read_config(const Path& folder) {
   fields.require<std::string>("hidden_act", "silu");
   fields.require("attention_bias", false);
   fields.require("mlp_bias", false);
-  if (type == "mistral") fields.require("sliding_window", Json());
+
   fields.require("quantization_config", Json());
 
   Config config;
@@ -92,6 +94,8 @@ inline Config read_config(const Path& folder) {
   if (config.heads % config.shared_heads != 0)
     fields.refuse("num_key_value_heads", "a divisor of num_attention_heads");
   config.epsilon = fields.get("rms_norm_eps", 1e-6);
+  if (type == "mistral" && !fields.is_null("sliding_window"))
+    config.window = fields.size("sliding_window", 4096);
   config.ties_embeddings = fields.get("tie_word_embeddings", false);
 
   // Version 5 gathers in rope_parameters what version 4 has in rope_scaling and beside it.
@@ -100,7 +104,7 @@ inline Config read_config(const Path& folder) {
   fields.require("partial_rotary_factor", 1.0);
   rope.require("partial_rotary_factor", 1.0);
   config.rope_base = rope.get("rope_theta", fields.get("rope_theta", 10000.0));
-  config.rope_scaling = read_scaling(rope, fields.size("max_position_embeddings", 2048));
+  config.rope_scaling = read_scaling(rope, fields);
   return config;
 }
 

@@ -1,5 +1,6 @@
 // Generates text with a Llama-family model, from its Hugging Face folder.
 #include <charconv>
+#include <cmath>
 #include <iostream>
 #include <quoin/io.hpp>
 #include <quoin/opencl.hpp>
@@ -16,11 +17,13 @@ namespace {
 using namespace llama;
 
 constexpr const char* usage =
-    "usage: llama FOLDER (--ids 1,2,3 | --prompt TEXT) [--tokens N] [--backend cpu|opencl] [--type "
+    "usage: llama FOLDER (--ids 1,2,3 | --prompt TEXT) [--tokens N] [--backend cpu|opencl|auto] "
+    "[--type "
     "float|half|bfloat16] [--logits FILE.npy]\n";
 
 constexpr const char* help =
-    "With --ids, prints the N likeliest ids that follow, one after another. With --prompt, prints\n"
+    "With --ids, prints the N likeliest ids that follow, one after another; `--ids -` reads them\n"
+    "from the standard input. With --prompt, prints\n"
     "text until the model ends it; that needs Python with `pip install tokenizers`. --logits "
     "saves\n"
     "the scores of the first new token. The defaults are 64 tokens, cpu and float.\n";
@@ -47,6 +50,9 @@ Options parse(const std::vector<std::string>& arguments) {
     ++at;
   }
   if (!options.contains("folder")) throw BadArgument("give the model's folder");
+  const std::string& backend = options.at("--backend");
+  if (backend != "cpu" && backend != "opencl" && backend != "auto")
+    throw BadArgument("there is no backend " + backend);
   if (options.contains("--ids") == options.contains("--prompt"))
     throw BadArgument("give either --ids or --prompt");
   return options;
@@ -63,36 +69,47 @@ int64_t parse_number(const std::string& text, const std::string& name, int64_t m
   return value;
 }
 
-template <class T, class Backend>
+std::vector<int64_t> parse_ids(std::istream& list, int64_t vocabulary) {
+  std::vector<int64_t> ids;
+  for (std::string id; std::getline(list >> std::ws, id, ',');)
+    ids.push_back(
+        parse_number(id.substr(0, id.find_last_not_of("\r\n") + 1), "an id", vocabulary - 1));
+  if (ids.empty()) throw BadArgument("--ids is empty");
+  return ids;
+}
+
+template <class T>
 void generate(const Options& options) {
   const Path folder = options.at("folder");
   const int64_t count = parse_number(options.at("--tokens"), "--tokens", 1 << 20);
-  const Config config = read_config(folder);
-  std::vector<int64_t> ids;
+  Config config = read_config(folder);
   std::istringstream list(options.at("--ids"));
-  for (std::string id; std::getline(list >> std::ws, id, ',');)
-    ids.push_back(parse_number(id, "an id", config.vocabulary - 1));
-  if (ids.empty()) throw BadArgument("--ids is empty");
+  std::vector<int64_t> ids = parse_ids(list.str() == "-" ? std::cin : list, config.vocabulary);
 
-  const Backend backend;
+  const quoin::AnyBackend backend(options.at("--backend"));
   const Checkpoint checkpoint(folder);
+  // As in transformers: tied weights may be stored under either name, and two that are stored are
+  // both used.
+  const std::string embeddings = "model.embed_tokens.weight";
+  const bool head_stands_in =
+      config.ties_embeddings && !checkpoint.has(embeddings) && checkpoint.has("lm_head.weight");
+  if (checkpoint.has(embeddings) && checkpoint.has("lm_head.weight"))
+    config.ties_embeddings = false;
   const auto load = [&](const std::string& name, const Shape& shape) {
-    return checkpoint.load<T>(name, shape, backend);
+    return checkpoint.load<T>(head_stands_in && name == embeddings ? "lm_head.weight" : name, shape,
+                              backend);
   };
-  Model<T, Backend> model(config, load, std::ssize(ids) + count, backend);
+  Model<T> model(config, load, std::ssize(ids) + count, backend);
   for (int64_t i = 0; i < count; ++i) {
     const auto logits = model.read(ids);
     if (i == 0 && options.contains("--logits")) save_npy(options.at("--logits"), logits);
     ids = {argmax(logits).item()};
+    if (!std::isfinite(logits.slice(0, ids[0], ids[0] + 1).item()))  // a NaN counts as the largest
+      throw ModelError(
+          folder, "its logits are not finite: a weight is damaged, or --type is too narrow for it");
     std::cout << ids[0] << (i + 1 < count ? ',' : '\n') << std::flush;
+    if (!std::cout) throw std::runtime_error("the output cannot be written");
   }
-}
-
-template <class T>
-void generate_in(const Options& options) {
-  const std::string& backend = options.at("--backend");
-  if (backend != "cpu" && backend != "opencl") throw BadArgument("there is no backend " + backend);
-  backend == "cpu" ? generate<T, quoin::Cpu>(options) : generate<T, quoin::OpenCL>(options);
 }
 
 /// Becomes prompt.py, which tokenises the text and runs this program again with --ids. No shell
@@ -122,9 +139,9 @@ int main(int count, char** values) {
     const std::string& type = options.at("--type");
     if (type != "float" && type != "half" && type != "bfloat16")
       throw BadArgument("there is no type " + type);
-    (type == "float"  ? generate_in<float>
-     : type == "half" ? generate_in<quoin::half>
-                      : generate_in<quoin::bfloat16>)(options);
+    (type == "float"  ? generate<float>
+     : type == "half" ? generate<quoin::half>
+                      : generate<quoin::bfloat16>)(options);
     return 0;
   } catch (const BadArgument& error) {
     std::cerr << "llama: " << error.what() << '\n' << usage;

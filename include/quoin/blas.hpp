@@ -4,5 +4,9 @@
 // included too, takes Buffers. Sizes, offsets, leading dimensions and strides count elements.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include "quoin/blas/gemm.hpp"
 #include "quoin/blas/nrm2.hpp"
+
+#include "quoin/core/restore_macros.inl"

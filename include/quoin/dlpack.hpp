@@ -1,6 +1,8 @@
 // Hands tensors to other libraries, and takes theirs, with no copy. Needs DLPack's own header.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include <dlpack/dlpack.h>
 
 #include <memory>
@@ -8,38 +10,26 @@
 
 #include "quoin/quoin.hpp"
 
-struct _cl_mem;
-
 namespace quoin {
 namespace detail {
 
-template <class T>
-constexpr DLDataType dlpack_type_of() {
-  constexpr int boolean = 6;  // kDLBool, which DLPack's header has only from version 0.8
-  const int code = OneOf<T, bool>        ? boolean
-                   : OneOf<T, bfloat16>  ? int{kDLBfloat}
-                   : Complex<T>          ? int{kDLComplex}
-                   : Real<T>             ? int{kDLFloat}
-                   : std::is_signed_v<T> ? int{kDLInt}
-                                         : int{kDLUInt};
-  return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};
+inline DLDataType dlpack_type_of(ElementType type) {
+  return {static_cast<std::uint8_t>(format_of(type).dlpack_code),
+          static_cast<std::uint8_t>(8 * bytes_of(type)), 1};
 }
 
-template <class Backend>
-inline constexpr DLDeviceType dlpack_device = Memory<Backend>::is_host ? kDLCPU : kDLOpenCL;
-
-template <class T, class Backend>
-Layout dlpack_layout(const DLTensor& theirs) {
+inline Layout dlpack_layout(const DLTensor& theirs, ElementType element, bool is_host) {
   constexpr const char* operation = "from_dlpack";
-  constexpr DLDataType wanted = dlpack_type_of<T>();
+  const DLDataType wanted = dlpack_type_of(element);
   const DLDataType type = theirs.dtype;
-  if (theirs.device.device_type != dlpack_device<Backend>) {
+  const DLDeviceType device = is_host ? kDLCPU : kDLOpenCL;
+  if (theirs.device.device_type != device) {
     refuse(operation, "the device type is ", int{theirs.device.device_type},
-           ", but this backend's is ", int{dlpack_device<Backend>});
+           ", but this backend's is ", int{device});
   }
   if (type.code != wanted.code || type.bits != wanted.bits || type.lanes != 1) {
     refuse(operation, "elements of code ", +type.code, ", ", +type.bits, " bits and ", type.lanes,
-           " lanes are not ", name_of(element_type_of<T>()));
+           " lanes are not ", name_of(element));
   }
   if (theirs.ndim < 0 || theirs.ndim > max_rank)
     refuse(operation, "the rank is ", theirs.ndim, ", but the limit is ", max_rank);
@@ -49,50 +39,37 @@ Layout dlpack_layout(const DLTensor& theirs) {
              : strided_layout(operation, shape, std::span(theirs.strides, shape.size()));
 }
 
-}  // namespace detail
-
-/// Shares the elements, once the backend's queued work is done. The receiver calls the deleter.
-template <class T, class Backend>
-[[nodiscard]] DLManagedTensor* to_dlpack(const Tensor<T, Backend>& x) {
-  static_assert(!std::is_const_v<T>,
-                "quoin: DLPack cannot keep a Tensor<const T> read-only; call clone() first");
+template <class Managed, class T, class Backend>
+Managed* exported(const Tensor<T, Backend>& x) {
   struct Export {
     Tensor<T, Backend> tensor;
-    Shape shape;
-    Shape strides;
-    DLManagedTensor managed;
+    Managed managed;
   };
+  const View view = view_of(x);
   x.backend().synchronize();
-  auto* const held = new Export{x, x.shape(), x.strides(), {}};
+  if (view.device != nullptr) view.device->check(view);
+  auto* const held = new Export{x, {}};
   DLTensor& ours = held->managed.dl_tensor;
-  ours.device = {detail::dlpack_device<Backend>, 0};
+  ours.device = {view.device == nullptr ? kDLCPU : kDLOpenCL, 0};
   ours.ndim = x.rank();
-  ours.dtype = detail::dlpack_type_of<T>();
-  ours.shape = const_cast<std::int64_t*>(held->shape.begin());
-  ours.strides = const_cast<std::int64_t*>(held->strides.begin());
-  if constexpr (detail::Memory<Backend>::is_host) {
-    ours.data = x.data();
-  } else {
-    ours.data = detail::view_of(x).memory;
-    ours.byte_offset = static_cast<std::uint64_t>(x.offset()) * sizeof(T);
-  }
+  ours.dtype = dlpack_type_of(view.type);
+  ours.shape = const_cast<std::int64_t*>(held->tensor.shape().begin());
+  ours.strides = const_cast<std::int64_t*>(held->tensor.strides().begin());
+  ours.data = view.device == nullptr ? view.origin().address<Plain<T>>() : view.memory;
+  ours.byte_offset =
+      view.device == nullptr ? 0 : static_cast<std::uint64_t>(x.offset()) * sizeof(T);
   held->managed.manager_ctx = held;
-  held->managed.deleter = [](DLManagedTensor* self) {
-    delete static_cast<Export*>(self->manager_ctx);
-  };
+  held->managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->manager_ctx); };
   return &held->managed;
 }
 
-/// Shares the elements, and calls the deleter when the last view of them goes. If it refuses the
-/// tensor, that stays the caller's. An OpenCL buffer must be of the backend's context.
-template <class T, class Backend = Cpu>
-Tensor<T, Backend> from_dlpack(DLManagedTensor* managed, const Backend& backend = Backend()) {
-  using namespace detail;
+template <class T, class Managed, class Backend>
+Tensor<T, Backend> imported(Managed* managed, const Backend& backend) {
   constexpr const char* operation = "from_dlpack";
-  constexpr bool is_host = Memory<Backend>::is_host;
+  const bool is_host = Memory<Backend>::device(backend) == nullptr;
   if (managed == nullptr) refuse(operation, "the tensor is null");
   const DLTensor& theirs = managed->dl_tensor;
-  Layout layout = dlpack_layout<T, Backend>(theirs);
+  Layout layout = dlpack_layout(theirs, element_type_of<T>(), is_host);
   const std::uint64_t first =
       theirs.byte_offset + (is_host ? reinterpret_cast<std::uintptr_t>(theirs.data) : 0);
   if (first % (is_host ? alignof(T) : sizeof(T)) != 0)
@@ -101,25 +78,65 @@ Tensor<T, Backend> from_dlpack(DLManagedTensor* managed, const Backend& backend 
   struct Import {
     Backend backend;
     std::shared_ptr<void> memory;
-    DLManagedTensor* managed;
+    Managed* managed;
     ~Import() {
-      Memory<Backend>::drain(backend);  // their owner may reuse the elements at once
+      // Their owner may reuse the elements at once.
+      if (const DeviceMemory* const device = Memory<Backend>::device(backend)) device->drain();
       if (managed != nullptr && managed->deleter != nullptr) managed->deleter(managed);
     }
   };
   const std::shared_ptr<Import> held(new Import{backend, {}, nullptr});
-  if constexpr (is_host) {
-    held->memory = Memory<Backend>::borrow(operation, "the data", backend,
-                                           static_cast<char*>(theirs.data) + theirs.byte_offset,
-                                           layout, element_type_of<T>(), !std::is_const_v<T>);
-  } else {
-    layout.offset = static_cast<Index>(first / sizeof(T));
-    held->memory =
-        Memory<Backend>::borrow(operation, "the data", backend, static_cast<_cl_mem*>(theirs.data),
-                                layout, element_type_of<T>(), !std::is_const_v<T>);
-  }
+  if (!is_host) layout.offset = static_cast<Index>(first / sizeof(T));
+  held->memory =
+      Memory<Backend>::borrow(operation, "the data", backend,
+                              static_cast<char*>(theirs.data) + (is_host ? theirs.byte_offset : 0),
+                              layout, element_type_of<T>(), !std::is_const_v<T>);
   held->managed = managed;
   return Access::make<T>(backend, {held, held->memory.get()}, layout);
 }
 
+}  // namespace detail
+
+/// Shares the elements, once the backend's queued work is done. The receiver calls the deleter.
+template <class T, class Backend>
+[[nodiscard]] DLManagedTensor* to_dlpack(const Tensor<T, Backend>& x) {
+  static_assert(!std::is_const_v<T>,
+                "quoin: to_dlpack cannot keep a Tensor<const T> read-only; call clone(), or "
+                "to_dlpack_versioned");
+  return detail::exported<DLManagedTensor>(x);
+}
+
+/// Shares the elements, and calls the deleter when the last view of them goes. If it refuses the
+/// tensor, that stays the caller's. An OpenCL buffer must be of the backend's context.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> from_dlpack(DLManagedTensor* managed, const Backend& backend = Backend()) {
+  return detail::imported<T>(managed, backend);
+}
+
+#if defined(DLPACK_MAJOR_VERSION)
+/// A Tensor<const T> is flagged as read-only.
+template <class T, class Backend>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(const Tensor<T, Backend>& x) {
+  auto* const managed = detail::exported<DLManagedTensorVersioned>(x);
+  managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+  managed->flags = std::is_const_v<T> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+  return managed;
+}
+
+/// One that is flagged as read-only needs a const T. It is a template so that a null stays the
+/// other's.
+template <class T, class Backend = Cpu, detail::OneOf<DLManagedTensorVersioned> Managed>
+Tensor<T, Backend> from_dlpack(Managed* managed, const Backend& backend = Backend()) {
+  if (managed != nullptr && managed->version.major != DLPACK_MAJOR_VERSION)
+    detail::refuse("from_dlpack", "the major version is ", managed->version.major, ", not ",
+                   DLPACK_MAJOR_VERSION);
+  if (managed != nullptr && (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0 &&
+      !std::is_const_v<T>)
+    detail::refuse("from_dlpack", "the tensor is read-only; ask for const elements");
+  return detail::imported<T>(managed, backend);
+}
+#endif
+
 }  // namespace quoin
+
+#include "quoin/core/restore_macros.inl"

@@ -1,6 +1,8 @@
 // Tensors as NumPy's .npy files.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -35,7 +37,7 @@ class Reader {
 
   /// As in NumPy, anything may follow the elements.
   void require_elements(ElementType type) const {
-    if (header_.type != type_code(type))
+    if (header_.type != format_of(type).numpy_code)
       fail("it holds ", type_name(header_.type), ", not ", name_of(type));
     const Index bytes = dense_layout("load_npy", header_.shape).size() * bytes_of(type);
     if (bytes > left_)
@@ -96,6 +98,11 @@ void save_npy(const std::filesystem::path& path, const Tensor<T, Backend>& x) {
   });
 }
 
+/// The type of a file's elements, as errors name it: "float", "half", "int32", "complex<float>".
+inline std::string npy_type(const std::filesystem::path& path) {
+  return detail::npy::type_name(detail::npy::Reader(path).header().type);
+}
+
 /// The file must hold elements of type T. The result is contiguous, whatever the file's order.
 template <class T, class Backend = Cpu>
 Tensor<T, Backend> load_npy(const std::filesystem::path& path, const Backend& backend = Backend()) {
@@ -123,3 +130,5 @@ Tensor<T, Backend> load_npy(const std::filesystem::path& path, const Backend& ba
 }
 
 }  // namespace quoin
+
+#include "quoin/core/restore_macros.inl"

@@ -1,15 +1,14 @@
-// quoin.hpp and the OpenCL backend. Link with -lOpenCL.
+// quoin.hpp, the OpenCL backend, and AnyBackend. Link with -lOpenCL.
 #pragma once
 
-#include "quoin/opencl/attention.hpp"
-#include "quoin/opencl/backend.hpp"
-#include "quoin/opencl/concat.hpp"
-#include "quoin/opencl/elementwise.hpp"
-#include "quoin/opencl/fill.hpp"
-#include "quoin/opencl/gather.hpp"
-#include "quoin/opencl/gemm.hpp"
+#include "quoin/core/hide_macros.inl"
+
+#include "quoin/opencl/any_backend.hpp"
 #include "quoin/opencl/interop.hpp"
-#include "quoin/opencl/norm.hpp"
-#include "quoin/opencl/rotary.hpp"
-#include "quoin/opencl/rows.hpp"
 #include "quoin/quoin.hpp"
+
+#if !defined(QUOIN_COMPILED)
+#include "quoin/opencl/definitions.hpp"
+#endif
+
+#include "quoin/core/restore_macros.inl"

@@ -1,19 +1,13 @@
 // Tensors, their operations, and the CPU backend. Needs nothing to link but threads.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include "quoin/core/borrow.hpp"
 #include "quoin/core/factories.hpp"
 #include "quoin/core/print.hpp"
 #include "quoin/core/tensor.hpp"
-#include "quoin/cpu/attention.hpp"
 #include "quoin/cpu/backend.hpp"
-#include "quoin/cpu/copy.hpp"
-#include "quoin/cpu/elementwise.hpp"
-#include "quoin/cpu/gather.hpp"
-#include "quoin/cpu/gemm.hpp"
-#include "quoin/cpu/norm.hpp"
-#include "quoin/cpu/rotary.hpp"
-#include "quoin/cpu/rows.hpp"
 #include "quoin/ops/attention.hpp"
 #include "quoin/ops/concat.hpp"
 #include "quoin/ops/elementwise.hpp"
@@ -23,3 +17,9 @@
 #include "quoin/ops/norm.hpp"
 #include "quoin/ops/rotary.hpp"
 #include "quoin/ops/rows.hpp"
+
+#if !defined(QUOIN_COMPILED)
+#include "quoin/cpu/definitions.hpp"
+#endif
+
+#include "quoin/core/restore_macros.inl"

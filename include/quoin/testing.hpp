@@ -1,6 +1,8 @@
 // Checks results: references in fp64, seeded fills, and comparisons. Needs no test framework.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include "quoin/testing/matrices.hpp"
 #include "quoin/testing/reference_concat.hpp"
 #include "quoin/testing/reference_gemm.hpp"
@@ -35,9 +37,15 @@ testing::Reference<W> published(const ExpectedOf<W>& want, const Shape& shape) {
   return {tensor<W>(shape, want.values.at), tensor<double>(shape, want.bounds)};
 }
 
+template <class W>
+testing::Reference<W> published(const ExpectedOf<W>& want) {
+  return published(want, want.values.shape);
+}
+
 template <class A, class B, class Backend>
-testing::Reference<Exact<A>> checked_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
-                                          const ValuesOf<Exact<A>>* c, const GemmOptions& options) {
+ExpectedOf<Exact<A>> checked_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
+                                  const ValuesOf<Exact<A>>* c, const GemmOptions& options,
+                                  Rounding rounding = rounding_of<A>()) {
   constexpr const char* operation = "reference_gemm";
   const Shape shape = product_shape(operation, view_of(a).layout, view_of(b).layout);
   check_gemm_options(operation, view_of(a).type, options, c != nullptr);
@@ -51,9 +59,9 @@ testing::Reference<Exact<A>> checked_gemm(const Tensor<A, Backend>& a, const Ten
     addend.shape = product_shape(operation, dense_layout(operation, left.shape),
                                  dense_layout(operation, right.shape));
   }
-  return published(
-      reference_gemm(left, right, c != nullptr ? &addend : nullptr, options, rounding_of<A>()),
-      shape);
+  auto want = reference_gemm(left, right, c != nullptr ? &addend : nullptr, options, rounding);
+  want.values.shape = shape;
+  return want;
 }
 
 }  // namespace detail::reference
@@ -65,14 +73,45 @@ namespace testing {
 template <class A, class B, class Backend>
 auto reference_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
                     const GemmOptions& options = {}) {
-  return detail::reference::checked_gemm(a, b, nullptr, options);
+  return published(detail::reference::checked_gemm(a, b, nullptr, options));
 }
 
 template <class A, class B, class C, class Backend>
 auto reference_gemm(const Tensor<A, Backend>& a, const Tensor<B, Backend>& b,
                     const Tensor<C, Backend>& c, const GemmOptions& options = {}) {
   const auto addend = detail::reference::values_of(c);
-  return detail::reference::checked_gemm(a, b, &addend, options);
+  return published(detail::reference::checked_gemm(a, b, &addend, options));
+}
+
+/// Holds a product of random operands to the reference's bounds, and the root mean square of its
+/// errors to a far tighter one.
+template <class T, class BackendT, class A, class B, class Backend>
+Comparison compare_gemm(const Tensor<T, BackendT>& got, const Tensor<A, Backend>& a,
+                        const Tensor<B, Backend>& b, const GemmOptions& options = {}) {
+  using namespace detail::reference;
+  return compare_within(values_of(got), checked_gemm(a, b, nullptr, options, rounding_of<T>()));
+}
+
+template <class T, class BackendT, class A, class B, class C, class Backend>
+Comparison compare_gemm(const Tensor<T, BackendT>& got, const Tensor<A, Backend>& a,
+                        const Tensor<B, Backend>& b, const Tensor<C, Backend>& c,
+                        const GemmOptions& options = {}) {
+  using namespace detail::reference;
+  const auto addend = values_of(c);
+  return compare_within(values_of(got), checked_gemm(a, b, &addend, options, rounding_of<T>()));
+}
+
+/// From -2 to 2, in both parts if T is complex. Their products' sums are exact, and reference_gemm
+/// then allows no error but the result's own rounding.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> small_integers(const Shape& shape, std::uint64_t seed,
+                                  const Backend& backend = Backend()) {
+  const auto result = empty<T>(shape);
+  detail::RandomStream stream(seed);
+  for (std::int64_t i = 0; i < result.size() * (detail::Complex<T> ? 2 : 1); ++i)
+    reinterpret_cast<detail::RealPart<T>*>(result.data())[i] =
+        static_cast<detail::RealPart<T>>(std::floor(5 * stream.next()) - 2);
+  return result.to(backend);
 }
 
 template <class T, class Backend>
@@ -168,3 +207,5 @@ Reference<double> reference_attention(const Tensor<Q, Backend>& q, const Tensor<
 
 }  // namespace testing
 }  // namespace quoin
+
+#include "quoin/core/restore_macros.inl"

@@ -1,6 +1,8 @@
 // tune_gemm: measures the ways to do a product on an OpenCL device, and stores the fastest.
 #pragma once
 
+#include "quoin/core/hide_macros.inl"
+
 #include <algorithm>
 #include <chrono>
 #include <functional>
@@ -9,6 +11,8 @@
 #include <vector>
 
 #include "quoin/opencl.hpp"
+#include "quoin/opencl/gemm/plan.hpp"
+#include "quoin/opencl/runtime/context.hpp"
 
 namespace quoin {
 
@@ -28,13 +32,12 @@ struct TuningOptions {
 namespace detail::opencl {
 
 /// The least of a few rounds, each long enough to dwarf the wait at its end.
-template <class Launch>
-double seconds_per_launch(Context& context, const Launch& launch) {
+inline double seconds_per_launch(const OpenCL& backend, FunctionRef<void()> launch) {
   const auto time = [&](int repeats) {
-    context.finish();
+    backend.synchronize();
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < repeats; ++i) launch();
-    context.finish();
+    backend.synchronize();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
            repeats;
   };
@@ -59,95 +62,68 @@ Tensor<Plain<T>, OpenCL> whole_numbers_like(const Tensor<T, OpenCL>& like, std::
 }
 
 template <class T>
-class Tuner {
- public:
-  Tuner(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b, const TuningOptions& options)
-      : options_(options),
-        context_(context_of(a.backend())),
-        a_(a),
-        b_(b),
-        out_(allocate<T>("tune_gemm",
-                         product_shape("tune_gemm", view_of(a).layout, view_of(b).layout),
-                         a.backend())),
-        expected_(empty<T>(out_.shape(), a.backend())) {}
+TuningTrial tune(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b,
+                 const TuningOptions& options) {
+  constexpr const char* operation = "tune_gemm";
+  const OpenCL& backend = a.backend();
+  Context& context = context_of(backend);
+  const DeviceFacts& facts = context.facts();
+  const auto out = allocate<T>(
+      operation, product_shape(operation, view_of(a).layout, view_of(b).layout), backend);
+  GemmProblem problem = gemm_problem(operation, view_of(out), view_of(a), view_of(b), nullptr,
+                                     {.precision = options.precision});
+  const auto lock = context.lock();
+  auto& selector = context.state<GemmSelector>();
+  facts.uses_double(operation, element_type_of<T>());
+  GemmCase each;  // its products are all alike
+  for_each_oriented(problem, facts, [&](const Product& product) { each = product.as_case(); });
+  std::vector<GemmChoice> choices = selector.choices(each, facts);
 
-  TuningTrial run() {
-    const GemmProblem problem = gemm_problem("tune_gemm", view_of(out_), view_of(a_), view_of(b_),
-                                             nullptr, {.precision = options_.precision});
-    TuningTrial best;
-    visit_products(context_, problem, [&](GemmSelector& selector, const Product& product) {
-      if (best.count == 0) best = tune(selector, product);  // the other launches are alike
-    });
-    return best;
-  }
+  PreparedGemm prepared;
+  const auto multiply = [&] { submit_call(operation, backend, problem, Types<T>{}, view_of(out)); };
+  const auto runs = [&](const GemmChoice& choice) {
+    const T never_right(0.5);
+    Memory<OpenCL>::fill(backend, view_of(out), &never_right);
+    prepared = prepare(backend, problem, Types<T>{}, choice.name(), choice.splits);
+    problem.prepared = prepared.state.get();
+    multiply();
+    return prepared.kernel == choice.name();
+  };
+  // Results are compared with the plainest kernel's, on the device: as [1, -1] times the two of
+  // them.
+  const auto plainest = std::find_if(
+      choices.rbegin(), choices.rend(),
+      [](const GemmChoice& choice) { return choice.row.tile_k > 0 && choice.splits == 1; });
+  if (plainest == choices.rend() || !runs(*plainest))
+    throw DeviceError(Activity{operation, facts.name}.says("no kernel can run"));
+  const auto expected = out.clone().reshape({1, -1});
+  const auto is_right = [&] {
+    return static_cast<double>(l2norm(gemm(tensor<T>({2}, {1, -1}, backend),
+                                           concat({out.reshape({1, -1}), expected}, 0)))
+                                   .item()) == 0;
+  };
 
- private:
-  TuningTrial tune(GemmSelector& selector, const Product& product) {
-    const GemmCase problem = product.as_case();
-    std::vector<Candidate> ways = selector.candidates(problem);
-    // Results are compared with the plainest kernel's.
-    const auto plainest = std::find_if(ways.rbegin(), ways.rend(), [](const Candidate& way) {
-      return way.choice.config.kernel == GemmKernel::tiled && way.choice.splits == 1;
-    });
-    if (plainest == ways.rend())
-      throw DeviceError(Activity{"tune_gemm", context_.facts().name}.says("no kernel can run"));
-    run_afresh(product, *plainest);
-    expected_.copy_from(out_);
-    ways.resize(std::min(ways.size(), to_size(options_.max_trials)));
-
-    TuningTrial best{"", infinite<double>()};
-    TunedChoice winner;
-    for (std::size_t i = 0; i < ways.size(); ++i) {
-      const GemmChoice& choice = ways[i].choice;
-      const TuningTrial trial{message(choice.config.name(), " ", choice.splits),
-                              measure(product, ways[i]), static_cast<int>(i + 1),
-                              static_cast<int>(ways.size())};
-      if (options_.on_trial) options_.on_trial(trial);
-      if (trial.seconds < 0.99 * best.seconds) {  // a smaller gain is noise
-        best = trial;
-        winner = {choice.config.name(), choice.splits};
-      }
+  const int count = static_cast<int>(std::min<Index>(std::ssize(choices), options.max_trials));
+  TuningTrial best{"", infinite<double>()};
+  TunedChoice winner;
+  for (int i = 0; i < count; ++i) {
+    const GemmChoice& choice = choices[to_size(i)];
+    const TuningTrial trial{
+        message(choice.name(), " ", choice.splits),
+        runs(choice) && is_right() ? seconds_per_launch(backend, multiply) : infinite<double>(),
+        i + 1, count};
+    if (options.on_trial) options.on_trial(trial);
+    if (trial.seconds < 0.99 * best.seconds) {  // a smaller gain is noise
+      best = trial;
+      winner = {choice.name(), choice.splits};
     }
-    if (best.count == 0)
-      throw DeviceError(
-          Activity{"tune_gemm", context_.facts().name}.says("no kernel gave the right result"));
-    store_tuning(context_.settings().tuning_file, tuning_key(context_.facts().name, problem),
-                 winner);
-    selector.adopt(problem, winner);
-    return best;
   }
-
-  void run_afresh(const Product& product, const Candidate& way) {
-    Memory<OpenCL>::fill(out_.backend(), view_of(out_).origin(), T(0.5),
-                         out_.size());  // never a right result
-    launch_product(context_, product, product.as_case(), way);
-  }
-
-  /// Compares on the device: [1, -1] times the two results, one above the other.
-  bool is_as_expected() const {
-    const auto both = concat({out_.reshape({1, -1}), expected_.reshape({1, -1})}, 0);
-    return static_cast<double>(
-               l2norm(gemm(tensor<T>({2}, {1, -1}, out_.backend()), both)).item()) == 0;
-  }
-
-  double measure(const Product& product, const Candidate& way) {
-    try {
-      run_afresh(product, way);
-    } catch (const UnusableKernel&) {
-      return infinite<double>();
-    }
-    if (!is_as_expected()) return infinite<double>();
-    const GemmCase problem = product.as_case();
-    return seconds_per_launch(context_, [&] { launch_product(context_, product, problem, way); });
-  }
-
-  const TuningOptions& options_;
-  Context& context_;
-  Tensor<T, OpenCL> a_;
-  Tensor<T, OpenCL> b_;
-  Tensor<T, OpenCL> out_;
-  Tensor<T, OpenCL> expected_;
-};
+  if (best.count == 0)
+    throw DeviceError(Activity{operation, facts.name}.says("no kernel gave the right result"));
+  store_tuning(context.settings().tuning_file, tuning_key(facts.name, each), winner);
+  selector.adopt(tuning_key(facts.name, each), winner);
+  return best;
+}
 
 }  // namespace detail::opencl
 
@@ -163,12 +139,13 @@ TuningTrial tune_gemm(const Tensor<A, OpenCL>& a, const Tensor<B, OpenCL>& b,
       refuse("tune_gemm", a.shape(), " times ", b.shape(), " has no work to tune");
     if (options.max_trials < 1)
       refuse("tune_gemm", "max_trials is ", options.max_trials, ", but must be positive");
-    return opencl::Tuner<Plain<A>>(opencl::whole_numbers_like(a, 1),
-                                   opencl::whole_numbers_like(b, 2), options)
-        .run();
+    return opencl::tune(opencl::whole_numbers_like(a, 1), opencl::whole_numbers_like(b, 2),
+                        options);
   } else {
     return {};
   }
 }
 
 }  // namespace quoin
+
+#include "quoin/core/restore_macros.inl"

@@ -1,5 +1,5 @@
 // An entry that is damaged or replaced gives the program that was stored, or nothing.
-#include <quoin/opencl/disk_cache.hpp>
+#include <quoin/opencl/runtime/disk_cache.hpp>
 
 #include "fuzz.hpp"
 

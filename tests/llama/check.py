@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy
 
@@ -74,6 +75,7 @@ def check_refusals() -> None:
         (with_fields(rope_scaling={"type": "dynamic"}), 'config.json: type is "dynamic"'),
         (with_fields(hidden_size="wide"), 'config.json: hidden_size is "wide"'),
         (with_fields(intermediate_size=41), "but config.json makes it [41, 32]"),
+        (lambda folder: (folder / SHARD).write_bytes((folder / SHARD).read_bytes()[:-2] + b"\xff\x7f"), "logits are not finite"),
         (with_fields(num_hidden_layers=3), "index.json: it has no weight model.layers.2"),
     ]
     for edit, words in faults:
@@ -83,6 +85,84 @@ def check_refusals() -> None:
     for bad in (["--ids", "64"], ["--ids", "1,,2"], ["--ids", "1", "--type", "int"], ["--tokens"], []):
         result = run(HERE / "tied-yarn", *bad)
         assert result.returncode == 2 and "usage:" in result.stderr, result
+
+
+def logits_with(edit: Callable[[Path], object], ids: list[int], backend: str = "cpu") -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = Path(scratch) / "logits.npy"
+        result = run(edited_copy(scratch, edit), "--ids", ",".join(map(str, ids)), "--tokens", 1, "--logits", saved, "--backend", backend)
+        assert result.returncode == 0, result.stderr
+        return numpy.load(saved)
+
+
+def renaming(old: str, new: str, **fields: object) -> Callable[[Path], object]:
+    def edit(folder: Path) -> None:
+        with_fields(**fields)(folder)
+        for shard in folder.glob("*.safetensors"):
+            shard.write_bytes(shard.read_bytes().replace(f'"{old}"'.encode(), f'"{new}"'.ljust(len(old) + 2).encode()))
+
+    return edit
+
+
+def check_config_forms() -> None:
+    ids = [i * i % 61 for i in range(90)]
+    plain = logits_with(with_fields(), ids)
+    assert (logits_with(with_fields(tie_word_embeddings=True), ids) == plain).all(), "a stored lm_head is used"
+    embeddings = "model.embed_tokens.weight"
+    only_head = logits_with(renaming(embeddings, "unused", tie_word_embeddings=True), ids)
+
+    def head_as_embeddings(folder: Path) -> None:
+        renaming(embeddings, "unused", tie_word_embeddings=True)(folder)
+        for shard in folder.glob("*.safetensors"):
+            whole = shard.read_bytes()
+            end = 8 + int.from_bytes(whole[:8], "little")
+            header = whole[8:end].replace(b"lm_head.weight", embeddings.encode())
+            shard.write_bytes(len(header).to_bytes(8, "little") + header + whole[end:])
+
+    assert (only_head == logits_with(head_as_embeddings, ids)).all() and (only_head != plain).any()
+
+    scaling = json.loads((HERE / "sharded-llama3/config.json").read_bytes())["rope_parameters"]
+    inside = logits_with(with_fields(rope_parameters=scaling | {"original_max_position_embeddings": 8}), ids)
+    assert (inside == logits_with(with_fields(original_max_position_embeddings=8), ids)).all() and (inside != plain).any()
+    equal, nearly = (logits_with(with_fields(rope_parameters=scaling | {"high_freq_factor": high}), ids) for high in (1, 1 + 1e-9))
+    assert (equal == nearly).all() and (equal != plain).any()
+
+
+def check_sliding_window() -> None:
+    # Through two layers, a window of 5 reaches 8 tokens back, and no further.
+    ids = [i * i % 61 for i in range(600)]
+    for backend in ("cpu", "opencl"):
+        as_given, far, near = (
+            logits_with(with_fields(model_type="mistral", sliding_window=5), [*ids[:place], 63, *ids[place + 1 :]], backend) for place in (0, 590, 591)
+        )
+        assert (as_given == far).all() and (as_given != near).any()
+    unsaid, usual, none = (
+        logits_with(with_fields(model_type="mistral", **window), 7 * ids) for window in ({}, {"sliding_window": 4096}, {"sliding_window": None})
+    )
+    assert (unsaid == usual).all() and (unsaid != none).any()
+
+
+def check_prompts() -> None:
+    words = {f"w{number}": number for number in range(64)}
+    tokenizer = {
+        "version": "1.0",
+        "truncation": {"direction": "Right", "max_length": 2, "strategy": "LongestFirst", "stride": 0},
+        "padding": {"strategy": {"Fixed": 9}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "w0"},
+        "pre_tokenizer": {"type": "Whitespace"},
+        "model": {"type": "WordLevel", "vocab": words, "unk_token": "w10"},
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = edited_copy(scratch, with_fields(model_type="mistral", sliding_window=8, eos_token_id=None))
+        (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+        for prompt, ids in (("w5 w6 w7 w8", "5,6,7,8"), ("x " * 44000, ",".join(["10"] * 20))):
+            wanted = run(folder, "--ids", ids, "--tokens", 3).stdout.strip().split(",")
+            result = run(folder, "--prompt", prompt, "--tokens", 3)
+            assert result.stdout.split() == [f"w{number}" for number in wanted], result.stderr
+        command = [sys.argv[1], str(folder), "--prompt", "w5", "--tokens", "100000"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as closed:
+            assert closed.stdout is not None and closed.stderr is not None
+            closed.stdout.close()
+            assert closed.stderr.read() == b""
 
 
 def check_real_model() -> None:
@@ -103,4 +183,7 @@ if __name__ == "__main__":
             check_model(HERE / name, HERE / f"{name}.json")
         check_version_4_config()
         check_refusals()
+        check_config_forms()
+        check_sliding_window()
+        check_prompts()
         check_real_model()

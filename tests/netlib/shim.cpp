@@ -50,7 +50,7 @@ void multiply(const Backend& backend, blas::Op op_a, blas::Op op_b, int m, int n
 
 template <class... Arguments>
 void fortran_gemm(std::string_view routine, Arguments... arguments) {
-  static const bool on_cpu = detail::opencl::environment("QUOIN_SHIM_BACKEND") == "cpu";
+  static const bool on_cpu = std::getenv("QUOIN_SHIM_BACKEND") == std::string("cpu");
   ++call_count.calls;
   try {
     on_cpu ? multiply(Cpu(), arguments...) : multiply(OpenCL(), arguments...);

@@ -7,8 +7,8 @@
 #if defined(QUOIN_TEST_OPENCL)
 #include <quoin/opencl.hpp>
 #endif
-#if defined(QUOIN_TEST_INSTANCES)
-#include "../support/instances.hpp"
+#if defined(QUOIN_TEST_REFERENCES)
+#include "../support/references.hpp"
 #endif
 #include "passes.hpp"
 #include "products.hpp"

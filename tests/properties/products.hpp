@@ -33,10 +33,15 @@ std::string random_gemm(Draw<Backend>& draw) {
   Shape right = left;
   right[-2] = sizes[2];
   right[-1] = sizes[1];
-  const auto a = draw.template values<T>(draw.part_of(left, 2));
-  const auto b = draw.template values<T>(draw.part_of(right, 2));
+  const bool is_exact = draw.one_in(2);
+  const auto values = [&](const Shape& shape) {
+    return is_exact ? small_integers<T>(shape, static_cast<std::uint64_t>(draw.below(1000)))
+                    : draw.template values<T>(shape);
+  };
+  const auto a = values(draw.part_of(left, 2));
+  const auto b = values(draw.part_of(right, 2));
   const bool has_c = draw.one_in(2);
-  const auto c = draw.template values<T>(draw.part_of({sizes[0], sizes[1]}));
+  const auto c = values(draw.part_of({sizes[0], sizes[1]}));
   const quoin::GemmOptions options = random_gemm_options<T>(draw, has_c);
 
   const auto want = reference_gemm(a, b, has_c ? &c : nullptr, options, rounding_of<T>());

@@ -19,7 +19,7 @@ assemble() {
   group=$(sed -n 's/^#define GROUP //p' "$1")
   "$CLANG" -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march="${target%a}" -O3 -S -w \
     -Xclang -target-feature -Xclang +ptx78 -include "$here/builtins.cl" "$1" -o "$stem.ptx"
-  sed -i -e 's|// LATE ||' -e "s|^\.target .*|.target $target|" -e 's|^\.version .*|.version 8.3|' "$stem.ptx"
+  sed -i -e 's|// sm_90a only: ||' -e "s|^\.target .*|.target $target|" -e 's|^\.version .*|.version 8.3|' "$stem.ptx"
   "$PTXAS" -arch="$target" --maxntid="$group" --minnctapersm=1 -v "$stem.ptx" -o "$stem.cubin" 2>"$stem.log" ||
     { cat "$stem.log"; exit 1; }
   if grep -H 'Performance Loss' "$stem.log"; then exit 1; fi

@@ -19,3 +19,6 @@ BUILTIN void vstore_half_rte(float x, size_t i, private half* to) {
 }
 BUILTIN long clamp(long x, long low, long high) { return x < low ? low : min(x, high); }
 BUILTIN float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
+BUILTIN int isfinite(float x) { return __builtin_isfinite(x); }
+BUILTIN int atomic_min(local int* at, int x) { return __sync_fetch_and_min(at, x); }
+BUILTIN int atomic_max(local int* at, int x) { return __sync_fetch_and_max(at, x); }

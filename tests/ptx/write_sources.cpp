@@ -2,41 +2,47 @@
 // A file's name ends with the target to assemble it for.
 #include <fstream>
 #include <iostream>
-#include <quoin/opencl.hpp>
-#include <string>
+#include <quoin/opencl/attention/plan.hpp>
+#include <quoin/opencl/gemm/plan.hpp>
 
 namespace {
 
 using namespace quoin::detail;
 using namespace quoin::detail::opencl;
 
-Product sample_product(Arithmetic arithmetic, int variant) {
+DeviceFacts nvidia(int capability, const char* path = "") {
+  return {.vendor = Vendor::nvidia,
+          .architecture = capability,
+          .extensions = "cl_khr_fp64",
+          .max_group = 1024,
+          .forced_path = path};
+}
+
+GemmProblem sample_product(Arithmetic arithmetic, int variant) {
   constexpr Index side = 1024;
   const ElementType narrow = variant % 2 == 0 ? ElementType::bfloat16 : ElementType::float16;
-  const ElementType wide =
-      arithmetic == Arithmetic::doubles ? ElementType::float64 : ElementType::float32;
-  const ElementType out = arithmetic == Arithmetic::sixteen_bits ? narrow : wide;
-  const ElementType in = arithmetic == Arithmetic::split ? ElementType::bfloat16 : out;
-  const auto square = [&](ElementType type, bool along_rows) {
-    return Operand{
-        nullptr, type, side, side, {0, along_rows ? side : 1, along_rows ? 1 : side, 0, 0, 0}};
-  };
-  Product product{square(out, true),
-                  square(in, variant == 0),
-                  square(in, variant == 0 || arithmetic == Arithmetic::tf32),
-                  square(out, true),
-                  1,
-                  1,
-                  1,
-                  0,
-                  quoin::Activation::none,
-                  quoin::Precision::full};
+  const ElementType type = arithmetic == Arithmetic::sixteen_bits ? narrow
+                           : arithmetic == Arithmetic::doubles    ? ElementType::float64
+                                                                  : ElementType::float32;
+  static Index any_buffer = 0;
+  const Matrix plain{{&any_buffer, 0, type}, side, 1};
+  GemmProblem problem{.m = side,
+                      .n = side,
+                      .k = side,
+                      .out = plain,
+                      .a = variant == 0 ? plain : plain.transposed(),
+                      .b = variant == 0 ? plain.transposed() : plain,
+                      .c = {}};
+  problem.precision = arithmetic == Arithmetic::tf32    ? quoin::Precision::tf32
+                      : arithmetic == Arithmetic::split ? quoin::Precision::split
+                                                        : quoin::Precision::full;
   if (variant == 2) {
-    product.c.memory = &product;  // any address says that there is a c
-    product.activation = quoin::Activation::relu;
-    product.out.at.offset = 1;
+    problem.c = plain;
+    problem.beta = 1;
+    problem.activation = quoin::Activation::relu;
+    problem.out.origin.offset = 1;
   }
-  return product;
+  return problem;
 }
 
 }  // namespace
@@ -46,30 +52,49 @@ int main(int count, char** arguments) {
     std::cerr << "usage: write_sources FOLDER\n";
     return 2;
   }
-  const auto write = [&](const std::string& name, const char* target, const KernelSpec& spec) {
-    std::ofstream(message(arguments[1], "/", name, ".", target, ".cl")) << spec.text();
+  const auto write = [&](const Plan& plan, const DeviceFacts& facts) {
+    for (const Launch& launch : plan.launches) {
+      if (launch.variant == nullptr || launch.variant->path.empty()) continue;
+      std::ofstream(message(arguments[1], "/", launch.program.file->name, "-",
+                            launch.program.digest(),
+                            facts.capability() == 80 ? ".sm_80.cl" : ".sm_90a.cl"))
+          << launch.program.text(facts);
+    }
   };
-  for (const GemmTuning& row : tunings::nvidia) {
-    const GemmConfig& config = row.config;
-    for (int variant = 0; variant < 3 && config.path() != GemmPath::portable; ++variant) {
-      // Outside the driver, ptxas allows other targets only 48 KB of local memory.
-      const bool fits_ampere = config.path() == GemmPath::mma &&
-                               config.depth * (config.tile_m + config.tile_n) <= 48 * 8;
-      const int capability = fits_ampere && variant > 0 ? 80 : 90;
-      write(message(config.name(), "-", variant), capability == 80 ? "sm_80" : "sm_90a",
-            gemm_spec(config, sample_product(config.arithmetic, variant), capability));
+  for (const GemmKernel* kernel : {&mma::kernel, &wgmma::kernel}) {
+    for (const GemmTuning& row : kernel->tunings(nvidia(90))) {
+      for (int variant = 0; variant < 3; ++variant) {
+        // Outside the driver, ptxas allows other targets only 48 KB of local memory.
+        const bool fits_ampere =
+            kernel == &mma::kernel && row.stages * (row.tile.m + row.tile.n) <= 48 * 8;
+        const DeviceFacts facts = nvidia(fits_ampere && variant > 0 ? 80 : 90);
+        GemmSelector selector = GemmSelector().frozen({GemmChoice{kernel, row}.name(), 1});
+        write(plan_of(sample_product(row.arithmetic, variant), facts, selector), facts);
+      }
     }
   }
   for (const Index depth : {64, 128}) {
-    AttentionProblem problem{};
-    problem.type = depth == 64 ? ElementType::float16 : ElementType::bfloat16;
-    problem.depth = depth;
-    problem.scale = 1;
-    problem.mask_kind = depth == 64 ? MaskKind::additive : MaskKind::none;
-    write(message("attention-wgmma-", depth), "sm_90a", matrix_unit_spec(problem, GemmPath::wgmma));
-    write(message("attention-mma-", depth), depth == 64 ? "sm_80" : "sm_90a",
-          matrix_unit_spec(problem, GemmPath::mma));
+    for (const Index keys : {1000, 100000}) {
+      const HeadOperand x{nullptr, {0, 0, 0, depth, 1}};
+      const AttentionProblem problem{depth == 64 ? ElementType::float16 : ElementType::bfloat16,
+                                     1,
+                                     1,
+                                     1,
+                                     keys,
+                                     keys,
+                                     depth,
+                                     depth,
+                                     0,
+                                     1,
+                                     0,
+                                     depth == 64 ? MaskKind::additive : MaskKind::none,
+                                     x,
+                                     x,
+                                     x,
+                                     x,
+                                     x};
+      for (const DeviceFacts& facts : {nvidia(90), nvidia(depth == 64 ? 80 : 90, "mma")})
+        write(plan_of(problem, facts), facts);
+    }
   }
-  write("maps-f16", "sm_90a", tensor_maps_spec(ElementType::float16));
-  write("maps-tf32", "sm_90a", tensor_maps_spec(ElementType::float32));
 }

@@ -1,5 +1,5 @@
 // Makes each OpenCL call fail in turn.
-#include <optional>
+#include <thread>
 
 #include "../support/catch.hpp"
 #include "../support/opencl_variant.hpp"
@@ -47,6 +47,9 @@ void fail_each_call(const Scenario& scenario) {
       CAPTURE(failure.calls_to_pass, failure.code);
       const std::int64_t references = references_held;
       exceptions += scenario(failure) ? 1 : 0;
+      for (int waits = 0; references_held != references && waits < 1000; ++waits)
+        std::this_thread::sleep_for(
+            std::chrono::milliseconds(1));  // a driver's callback may still hold one
       CHECK(references_held == references);
       ++failure.calls_to_pass;
     } while (!shim.failed.empty());
@@ -58,7 +61,7 @@ void fail_each_call(const Scenario& scenario) {
 /// make.
 OpenCL cold_backend(const std::filesystem::path& cache) {
   using namespace detail::opencl;
-  static const Device device = chosen_device({});
+  static const Device device = chosen_device();
   Settings settings;
   settings.cache_folder = cache;
   settings.cache_bytes = 256 << 20;
@@ -146,6 +149,31 @@ TEST_CASE("a bad index is still reported after a wait that failed", "[quick]") {
   CHECK(fails_clearly({1, 1, CL_INVALID_OPERATION}, [&] { gpu.synchronize(); }));
   CHECK_REFUSED(gpu.synchronize(), "index 99");
   CHECK_NOTHROW(gpu.synchronize());
+}
+
+TEST_CASE("any call may fail while a tensor moves between devices", "[quick]") {
+  fail_each_call([&](const Shim& failure) {
+    const auto x = full<float>({4}, 2, cold_backend({}));
+    const OpenCL other = cold_backend({});
+    float got = 2;
+    const bool has_failed = fails_clearly(failure, [&] { got = x.to(other).to_vector().back(); });
+    CHECK(got == 2);
+    return has_failed;
+  });
+}
+
+TEST_CASE("a device that quoin cannot use is left out, and the reason given", "[quick]") {
+  const std::pair<Claim, const char*> lacks[] = {
+      {{CL_DEVICE_AVAILABLE, std::string(4, '\0')}, "is not available"},
+      {{CL_DEVICE_COMPILER_AVAILABLE, std::string(4, '\0')}, "has no compiler"},
+      {{CL_DEVICE_VERSION, "OpenCL 1.1 Mesa"}, "older than OpenCL 1.2"},
+      {{CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"}, "no 64-bit integers"}};
+  for (const auto& [claim, reason] : lacks) {
+    shim.claim = claim;
+    CHECK(opencl_devices().empty());
+    CHECK_FAILS(DeviceError, OpenCL(OpenCLOptions{}), reason);
+  }
+  shim = {};
 }
 
 TEST_CASE("a driver that fails has no devices", "[quick]") {

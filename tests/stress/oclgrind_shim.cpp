@@ -4,7 +4,7 @@
 // released buffer for the next. So here a kernel does the writes, and no buffer is released.
 #include <dlfcn.h>
 
-#include <quoin/opencl/khronos.hpp>
+#include <quoin/opencl/runtime/khronos.hpp>
 
 namespace {
 

@@ -1,9 +1,9 @@
 #include "shim.hpp"
 
-#include <quoin/opencl/calls.hpp>
+#include <quoin/opencl/runtime/calls.hpp>
 
 test::Shim test::shim;
-std::int64_t test::references_held = 0;
+std::atomic<std::int64_t> test::references_held = 0;
 
 namespace {
 
@@ -15,6 +15,15 @@ Result intercept(Result (*own)(Arguments...), std::string_view name, Arguments..
   if (name.starts_with("clRetain") || name.starts_with("clRelease")) {
     references_held += name.starts_with("clRetain") ? 1 : -1;
     return own(arguments...);
+  }
+  if (name == "clSetUserEventStatus") return own(arguments...);
+  if constexpr (std::is_same_v<decltype(own), decltype(&clGetDeviceInfo)>) {
+    const auto [device, question, room, value, size] = std::tuple(arguments...);
+    if (question == shim.claim.question) {
+      if (size != nullptr) *size = shim.claim.answer.size();
+      if (value != nullptr) shim.claim.answer.copy(static_cast<char*>(value), room);
+      return CL_SUCCESS;
+    }
   }
   if (shim.calls_to_fail > 0 && shim.calls_to_pass-- <= 0) {
     --shim.calls_to_fail;

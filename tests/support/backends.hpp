@@ -8,7 +8,7 @@
 #endif
 
 #include "catch.hpp"
-#include "instances.hpp"
+#include "references.hpp"
 
 namespace test {
 

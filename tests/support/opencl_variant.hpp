@@ -2,6 +2,7 @@
 #pragma once
 
 #include <quoin/opencl.hpp>
+#include <quoin/opencl/runtime/context.hpp>
 
 namespace test {
 
@@ -12,7 +13,7 @@ using quoin::detail::opencl::Settings;
 template <class Change>
 quoin::OpenCL opencl_variant(const Change& change) {
   using namespace quoin::detail::opencl;
-  Device device = chosen_device({});
+  Device device = chosen_device();
   Settings settings;
   change(device.facts, settings);
   return backend_on(Context::make(device, settings));
@@ -20,6 +21,13 @@ quoin::OpenCL opencl_variant(const Change& change) {
 
 inline quoin::OpenCL fresh_opencl() {
   return opencl_variant([](DeviceFacts&, Settings&) {});
+}
+
+/// Has the device pass for an H100, whose fast paths it cannot build unless it is one.
+inline void pose_as_hopper(DeviceFacts& facts) {
+  facts.vendor = quoin::detail::opencl::Vendor::nvidia;
+  facts.architecture = 90;
+  facts.is_gpu = true;
 }
 
 inline std::int64_t builds_of(const quoin::OpenCL& backend) {

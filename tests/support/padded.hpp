@@ -53,6 +53,11 @@ ValuesOf<Exact<T>> random_values(const Shape& shape, std::uint64_t seed) {
   return values_of(quoin::uniform<T>(shape, -1, 1, seed));
 }
 
+template <class T>
+ValuesOf<Exact<T>> small_integers(const Shape& shape, std::uint64_t seed) {
+  return values_of(quoin::testing::small_integers<T>(shape, seed));
+}
+
 /// Rounds each value to T.
 template <class T>
 Values rounded(Values values) {

@@ -8,6 +8,10 @@
 struct _cl_mem;
 
 namespace quoin {
+class AnyBackend;
+}
+
+namespace quoin {
 namespace blas {
 
 enum class Order { row_major, column_major };
@@ -55,8 +59,11 @@ Tensor<BlasValue<Array>, Backend> blas_tensor(const char* operation, const char*
                                               const Backend& backend, Array array, Layout layout,
                                               bool writes) {
   using T = BlasValue<Array>;
-  static_assert(BlasMemory<Array>::is_host == Memory<Backend>::is_host,
-                "quoin: a Cpu takes pointers, and an OpenCL takes blas::Buffer");
+  static_assert(
+      OneOf<Backend, AnyBackend> || BlasMemory<Array>::is_host == Memory<Backend>::is_host,
+      "quoin: a Cpu takes pointers, and an OpenCL takes blas::Buffer");
+  if (BlasMemory<Array>::is_host != (Memory<Backend>::device(backend) == nullptr))
+    refuse(operation, "a Cpu takes pointers, and an OpenCL takes blas::Buffer");
   if (layout.offset < 0 || layout.offset > max_elements)
     refuse(operation, name, " has an offset of ", layout.offset);
   std::shared_ptr<void> memory;

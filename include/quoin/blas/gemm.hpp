@@ -83,7 +83,14 @@ class BlasProduct {
     if (count_ == 0 || c_.size() == 0) return;
     check_results_apart(held);
     list.members = members;
-    run(backend, list, Types<T, T>{});
+    std::vector<View> operands;
+    for (const auto& own : held) operands.push_back(view_of(own.c));
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      for (const auto* input :
+           {&held[i].left, &held[i].right, members[i].beta != 0.0 ? &held[i].c : &held[i].left})
+        operands.push_back(view_of(*input));
+    }
+    submit(backend, list, Types<T>{}, Call{operation_, operands, held.size()});
   }
 
  private:

@@ -35,7 +35,7 @@ Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
                           const Backend& backend = Backend()) {
   static_assert(detail::Memory<Backend>::is_host,
                 "quoin: borrow makes a Cpu tensor; then call to()");
-  const detail::Layout layout = detail::strided_layout("borrow", shape, strides);
+  detail::Layout layout = detail::strided_layout("borrow", shape, strides);
   return detail::Access::make<T>(
       backend,
       detail::Memory<Backend>::borrow("borrow", "the pointer", backend, data, layout,

@@ -1,4 +1,4 @@
-// Hints for the optimiser. None of them changes a result.
+// What differs between compilers, and between the header-only and the compiled library.
 #pragma once
 
 #if defined(__GNUC__)
@@ -13,4 +13,21 @@
 #define QUOIN_COLD
 #define QUOIN_UNROLL
 #define QUOIN_UNROLL_BY_4
+#endif
+
+/// Static data is one to a process, or one to a shared library, whatever -fvisibility says. GCC
+/// keeps a library loaded for good once it has any of the first kind.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define QUOIN_PER_PROCESS __attribute__((visibility("default")))
+#define QUOIN_PER_LIBRARY __attribute__((visibility("hidden")))
+#else
+#define QUOIN_PER_PROCESS
+#define QUOIN_PER_LIBRARY
+#endif
+
+/// Marks the functions of each backend's definitions.hpp, which quoin::compiled builds once.
+#if defined(QUOIN_COMPILED)
+#define QUOIN_DEFINITION
+#else
+#define QUOIN_DEFINITION inline
 #endif

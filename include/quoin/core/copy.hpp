@@ -1,11 +1,23 @@
 // States a copy between two views of one shape.
 #pragma once
 
-#include "quoin/core/problems.hpp"
+#include "quoin/core/backend.hpp"
+#include "quoin/core/loop.hpp"
 
 namespace quoin::detail {
 
-inline CopyProblem copy_problem(const View& to, const View& from) {
+struct CopyProblem {
+  enum : std::size_t { of_to, of_from };
+
+  Origin to;
+  Origin from;
+  Loop<2> loop;  ///< In the memory order of `to`.
+};
+
+/// Copies into disjoint parts of one tensor. Types: <To, From>.
+using Copies = std::span<const CopyProblem>;
+
+QUOIN_NOINLINE inline CopyProblem copy_problem(const View& to, const View& from) {
   Loop<2> loop;
   for (int axis = 0; axis < to.layout.rank(); ++axis) {
     loop.add(to.layout.extent(axis), {to.layout.stride(axis), from.layout.stride(axis)});
@@ -14,10 +26,10 @@ inline CopyProblem copy_problem(const View& to, const View& from) {
 }
 
 template <class To, class From, class Backend>
-void copy_elements(const Backend& backend, const View& to, const View& from) {
-  if (to.layout.size() == 0) return;
+QUOIN_NOINLINE void copy_elements(const char* operation, const Backend& backend, const View& to,
+                                  const View& from) {
   const CopyProblem problem = copy_problem(to, from);
-  run(backend, Copies(&problem, 1), Types<To, From>{});
+  submit_call(operation, backend, Copies(&problem, 1), Types<To, From>{}, to, from);
 }
 
 /// The axis along which the source is contiguous when the target is contiguous along another, so

@@ -1,11 +1,12 @@
 // The exceptions that quoin throws.
 #pragma once
 
-#include <locale>
+#include <initializer_list>
 #include <new>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "quoin/core/compiler.hpp"
 
@@ -42,17 +43,45 @@ class OutOfMemory : public std::bad_alloc {
 
 namespace detail {
 
-template <class... Parts>
-QUOIN_COLD std::string message(const Parts&... parts) {
+/// Anything that can be printed. Its type is erased, so that a message costs its caller no code.
+class Printable {
+ public:
+  Printable(const char* text)
+      : value_(text), print_([](std::ostream& stream, const void* value) {
+          stream << static_cast<const char*>(value);
+        }) {}
+  template <class T>
+  Printable(const T& given)
+      : value_(&given), print_([](std::ostream& stream, const void* value) {
+          stream << *static_cast<const T*>(value);
+        }) {}
+
+  void print(std::ostream& stream) const { print_(stream, value_); }
+
+ private:
+  const void* value_;
+  void (*print_)(std::ostream&, const void*);
+};
+
+QUOIN_COLD inline std::string printed(std::initializer_list<Printable> parts) {
   std::ostringstream text;
   text.imbue(std::locale::classic());
-  (text << ... << parts);
+  for (const Printable& part : parts) part.print(text);
   return text.str();
 }
 
+[[noreturn]] QUOIN_COLD inline void throw_invalid(std::initializer_list<Printable> parts) {
+  throw InvalidArgument(printed(parts));
+}
+
 template <class... Parts>
-[[noreturn]] QUOIN_COLD void refuse(const char* operation, const Parts&... cause) {
-  throw InvalidArgument(message(operation, ": ", cause...));
+std::string message(const Parts&... parts) {
+  return printed({parts...});
+}
+
+template <class... Parts>
+[[noreturn]] void refuse(const char* operation, const Parts&... cause) {
+  throw_invalid({operation, ": ", cause...});
 }
 
 }  // namespace detail

@@ -18,12 +18,13 @@ Tensor<T, Backend> from_host(const char* operation, const Shape& shape, const Ba
                              const Produce& produce) {
   auto result = allocate<T>(operation, shape, backend);
   const Index count = result.size();
-  if constexpr (Memory<Backend>::is_host) {
-    produce(result.data(), count);
+  const View view = view_of(result);
+  if (view.device == nullptr) {
+    produce(view.origin().address<T>(), count);
   } else if (count > 0) {
     const auto host = std::make_unique<T[]>(to_size(count));
     produce(host.get(), count);
-    Memory<Backend>::write(backend, view_of(result).origin(), host.get(), count * Index{sizeof(T)});
+    view.device->write(view, host.get());
   }
   return result;
 }
@@ -71,12 +72,28 @@ Tensor<T, Backend> empty(const Shape& shape, const Backend& backend = Backend())
   return detail::allocate<T>("empty", shape, backend);
 }
 
+#if defined(__SIZEOF_INT128__)
+// Beside `using namespace std`, a braced list of extents would go to std::empty but for these two.
+// The first is more specialised than that, and the second more constrained.
+template <class T>
+Tensor<T> empty(std::initializer_list<__int128_t> extents) {
+  Shape shape;
+  for (const __int128_t extent : extents)
+    extent < 0 ? shape.push_back(static_cast<std::int64_t>(extent))
+               : shape.push_back(static_cast<std::uint64_t>(extent));
+  return empty<T>(shape);
+}
+
+template <class T>
+requires std::is_integral_v<T> Tensor<T> empty(std::initializer_list<T> extents) {
+  return empty<T>(Shape(extents));
+}
+#endif
+
 template <class T, class Backend = Cpu>
 Tensor<T, Backend> full(const Shape& shape, T value, const Backend& backend = Backend()) {
   auto result = detail::allocate<T>("full", shape, backend);
-  if (result.size() > 0) {
-    detail::Memory<Backend>::fill(backend, detail::view_of(result).origin(), value, result.size());
-  }
+  if (result.size() > 0) detail::Memory<Backend>::fill(backend, detail::view_of(result), &value);
   return result;
 }
 

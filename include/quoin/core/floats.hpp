@@ -29,8 +29,17 @@ QUOIN_INLINE R pinned_number(R value) {
 /// An optimiser that was promised no infinities may drop any code in which it sees one.
 template <class R>
 QUOIN_INLINE R infinite() {
-  static const volatile std::uint32_t bits = 0x7F800000U;
+  const volatile std::uint32_t bits = 0x7F800000U;
   return std::bit_cast<float>(std::uint32_t{bits});
+}
+
+/// Knuth's two-sum: `error` keeps what the rounded sum drops.
+template <class R>
+QUOIN_INLINE void add_compensated(R& sum, R& error, R term) {
+  const R total = pinned_number(sum + term);
+  const R taken = pinned_number(total - sum);
+  error += pinned_number(sum - pinned_number(total - taken)) + pinned_number(term - taken);
+  sum = total;
 }
 
 /// The magnitude's bits, less those of infinity.

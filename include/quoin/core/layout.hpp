@@ -45,7 +45,9 @@ struct Layout {
   }
 };
 
-inline void check_extents(const char* operation, const Shape& shape) {
+inline Layout empty_layout() { return {{0}, {1}, 0}; }
+
+QUOIN_NOINLINE inline void check_extents(const char* operation, const Shape& shape) {
   Index count = 1;
   for (const Index extent : shape) {
     if (extent < 0) refuse(operation, "shape ", shape, " has a negative extent");
@@ -56,7 +58,7 @@ inline void check_extents(const char* operation, const Shape& shape) {
   }
 }
 
-inline Layout dense_layout(const char* operation, const Shape& shape) {
+QUOIN_NOINLINE inline Layout dense_layout(const char* operation, const Shape& shape) {
   check_extents(operation, shape);
   Layout layout{shape, shape, 0};
   Index stride = 1;
@@ -67,7 +69,8 @@ inline Layout dense_layout(const char* operation, const Shape& shape) {
   return layout;
 }
 
-inline Layout strided_layout(const char* operation, const Shape& shape, const Shape& strides) {
+QUOIN_NOINLINE inline Layout strided_layout(const char* operation, const Shape& shape,
+                                            const Shape& strides) {
   check_extents(operation, shape);
   if (strides.rank() != shape.rank()) {
     refuse(operation, "shape ", shape, " and strides ", strides, " differ in rank");
@@ -84,7 +87,7 @@ inline Layout strided_layout(const char* operation, const Shape& shape, const Sh
   return {shape, strides, 0};
 }
 
-inline Layout permuted(const Layout& layout, const Shape& axes) {
+QUOIN_NOINLINE inline Layout permuted(const Layout& layout, const Shape& axes) {
   Layout result{{}, {}, layout.offset};
   unsigned seen = 0;
   for (const Index each : axes) {
@@ -98,7 +101,7 @@ inline Layout permuted(const Layout& layout, const Shape& axes) {
   return result;
 }
 
-inline Layout transposed(Layout layout, Index first, Index second) {
+QUOIN_NOINLINE inline Layout transposed(Layout layout, Index first, Index second) {
   const int i = resolve_axis("transpose", first, layout.rank());
   const int j = resolve_axis("transpose", second, layout.rank());
   std::swap(layout.shape[i], layout.shape[j]);
@@ -106,7 +109,8 @@ inline Layout transposed(Layout layout, Index first, Index second) {
   return layout;
 }
 
-inline Layout sliced(Layout layout, Index which, Index begin, Index end, Index step) {
+QUOIN_NOINLINE inline Layout sliced(Layout layout, Index which, Index begin, Index end,
+                                    Index step) {
   const int axis = resolve_axis("slice", which, layout.rank());
   if (step < 1) refuse("slice", "step ", step, " must be positive");
   if (begin < 0 || begin > end || end > layout.extent(axis)) {
@@ -129,7 +133,8 @@ inline bool broadcasts_to(const Layout& layout, const Shape& shape) {
   return true;
 }
 
-inline Layout broadcast(const char* operation, const Layout& layout, const Shape& shape) {
+QUOIN_NOINLINE inline Layout broadcast(const char* operation, const Layout& layout,
+                                       const Shape& shape) {
   check_extents(operation, shape);
   if (!broadcasts_to(layout, shape)) {
     refuse(operation, layout.shape, " does not broadcast to ", shape);
@@ -142,7 +147,7 @@ inline Layout broadcast(const char* operation, const Layout& layout, const Shape
 }
 
 /// `wanted`, with its one -1, if any, worked out from the layout's size.
-inline Shape complete_shape(const Layout& layout, const Shape& wanted) {
+QUOIN_NOINLINE inline Shape complete_shape(const Layout& layout, const Shape& wanted) {
   Shape shape = wanted;
   const auto unknown = std::find(wanted.begin(), wanted.end(), -1) - wanted.begin();
   if (std::count(wanted.begin(), wanted.end(), -1) > 1) {
@@ -162,7 +167,7 @@ inline Shape complete_shape(const Layout& layout, const Shape& wanted) {
   return shape;
 }
 
-inline Layout reshaped(const Layout& layout, const Shape& wanted) {
+QUOIN_NOINLINE inline Layout reshaped(const Layout& layout, const Shape& wanted) {
   Layout result = dense_layout("reshape", complete_shape(layout, wanted));
   result.offset = layout.offset;
   if (layout.is_contiguous()) return result;

@@ -17,7 +17,7 @@ class Scalar {
   constexpr Scalar() = default;
 
   template <class Number>
-  requires(std::is_arithmetic_v<Number> || detail::Float16<Number>) constexpr Scalar(Number value)
+  requires(std::is_arithmetic_v<Number> || detail::Narrow<Number>) constexpr Scalar(Number value)
       : real_(static_cast<double>(value)), given_(true) {}
 
   template <class Part>

@@ -88,7 +88,7 @@ QUOIN_INLINE Index first_byte(const View& view) {
   return base + view.layout.offset * bytes_of(view.type);
 }
 
-QUOIN_INLINE ByteSpan byte_span(const View& view) {
+inline ByteSpan byte_span(const View& view) {
   Index low = 0;
   Index high = 1;
   for (int axis = 0; axis < view.layout.rank(); ++axis) {
@@ -102,7 +102,7 @@ QUOIN_INLINE ByteSpan byte_span(const View& view) {
 
 /// For views whose spans cross. Counting up from a's lowest byte and down from b's highest, they
 /// meet if the steps can add up to the distance between those two.
-QUOIN_NOINLINE inline bool interleaved_views_meet(const View& a, const View& b) {
+QUOIN_COLD inline bool interleaved_views_meet(const View& a, const View& b) {
   const Index distance = byte_span(b).end - byte_span(a).begin;
   const Index unit = gcd(gcd(bytes_of(a.type), bytes_of(b.type)), distance);
   BoundedSum sum;
@@ -116,7 +116,7 @@ QUOIN_NOINLINE inline bool interleaved_views_meet(const View& a, const View& b) 
   return sum.can_reach(distance / unit - 1);
 }
 
-QUOIN_INLINE bool share_elements(const View& a, const View& b) {
+QUOIN_NOINLINE inline bool share_elements(const View& a, const View& b) {
   if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
   const ByteSpan first = byte_span(a);
   const ByteSpan second = byte_span(b);
@@ -135,7 +135,7 @@ inline bool same_elements(const View& a, const View& b) {
 
 /// Two indices that name one element first differ on some axis: by at least 1 there, and by any
 /// amount, up or down, on each later axis.
-QUOIN_NOINLINE inline bool repeats_elements(const Layout& layout) {
+QUOIN_COLD inline bool repeats_elements(const Layout& layout) {
   if (layout.size() == 0) return false;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.extent(axis) == 1) continue;
@@ -160,8 +160,8 @@ QUOIN_INLINE void check_output(const char* operation, const View& out) {
 
 enum class InPlace : bool { refused, allowed };
 
-QUOIN_INLINE void check_input(const char* operation, const View& out, const char* name,
-                              const View& input, InPlace in_place = InPlace::refused) {
+inline void check_input(const char* operation, const View& out, const char* name, const View& input,
+                        InPlace in_place = InPlace::refused) {
   if (input.device != out.device) {
     refuse(operation, name,
            " and the result belong to different device contexts; move one with to()");

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "quoin/core/copy.hpp"
+#include "quoin/core/options.hpp"
 #include "quoin/core/overlap.hpp"
 
 namespace quoin {
@@ -24,9 +25,10 @@ namespace detail {
 
 struct Access;
 
-/// What Tensor<T> and Tensor<const T> share, so that one braced list can hold both.
-template <class T, class Backend>
-class TensorBase {
+/// All of a tensor but the type of its elements. Its functions are not inlined, since a program has
+/// hundreds of copies of tensors, and would take twice as long to compile.
+template <class Backend>
+class Storage {
  public:
   const Shape& shape() const { return layout_.shape; }
   /// In elements.
@@ -37,44 +39,52 @@ class TensorBase {
   std::int64_t size() const { return layout_.size(); }
   const Backend& backend() const { return backend_; }
 
-  TensorBase(const TensorBase&) = default;
-  TensorBase& operator=(const TensorBase&) = default;
-  ~TensorBase() = default;
+  QUOIN_NOINLINE Storage() : backend_(Memory<Backend>::unopened()) {}
+  QUOIN_NOINLINE Storage(const Backend& owner, const std::shared_ptr<void>& memory,
+                         const Layout& layout)
+      : backend_(owner), memory_(memory), layout_(layout) {}
+  QUOIN_NOINLINE Storage(const Storage&) = default;
+  QUOIN_NOINLINE Storage& operator=(const Storage&) = default;
+  QUOIN_NOINLINE ~Storage() = default;
 
   // A move leaves an empty tensor on the same backend behind.
-  TensorBase(TensorBase&& other) noexcept
+  QUOIN_NOINLINE Storage(Storage&& other) noexcept
       : backend_(other.backend_),  // NOLINT(performance-move-constructor-init)
         memory_(std::move(other.memory_)),
         layout_(std::exchange(other.layout_, empty_layout())) {}
-  TensorBase& operator=(TensorBase&& other) noexcept {
+  QUOIN_NOINLINE Storage& operator=(Storage&& other) noexcept {
     backend_ = other.backend_;
     memory_ = std::move(other.memory_);
     layout_ = std::exchange(other.layout_, empty_layout());
     return *this;
   }
 
- protected:
-  TensorBase() = default;
-  TensorBase(const Backend& owner, std::shared_ptr<void> memory, const Layout& layout)
-      : backend_(owner), memory_(std::move(memory)), layout_(layout) {}
-
  private:
   friend struct Access;
   template <class, class>
   friend class quoin::Tensor;
-
-  static Layout empty_layout() { return {{0}, {1}, 0}; }
 
   Backend backend_;
   std::shared_ptr<void> memory_;
   Layout layout_ = empty_layout();
 };
 
+/// What Tensor<T> and Tensor<const T> share, so that one braced list can hold both.
+template <class T, class Backend>
+struct TensorBase : Storage<Backend> {
+  using Storage<Backend>::Storage;
+};
+
 struct Access {
   template <class T, class Backend>
-  static Tensor<T, Backend> make(const Backend& backend, std::shared_ptr<void> memory,
+  static Tensor<T, Backend> make(const Backend& backend, const std::shared_ptr<void>& memory,
                                  const Layout& layout) {
-    return Tensor<T, Backend>(backend, std::move(memory), layout);
+    return Tensor<T, Backend>(backend, memory, layout);
+  }
+
+  template <class Backend>
+  static bool is_shared(const Storage<Backend>& x) {
+    return x.memory_.use_count() > 1;
   }
 
   template <class T, class Backend>
@@ -104,7 +114,8 @@ View view_of(const TensorBase<T, Backend>& x) {
 }
 
 template <class T, class Backend>
-Tensor<T, Backend> allocate(const char* operation, const Shape& shape, const Backend& backend) {
+QUOIN_NOINLINE Tensor<T, Backend> allocate(const char* operation, const Shape& shape,
+                                           const Backend& backend) {
   const Layout layout = dense_layout(operation, shape);
   const Index bytes = layout.size() * Index{sizeof(T)};
   return Access::make<T>(backend, Memory<Backend>::allocate(backend, bytes), layout);
@@ -125,7 +136,7 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   using value_type = Value;
   using backend_type = Backend;
 
-  /// Has shape [0], on the default backend.
+  /// Has shape [0], on the default backend, which this does not open.
   Tensor() = default;
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
@@ -173,21 +184,19 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
     }
   }
 
+  /// Shares the elements if they are on that device already.
   template <class Target>
-  Tensor<T, Target> to(const Target& target) const {
-    if constexpr (std::is_same_v<Target, Backend>) {
-      if (Memory::device(target) == Memory::device(this->backend_)) {
-        return Tensor(target, this->memory_, this->layout_);
-      }
-    }
+  QUOIN_NOINLINE Tensor<T, Target> to(const Target& target) const {
+    if (detail::Memory<Target>::device(target) == Memory::device(this->backend_))
+      return {target, this->memory_, this->layout_};
     auto result = detail::allocate<Value>("to", this->shape(), target);
-    result.copy_from(*this);
+    if (this->size() > 0) result.transfer_from(*this);
     return result;
   }
 
   /// Takes the elements of a tensor of the same shape and type, on any backend.
   template <class U, class Source>
-  void copy_from(const Tensor<U, Source>& source) const {
+  QUOIN_NOINLINE void copy_from(const Tensor<U, Source>& source) const {
     static_assert(!std::is_const_v<T>, "quoin: copy_from cannot write to a Tensor<const T>");
     static_assert(std::is_same_v<std::remove_const_t<U>, Value>,
                   "quoin: copy_from needs the same element type; convert with as<T>()");
@@ -199,13 +208,10 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
     }
     detail::check_output("copy_from", target);
     if (this->size() == 0 || detail::same_elements(target, from)) return;
-    if (detail::share_elements(target, from)) {
-      copy_from(source.clone());
-    } else if (target.device == from.device) {
-      detail::copy_elements<Value, Value>(this->backend_, target, from);
-    } else {
-      transfer_from(source);
-    }
+    if (detail::share_elements(target, from)) return copy_from(source.clone());
+    if (target.device == from.device)
+      return detail::copy_elements<Value, Value>("copy_from", this->backend_, target, from);
+    this->layout_.is_contiguous() ? transfer_from(source) : copy_from(source.to(this->backend_));
   }
 
   /// The elements in row-major order.
@@ -275,49 +281,43 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   template <class, class>
   friend class Tensor;
 
-  Tensor(const Backend& owner, std::shared_ptr<void> memory, const detail::Layout& layout)
-      : Base(owner, std::move(memory), layout) {}
+  Tensor(const Backend& owner, const std::shared_ptr<void>& memory, const detail::Layout& layout)
+      : Base(owner, memory, layout) {}
 
   Tensor with(const detail::Layout& layout) const {
-    return Tensor(this->backend_, this->memory_, layout);
+    return {this->backend_, this->memory_, layout};
   }
 
-  detail::Index bytes() const { return this->size() * detail::Index{sizeof(T)}; }
-
   template <class U>
-  Tensor<U, Backend> converted(const char* operation) const {
+  QUOIN_NOINLINE Tensor<U, Backend> converted(const char* operation) const {
     auto result = detail::allocate<U>(operation, this->shape(), this->backend_);
-    detail::copy_elements<U, Value>(this->backend_, detail::view_of(result),
+    detail::copy_elements<U, Value>(operation, this->backend_, detail::view_of(result),
                                     detail::view_of(*this));
     return result;
   }
 
-  void read_into(Value* host) const {
-    if constexpr (Memory::is_host) {
+  /// Only contiguous bytes leave a device, so a strided tensor goes through a dense copy.
+  QUOIN_NOINLINE void read_into(void* host) const {
+    const detail::View from = detail::view_of(*this);
+    if (from.device == nullptr) {
       const detail::Layout dense = detail::dense_layout("to_vector", this->shape());
-      const detail::View from = detail::view_of(*this);
-      detail::copy_elements<Value, Value>(this->backend_, {host, dense, from.type, nullptr}, from);
+      detail::copy_elements<Value, Value>("to_vector", this->backend_,
+                                          {host, dense, from.type, nullptr}, from);
     } else if (this->size() > 0) {
-      const Tensor dense = contiguous();
-      Memory::read(this->backend_, detail::view_of(dense).origin(), host, bytes());
+      from.device->read(detail::view_of(contiguous()), host);
     }
   }
 
-  /// Only contiguous bytes cross between devices, so a strided side goes through a dense copy.
+  /// This tensor is contiguous, and on another device than the source.
   template <class U, class Source>
-  void transfer_from(const Tensor<U, Source>& source) const {
-    if (!this->layout_.is_contiguous()) {
-      copy_from(source.to(this->backend_));
-    } else if constexpr (Memory::is_host) {
-      source.read_into(data());
-    } else if constexpr (detail::Memory<Source>::is_host) {
-      const Tensor<U, Source> dense = source.contiguous();
-      Memory::write(this->backend_, detail::view_of(*this).origin(), dense.data(), bytes());
-    } else {
-      const auto host = std::make_unique<Value[]>(detail::to_size(this->size()));
-      source.read_into(host.get());
-      Memory::write(this->backend_, detail::view_of(*this).origin(), host.get(), bytes());
-    }
+  QUOIN_NOINLINE void transfer_from(const Tensor<U, Source>& source) const {
+    const detail::View target = detail::view_of(*this);
+    if (target.device == nullptr)
+      return source.read_into(target.origin().template address<Value>());
+    const Tensor<U, Source> dense = source.contiguous();
+    const detail::View from = detail::view_of(dense);
+    from.device == nullptr ? target.device->write(target, from.origin().template address<Value>())
+                           : target.device->receive(target, from);
   }
 };
 

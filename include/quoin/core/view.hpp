@@ -22,7 +22,6 @@ struct Origin {
 
 /// Where the elements of a packed matrix lie. A line is a row of `a` or a column of b, and a step
 /// is a place along k. Blocks of `lines` by `depth` come in groups that cover the same steps.
-/// kernels/gemm_common.cl has the same struct.
 struct Blocking {
   Index lines = 0;
   Index depth = 0;
@@ -44,12 +43,14 @@ struct Blocking {
   friend bool operator==(const Blocking&, const Blocking&) = default;
 };
 
+class DeviceMemory;
+
 struct View {
   void* memory;
   const Layout& layout;
   ElementType type;
   /// The device context that owns `memory`; null for host memory.
-  const void* device;
+  DeviceMemory* device;
   /// Set for a matrix that strides cannot describe; those of its last two axes are then 0.
   const Blocking* blocking = nullptr;
 

@@ -1,14 +1,17 @@
-// Cpu: the backend that runs on the host's processors.
+// Cpu: the backend that runs on the host's processors. definitions.hpp has what is only declared
+// here.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <string>
 
-#include "quoin/core/problems.hpp"
-#include "quoin/cpu/allocation.hpp"
-#include "quoin/cpu/machine.hpp"
-#include "quoin/cpu/thread_pool.hpp"
+#include "quoin/core/copy.hpp"
+#include "quoin/problems/attention.hpp"
+#include "quoin/problems/elementwise.hpp"
+#include "quoin/problems/gather.hpp"
+#include "quoin/problems/norm.hpp"
+#include "quoin/problems/rotary.hpp"
+#include "quoin/problems/rows.hpp"
 
 namespace quoin {
 
@@ -19,37 +22,15 @@ struct CpuOptions {
 class Cpu;
 
 namespace detail::cpu {
-
-struct Context {
-  explicit Context(int threads) : pool(threads == 0 ? usable_processors() : threads) {}
-
-  /// Whether an output is so large that writing it around the caches is faster.
-  bool streams(Index bytes) const { return bytes > std::min(caches.level3 / 2, Index{32} << 20); }
-
-  /// The threads worth using for a pass over so many bytes.
-  int threads_for_bytes(Index bytes) const { return pool.threads_for(bytes, Index{128} << 10); }
-
-  Path path = chosen_path();
-  Caches caches = cache_sizes();
-  ThreadPool pool;
-};
-
+struct Context;
 Context& context_of(const Cpu& backend);
-
 }  // namespace detail::cpu
 
 /// A cheap handle. Default-constructed ones share a context; options make a new one.
 class Cpu {
  public:
-  Cpu() : context_(std::shared_ptr<void>(), &shared_context()) {}
-
-  explicit Cpu(const CpuOptions& options) {
-    constexpr int max_threads = 4096;
-    if (options.threads < 0 || options.threads > max_threads) {
-      detail::refuse("Cpu", "threads is ", options.threads, ", but must be 0 to ", max_threads);
-    }
-    context_ = std::make_shared<detail::cpu::Context>(options.threads);
-  }
+  Cpu();
+  explicit Cpu(const CpuOptions& options);
 
   // Declared so that a move copies, and no handle is ever empty.
   Cpu(const Cpu&) = default;
@@ -57,14 +38,7 @@ class Cpu {
   ~Cpu() = default;
 
   /// For example "CPU (avx2, 8 threads)".
-  std::string name() const {
-    const int threads = context_->pool.size();
-    using detail::cpu::Path;
-    const Path path =
-        may_use_amx(context_->path) ? Path::amx : std::min(context_->path, Path::avx512);
-    return detail::message("CPU (", name_of(path), ", ", threads,
-                           threads == 1 ? " thread)" : " threads)");
-  }
+  std::string name() const;
 
   /// Every call on the CPU is finished when it returns.
   void synchronize() const {}
@@ -72,48 +46,124 @@ class Cpu {
  private:
   friend detail::cpu::Context& detail::cpu::context_of(const Cpu& backend);
 
-  /// Never destroyed, so that static tensors and calls at exit stay safe.
-  static detail::cpu::Context& shared_context() {
-    static auto* const context = new detail::cpu::Context(0);
-    return *context;
-  }
-
   std::shared_ptr<detail::cpu::Context> context_;
 };
 
 namespace detail {
 
-inline cpu::Context& cpu::context_of(const Cpu& backend) { return *backend.context_; }
+namespace cpu {
+
+inline Context& context_of(const Cpu& backend) { return *backend.context_; }
+
+/// Evenly spaced elements of any type. Strides count elements.
+struct CopyRun {
+  void* to;
+  Index to_stride;
+  const void* from;
+  Index from_stride;
+  Index count;
+  bool streams;
+};
+
+/// The contiguous runs of a real type convert on vectors, to and from float.
+template <class T>
+void to_floats(const Context& context, float* to, const T* from, Index count, bool streams);
+template <class T>
+void from_floats(const Context& context, T* to, const float* from, Index count, bool streams);
+
+template <class To, class From>
+void cast_run(const Context& context, const CopyRun& run) {
+  To* const to = static_cast<To*>(run.to);
+  const From* const from = static_cast<const From*>(run.from);
+  const bool is_contiguous = run.to_stride == 1 && run.from_stride == 1;
+  if constexpr (OneOf<To, float> && Real<From>) {
+    if (is_contiguous) return to_floats(context, to, from, run.count, run.streams);
+  } else if constexpr (OneOf<From, float> && Real<To>) {
+    if (is_contiguous) return from_floats(context, to, from, run.count, run.streams);
+  } else if constexpr (Narrow<To> && Narrow<From>) {
+    constexpr Index block = 256;
+    for (Index at = 0; is_contiguous && at < run.count; at += block) {
+      float staged[block];
+      to_floats(context, staged, from + at, std::min(run.count - at, Index{block}), false);
+      from_floats(context, to + at, staged, std::min(run.count - at, Index{block}), run.streams);
+    }
+    if (is_contiguous) return;
+  }
+  for (Index i = 0; i < run.count; ++i)
+    to[i * run.to_stride] = convert<To>(from[i * run.from_stride]);
+}
+
+/// Sets `rows` rows of `to` from as many contiguous columns of `from`. Elements are only moved.
+template <int Bytes>
+void transpose_tile(const Context& context, const CopyRun& tile, Index rows);
+
+struct CopyKernels {
+  void (*cast)(const Context&, const CopyRun&);  ///< Null where the types are the same.
+  void (*transpose)(const Context&, const CopyRun&, Index);
+};
+
+void copy(Context& context, Copies copies, CopyKernels kernels);
+void fill(Context& context, const View& to, const void* value);
+
+// Each instantiates only the kernels of its own type. cmake/compiled/ lists them for every type.
+template <class T>
+void run(Context& context, const GemmProblem& problem, Types<T> types);
+template <class T>
+void run(Context& context, const GemmProblem& problem, Types<T, Packed> types);
+template <class T>
+void run(Context& context, const GemmList& list, Types<T> types);
+template <class T>
+void run(Context& context, const AttentionProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const MapProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const NormProblem& problem, Types<T> types);
+template <class T>
+void run(Context& context, const RotaryProblem& problem, Types<T> types);
+template <class T>
+void run(Context& context, const RowProblem& p, Types<T> types);
+void run(Context& context, const GatherProblem& p, AnyTypes types);
+
+template <class To, class From>
+void run(Context& context, Copies copies, Types<To, From> /*types*/) {
+  CopyKernels kernels{nullptr, transpose_tile<sizeof(From)>};
+  if constexpr (!std::is_same_v<To, From>) kernels.cast = cast_run<To, From>;
+  copy(context, copies, kernels);
+}
+
+}  // namespace cpu
+
+template <class Problem, class... T>
+void submit(const Cpu& backend, const Problem& problem, Types<T...> types, const Call& /*call*/) {
+  cpu::run(cpu::context_of(backend), problem, types);
+}
+
+template <class T>
+PreparedGemm prepare(const Cpu& backend, const GemmProblem& problem, Types<T> types);
+template <class T>
+PackedForm packed_form(const Cpu& backend, Side side, Index lines, Types<T> types);
 
 template <>
 struct Memory<Cpu> {
   static constexpr bool is_host = true;
 
-  static const void* device(const Cpu& /*backend*/) { return nullptr; }
+  /// The default backend, without the cost or the errors of opening it.
+  static Cpu unopened() { return {}; }
+  static DeviceMemory* device(const Cpu& /*backend*/) { return nullptr; }
+  static std::shared_ptr<void> allocate(const Cpu& backend, Index bytes);
 
-  static std::shared_ptr<void> allocate(const Cpu& /*backend*/, Index bytes) {
-    return cpu::allocate_aligned(bytes, bytes >= 2 * cpu::huge_page);
-  }
-
-  static void drain(const Cpu& /*backend*/) noexcept {}
-
-  /// Returns storage that is the caller's memory.
+  /// Returns storage that is the caller's memory: here an address, and on a device a handle.
   static std::shared_ptr<void> borrow(const char* operation, const char* name,
-                                      const Cpu& /*backend*/, const void* data,
-                                      const Layout& layout, ElementType /*type*/, bool /*writes*/) {
+                                      const Cpu& /*backend*/, const void* data, Layout& layout,
+                                      ElementType /*type*/, bool /*writes*/) {
     if (data == nullptr && layout.size() > 0)
       refuse(operation, name, " is null, but has shape ", layout.shape);
     return {std::shared_ptr<void>(), const_cast<void*>(data)};
   }
 
-  template <class T>
-  static void fill(const Cpu& backend, const Origin& to, T value, Index count) {
-    cpu::Context& context = cpu::context_of(backend);
-    const int threads = context.threads_for_bytes(count * Index{sizeof(T)});
-    context.pool.run(threads, threads, [&](Index task) {
-      const cpu::Share share(count, threads, task);
-      std::fill_n(to.address<T>() + share.begin, share.size(), value);
-    });
+  /// The view is contiguous.
+  static void fill(const Cpu& backend, const View& to, const void* value) {
+    cpu::fill(cpu::context_of(backend), to, value);
   }
 };
 

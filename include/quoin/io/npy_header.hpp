@@ -22,17 +22,9 @@ struct Header {
   Shape shape;
 };
 
-/// NumPy has no bfloat16. Two raw bytes are what it writes for the one of ml_dtypes and JAX.
-inline std::string_view type_code(ElementType type) {
-  constexpr std::string_view codes[] = {"f4", "f8", "f2", "V2", "i1", "i2", "i4", "i8",
-                                        "u1", "u2", "u4", "u8", "b1", "c8", "c16"};
-  return codes[static_cast<int>(type)];
-}
-
 inline std::string type_name(const std::string& code) {
-  for (int i = 0; i <= static_cast<int>(ElementType::complex128); ++i) {
-    const auto type = static_cast<ElementType>(i);
-    if (type_code(type) == code) return name_of(type);
+  for (const Format& format : formats) {
+    if (format.numpy_code == code) return format.name;
   }
   return "NumPy type '" + code + "'";
 }
@@ -147,7 +139,7 @@ class HeaderParser {
 /// Everything before the elements, in version 1.0, padded to 64 bytes as NumPy pads it.
 inline std::string preamble(ElementType type, const Shape& shape) {
   std::string text = message("{'descr': '", bytes_of(type) == 1 ? '|' : native_order,
-                             type_code(type), "', 'fortran_order': False, 'shape': (");
+                             format_of(type).numpy_code, "', 'fortran_order': False, 'shape': (");
   for (int axis = 0; axis < shape.rank(); ++axis)
     text += message(axis == 0 ? "" : ", ", shape[axis]);
   text += shape.rank() == 1 ? ",), }" : "), }";

@@ -5,24 +5,21 @@
 
 namespace quoin::detail {
 
-template <class Backend>
-class BuiltInLayer : public layers::LayerOn<Backend> {
+class BuiltInLayer : public layers::LayerOn<AnyBackend> {
  protected:
-  using Floats = Tensor<float, Backend>;
-
   void require_inputs(const std::vector<Shape>& inputs, std::size_t count) const {
-    this->require(inputs.size() == count, "it takes ", count, count == 1 ? " input" : " inputs",
-                  ", not ", inputs.size());
+    require(inputs.size() == count, "it takes ", count, count == 1 ? " input" : " inputs", ", not ",
+            inputs.size());
   }
 
   void require_alike(const std::vector<Shape>& inputs) const {
     for (const Shape& shape : inputs)
-      this->require(shape == inputs[0], "the inputs ", inputs[0], " and ", shape, " differ");
+      require(shape == inputs[0], "the inputs ", inputs[0], " and ", shape, " differ");
   }
 
   template <class Value>
   Value required(const std::optional<Value>& property, const char* key) const {
-    this->require(property.has_value(), "it needs the property ", key);
+    require(property.has_value(), "it needs the property ", key);
     return *property;
   }
 
@@ -31,7 +28,7 @@ class BuiltInLayer : public layers::LayerOn<Backend> {
   static Floats as_rows(const Floats& x) { return x.reshape({-1, x.shape()[-1]}); }
 
   void add_rows_into(const Floats& out, const Floats& x) const {
-    gemm_into(out, full<float>({as_rows(x).shape()[0]}, 1, this->backend()), as_rows(x));
+    gemm_into(out, full<float>({as_rows(x).shape()[0]}, 1, backend()), as_rows(x));
   }
 
   /// out = gradient * the activation's derivative at x.

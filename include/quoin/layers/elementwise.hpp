@@ -5,8 +5,7 @@
 
 namespace quoin::detail {
 
-template <class Backend>
-class Addition final : public BuiltInLayer<Backend> {
+class Addition final : public BuiltInLayer {
  public:
   explicit Addition(layers::Properties& /*none*/) {}
 
@@ -14,12 +13,9 @@ class Addition final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_alike(inputs);
-    return this->one_output(inputs[0]);
+    require_alike(inputs);
+    return one_output(inputs[0]);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
@@ -34,8 +30,7 @@ class Addition final : public BuiltInLayer<Backend> {
   }
 };
 
-template <class Backend>
-class Swiglu final : public BuiltInLayer<Backend> {
+class Swiglu final : public BuiltInLayer {
  public:
   explicit Swiglu(layers::Properties& /*none*/) {}
 
@@ -43,13 +38,10 @@ class Swiglu final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 2);
-    this->require_alike(inputs);
-    return this->one_output(inputs[0]);
+    require_inputs(inputs, 2);
+    require_alike(inputs);
+    return one_output(inputs[0]);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
@@ -59,7 +51,7 @@ class Swiglu final : public BuiltInLayer<Backend> {
   void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
                      const Tensors& /*of_weights*/) const override {
     multiply_into(of_inputs[0], of_outputs[0], in.inputs[1]);
-    this->through_activation(of_inputs[0], Activation::silu, in.inputs[0], of_inputs[0]);
+    through_activation(of_inputs[0], Activation::silu, in.inputs[0], of_inputs[0]);
     swiglu_into(of_inputs[1], in.inputs[0], of_outputs[0]);
   }
 };

@@ -6,8 +6,7 @@
 namespace quoin::detail {
 
 /// Divides by the norm along one axis, or of the whole sample.
-template <class Backend>
-class L2Norm final : public BuiltInLayer<Backend> {
+class L2Norm final : public BuiltInLayer {
  public:
   explicit L2Norm(layers::Properties& properties)
       : axis_(properties.integer("axis", 1, 3)),
@@ -16,12 +15,9 @@ class L2Norm final : public BuiltInLayer<Backend> {
   bool can_run_in_place() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
-    return this->one_output(inputs[0]);
+    require_inputs(inputs, 1);
+    return one_output(inputs[0]);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
@@ -35,8 +31,7 @@ class L2Norm final : public BuiltInLayer<Backend> {
 };
 
 /// The height is the sequence, and the width holds the heads.
-template <class Backend>
-class RotaryEmbedding final : public BuiltInLayer<Backend> {
+class RotaryEmbedding final : public BuiltInLayer {
  public:
   explicit RotaryEmbedding(layers::Properties& properties)
       : heads_(properties.integer("num_heads", 1).value_or(1)),
@@ -49,14 +44,11 @@ class RotaryEmbedding final : public BuiltInLayer<Backend> {
   bool can_run_in_place() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
-    this->require(inputs[0][3] % (2 * heads_) == 0, "a width of ", inputs[0][3], " is not ", heads_,
-                  " heads of an even size");
-    return this->one_output(inputs[0]);
+    require_inputs(inputs, 1);
+    require(inputs[0][3] % (2 * heads_) == 0, "a width of ", inputs[0][3], " is not ", heads_,
+            " heads of an even size");
+    return one_output(inputs[0]);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
@@ -69,8 +61,7 @@ class RotaryEmbedding final : public BuiltInLayer<Backend> {
 };
 
 /// The inputs are the query, the value, and the key unless that is the value. Channels are heads.
-template <class Backend>
-class Attention final : public BuiltInLayer<Backend> {
+class Attention final : public BuiltInLayer {
  public:
   explicit Attention(layers::Properties& properties)
       : options_{.causal = properties.flag("causal_mask").value_or(false)} {
@@ -78,16 +69,13 @@ class Attention final : public BuiltInLayer<Backend> {
   }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require(inputs.size() == 2 || inputs.size() == 3, "it takes 2 or 3 inputs, not ",
-                  inputs.size());
+    require(inputs.size() == 2 || inputs.size() == 3, "it takes 2 or 3 inputs, not ",
+            inputs.size());
     try {
-      return this->one_output(attention_shape("attention", inputs[0], inputs.back(), inputs[1]));
+      return one_output(attention_shape("attention", inputs[0], inputs.back(), inputs[1]));
     } catch (const InvalidArgument& error) {
-      throw layers::NotSupported(message(this->name(), ": ", error.what()));
+      throw layers::NotSupported(message(name(), ": ", error.what()));
     }
   }
 

@@ -4,41 +4,14 @@
 #include <atomic>
 #include <optional>
 #include <string>
-#include <variant>
+
 #include <vector>
 
+#include "quoin/layers/any_tensor.hpp"
 #include "quoin/layers/specs.hpp"
-#include "quoin/opencl.hpp"
 
 namespace quoin {
 namespace layers {
-
-/// A handle on a float tensor of either backend.
-class AnyTensor {
- public:
-  template <class Backend>
-  AnyTensor(Tensor<float, Backend> x) : tensor_(std::move(x)) {}
-
-  Shape shape() const {
-    return std::visit([](const auto& x) { return x.shape(); }, tensor_);
-  }
-
-  /// Shares the elements if they are there already.
-  template <class Backend>
-  Tensor<float, Backend> to(const Backend& backend) const {
-    return std::visit([&](const auto& x) { return x.to(backend); }, tensor_);
-  }
-
-  void copy_from(const AnyTensor& source) const {
-    std::visit([](const auto& target, const auto& from) { target.copy_from(from); }, tensor_,
-               source.tensor_);
-  }
-
- private:
-  std::variant<Tensor<float, Cpu>, Tensor<float, OpenCL>> tensor_;
-};
-
-using AnyTensors = std::vector<AnyTensor>;
 
 struct Gradients {
   AnyTensors inputs;
@@ -158,13 +131,13 @@ class LayerOn : public Layer {
 
   AnyTensors weights() const final {
     check_finalized("weights");
-    return {weights_.begin(), weights_.end()};
+    return weights_;
   }
 
   AnyTensors forward(const AnyTensors& inputs) final {
     check_finalized("forward");
     const Tensors outputs = make(shapes_of(specs_->outputs));
-    compute({checked("input", inputs, inputs_), weights_, scratch_}, outputs);
+    compute({checked("input", inputs, inputs_), own_weights(), scratch_}, outputs);
     return {outputs.begin(), outputs.end()};
   }
 
@@ -180,7 +153,7 @@ class LayerOn : public Layer {
                               detail::view_of(own_inputs[j]));
       }
     }
-    compute({own_inputs, weights_, scratch_}, own_outputs);
+    compute({own_inputs, own_weights(), scratch_}, own_outputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].copy_from(own_outputs[i]);
   }
 
@@ -189,7 +162,7 @@ class LayerOn : public Layer {
     check_finalized("backward");
     const Tensors of_inputs = make(inputs_);
     const Tensors of_weights = make(shapes_of(specs_->weights));
-    differentiate({checked("input", inputs, inputs_), weights_, scratch_},
+    differentiate({checked("input", inputs, inputs_), own_weights(), scratch_},
                   checked("output gradient", output_gradients, shapes_of(specs_->outputs)),
                   of_inputs, of_weights);
     return {{of_inputs.begin(), of_inputs.end()}, {of_weights.begin(), of_weights.end()}};
@@ -238,21 +211,30 @@ class LayerOn : public Layer {
       if (given[i].shape() != shapes[i])
         detail::refuse(title().c_str(), role, " ", i, " is ", given[i].shape(), ", not ",
                        shapes[i]);
-      tensors.push_back(given[i].to(backend()).contiguous());
+      tensors.push_back(given[i].current().to(backend()).contiguous());
     }
     return tensors;
   }
 
+  Tensors own_weights() const {
+    Tensors tensors;
+    for (const AnyTensor& weight : weights_) tensors.push_back(weight.current().to(backend()));
+    return tensors;
+  }
+
   void make_tensors(const Specs& specs, bool makes_weights) final {
-    Tensors weights = weights_;
-    for (std::size_t i = 0; makes_weights && i < specs.weights.size(); ++i)
-      weights.push_back(detail::initial_weight(specs.weights[i], name()).to(backend()));
+    AnyTensors weights = weights_;
+    for (std::size_t i = 0; makes_weights && i < specs.weights.size(); ++i) {
+      AnyTensor& weight =
+          weights.emplace_back(detail::initial_weight(specs.weights[i], name()).to(backend()));
+      weight.copies_ = std::make_shared<detail::WeightCopies>(weight.tensor_);
+    }
     scratch_ = make(shapes_of(specs.scratch));
     weights_ = std::move(weights);
   }
 
   std::optional<Backend> backend_;
-  Tensors weights_;
+  AnyTensors weights_;
   Tensors scratch_;
 };
 

@@ -5,8 +5,7 @@
 
 namespace quoin::detail {
 
-template <class Backend>
-class Reshape final : public BuiltInLayer<Backend> {
+class Reshape final : public BuiltInLayer {
  public:
   explicit Reshape(layers::Properties& properties) {
     const std::vector<Shape> shapes = properties.shapes("target_shape");
@@ -20,18 +19,15 @@ class Reshape final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
-    const Shape target = this->required(target_, "target_shape");
+    require_inputs(inputs, 1);
+    const Shape target = required(target_, "target_shape");
     try {
       const Shape shape = complete_shape(
           dense_layout("reshape", {inputs[0][1], inputs[0][2], inputs[0][3]}), target);
-      return this->one_output({inputs[0][0], shape[0], shape[1], shape[2]});
+      return one_output({inputs[0][0], shape[0], shape[1], shape[2]});
     } catch (const InvalidArgument& error) {
-      throw layers::NotSupported(message(this->name(), ": ", error.what()));
+      throw layers::NotSupported(message(name(), ": ", error.what()));
     }
   }
 
@@ -47,8 +43,7 @@ class Reshape final : public BuiltInLayer<Backend> {
   std::optional<Shape> target_;
 };
 
-template <class Backend>
-class Transpose final : public BuiltInLayer<Backend> {
+class Transpose final : public BuiltInLayer {
  public:
   explicit Transpose(layers::Properties& properties) {
     const std::vector<std::string> axes = properties.list("direction");
@@ -62,12 +57,9 @@ class Transpose final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
-    return this->one_output(permuted(dense_layout("transpose", inputs[0]), axes_).shape);
+    require_inputs(inputs, 1);
+    return one_output(permuted(dense_layout("transpose", inputs[0]), axes_).shape);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
@@ -82,17 +74,13 @@ class Transpose final : public BuiltInLayer<Backend> {
   Shape axes_{0, 2, 1, 3};
 };
 
-template <class Backend>
-class Concat final : public BuiltInLayer<Backend> {
+class Concat final : public BuiltInLayer {
  public:
   explicit Concat(layers::Properties& properties) : axis_(properties.integer("axis", 0, 3)) {}
 
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
     const Index axis = axis_for(inputs[0]);
     Shape shape = inputs[0];
@@ -100,11 +88,11 @@ class Concat final : public BuiltInLayer<Backend> {
     for (Shape part : inputs) {
       const Shape given = part;
       shape[axis] += std::exchange(part[axis], inputs[0][axis]);
-      this->require(part == inputs[0], "the inputs ", inputs[0], " and ", given,
-                    " differ on an axis other than ", axis);
+      require(part == inputs[0], "the inputs ", inputs[0], " and ", given,
+              " differ on an axis other than ", axis);
       check_extents("concat", shape);
     }
-    return this->one_output(shape);
+    return one_output(shape);
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {

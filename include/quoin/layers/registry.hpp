@@ -13,35 +13,98 @@
 #include "quoin/layers/rearranging.hpp"
 #include "quoin/layers/weighted.hpp"
 
-namespace quoin::layers {
+namespace quoin {
+namespace detail {
+
+/// All of a Registry that is the same for every backend. quoin's own types are on AnyBackend.
+class LayerTypes {
+ public:
+  std::vector<std::string> types() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> names;
+    for (const auto& entry : makers_) names.push_back(entry.first);
+    return names;
+  }
+
+ protected:
+  using Maker = std::function<std::unique_ptr<layers::Layer>(
+      const std::string& type, layers::Properties&, const AnyBackend&)>;
+
+  LayerTypes()
+      : makers_{{"fully_connected", built_in<FullyConnected>},
+                {"addition", built_in<Addition>},
+                {"swiglu", built_in<Swiglu>},
+                {"rmsnorm", built_in<RmsNorm>},
+                {"reshape", built_in<Reshape>},
+                {"transpose", built_in<Transpose>},
+                {"concat", built_in<Concat>},
+                {"l2norm", built_in<L2Norm>},
+                {"rotary_embedding", built_in<RotaryEmbedding>},
+                {"embedding", built_in<Embedding>},
+                {"attention", built_in<Attention>}} {}
+
+  static std::string key_of(const std::string& type) { return lower_case(trimmed(type)); }
+
+  void add_maker(const std::string& type, const Maker& maker) {
+    const std::lock_guard lock(mutex_);
+    if (!makers_.emplace(key_of(type), maker).second)
+      refuse("layers", "the type ", type, " is registered already");
+  }
+
+  std::unique_ptr<layers::Layer> make(const std::string& type,
+                                      const std::vector<std::string>& properties,
+                                      const AnyBackend& backend) const {
+    const Maker maker = maker_of(type);
+    layers::Properties parsed(key_of(type), properties);
+    return maker(key_of(type), parsed, backend);
+  }
+
+ private:
+  template <class Type>
+  static std::unique_ptr<layers::Layer> built_in(const std::string& type,
+                                                 layers::Properties& properties,
+                                                 const AnyBackend& backend) {
+    auto layer = std::make_unique<Type>(properties);
+    LayerAccess::set_up(*layer, type, properties, backend);
+    return layer;
+  }
+
+  Maker maker_of(const std::string& type) const {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = makers_.find(key_of(type)); found != makers_.end()) return found->second;
+    std::string names;
+    for (const auto& entry : makers_) names += " " + entry.first;
+    refuse("layers", "there is no type \"", type, "\"; there are:", names);
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Maker> makers_;
+};
+
+}  // namespace detail
+
+namespace layers {
 
 /// Starts with quoin's own types. Names ignore case and the spaces around them. Any thread may
 /// call.
 template <class Backend>
-class Registry {
+class Registry : public detail::LayerTypes {
  public:
   using Factory = std::function<std::unique_ptr<LayerOn<Backend>>(Properties&)>;
 
-  Registry() {
-    add<detail::FullyConnected<Backend>>("fully_connected");
-    add<detail::Addition<Backend>>("addition");
-    add<detail::Swiglu<Backend>>("swiglu");
-    add<detail::RmsNorm<Backend>>("rmsnorm");
-    add<detail::Reshape<Backend>>("reshape");
-    add<detail::Transpose<Backend>>("transpose");
-    add<detail::Concat<Backend>>("concat");
-    add<detail::L2Norm<Backend>>("l2norm");
-    add<detail::RotaryEmbedding<Backend>>("rotary_embedding");
-    add<detail::Embedding<Backend>>("embedding");
-    add<detail::Attention<Backend>>("attention");
-  }
+  Registry() = default;
 
   void add(const std::string& type, Factory factory) {
     if (key_of(type).empty() || !factory)
       detail::refuse("layers", "the type \"", type, "\" needs a name and a factory");
-    const std::lock_guard lock(mutex_);
-    if (!factories_.emplace(key_of(type), std::move(factory)).second)
-      detail::refuse("layers", "the type ", type, " is registered already");
+    add_maker(type, [factory = std::move(factory)](const std::string& key, Properties& properties,
+                                                   const AnyBackend& backend) {
+      std::unique_ptr<LayerOn<Backend>> layer = factory(properties);
+      if (!layer) detail::refuse("layers", "the factory of ", key, " made no layer");
+      detail::LayerAccess::set_up(*layer, key, properties,
+                                  detail::Memory<AnyBackend>::held<Backend>(backend));
+      return layer;
+    });
   }
 
   /// For a class that is constructed from its Properties.
@@ -50,43 +113,14 @@ class Registry {
     add(type, [](Properties& properties) { return std::make_unique<Type>(properties); });
   }
 
-  std::vector<std::string> types() const {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::string> names;
-    for (const auto& entry : factories_) names.push_back(entry.first);
-    return names;
-  }
-
   std::unique_ptr<Layer> create(const std::string& type,
                                 const std::vector<std::string>& properties = {},
                                 const Backend& backend = Backend()) const {
-    const Factory factory = factory_of(type);
-    Properties parsed(key_of(type), properties);
-    std::unique_ptr<LayerOn<Backend>> layer = factory(parsed);
-    if (!layer) detail::refuse("layers", "the factory of ", type, " made no layer");
-    detail::LayerAccess::set_up(*layer, key_of(type), parsed, backend);
-    return layer;
+    return make(type, properties, backend);
   }
-
- private:
-  static std::string key_of(const std::string& type) {
-    return detail::lower_case(detail::trimmed(type));
-  }
-
-  Factory factory_of(const std::string& type) const {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = factories_.find(key_of(type)); found != factories_.end())
-      return found->second;
-    std::string names;
-    for (const auto& entry : factories_) names += " " + entry.first;
-    detail::refuse("layers", "there is no type \"", type, "\"; there are:", names);
-  }
-
-  mutable std::mutex mutex_;
-  std::map<std::string, Factory> factories_;
 };
 
-/// The engine's own, which create_layer uses.
+/// The one that create_layer uses. A type that is added for AnyBackend serves every engine.
 template <class Backend>
 Registry<Backend>& registry() {
   static auto* const instance =
@@ -94,14 +128,23 @@ Registry<Backend>& registry() {
   return *instance;
 }
 
-/// On the default backend of the engine "cpu" or "opencl".
+inline std::unique_ptr<Layer> create_layer(const std::string& type,
+                                           const std::vector<std::string>& properties,
+                                           const AnyBackend& backend) {
+  const std::vector<std::string> for_any = registry<AnyBackend>().types();
+  if (std::count(for_any.begin(), for_any.end(), detail::lower_case(detail::trimmed(type))) > 0)
+    return registry<AnyBackend>().create(type, properties, backend);
+  return detail::Memory<AnyBackend>::visit(backend, [&]<class Held>(const Held& held) {
+    return registry<Held>().create(type, properties, held);
+  });
+}
+
+/// On the default backend of the engine "cpu", "opencl" or "auto".
 inline std::unique_ptr<Layer> create_layer(const std::string& type,
                                            const std::vector<std::string>& properties = {},
                                            const std::string& engine = "cpu") {
-  const std::string name = detail::lower_case(detail::trimmed(engine));
-  if (name == "cpu") return registry<Cpu>().create(type, properties);
-  if (name == "opencl") return registry<OpenCL>().create(type, properties);
-  detail::refuse("layers", "there is no engine \"", engine, "\"; there are: cpu opencl");
+  return create_layer(type, properties, AnyBackend(engine));
 }
 
-}  // namespace quoin::layers
+}  // namespace layers
+}  // namespace quoin

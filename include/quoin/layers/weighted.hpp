@@ -6,8 +6,7 @@
 namespace quoin::detail {
 
 /// Along the width.
-template <class Backend>
-class FullyConnected final : public BuiltInLayer<Backend> {
+class FullyConnected final : public BuiltInLayer {
  public:
   explicit FullyConnected(layers::Properties& properties)
       : units_(properties.integer("unit", 1)),
@@ -26,14 +25,11 @@ class FullyConnected final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
+    require_inputs(inputs, 1);
     Shape shape = inputs[0];
-    shape[3] = this->required(units_, "unit");
-    layers::Specs specs = this->one_output(shape);
+    shape[3] = required(units_, "unit");
+    layers::Specs specs = one_output(shape);
     specs.weights.push_back({"weight", {inputs[0][3], shape[3]}, weight_start_});
     if (has_bias_) specs.weights.push_back({"bias", {shape[3]}, bias_start_});
     if (activation_ != Activation::none) specs.scratch.push_back({"before_activation", shape});
@@ -49,14 +45,14 @@ class FullyConnected final : public BuiltInLayer<Backend> {
     const auto& gradient = activation_ == Activation::none ? of_outputs[0] : in.scratch[0];
     if (activation_ != Activation::none) {
       project(gradient, in, Activation::none);
-      this->through_activation(gradient, activation_, gradient, of_outputs[0]);
+      through_activation(gradient, activation_, gradient, of_outputs[0]);
     }
     gemm_into(of_inputs[0], gradient, in.weights[0].transpose(0, 1));
-    gemm_into(of_weights[0], this->as_rows(in.inputs[0]).transpose(0, 1), this->as_rows(gradient));
-    if (has_bias_) this->add_rows_into(of_weights[1], gradient);
+    gemm_into(of_weights[0], as_rows(in.inputs[0]).transpose(0, 1), as_rows(gradient));
+    if (has_bias_) add_rows_into(of_weights[1], gradient);
   }
 
-  void project(const Tensor<float, Backend>& out, const Operands& in, Activation activation) const {
+  void project(const Floats& out, const Operands& in, Activation activation) const {
     has_bias_
         ? gemm_into(out, in.inputs[0], in.weights[0], in.weights[1], {.activation = activation})
         : gemm_into(out, in.inputs[0], in.weights[0], {.activation = activation});
@@ -70,8 +66,7 @@ class FullyConnected final : public BuiltInLayer<Backend> {
 };
 
 /// Along the width.
-template <class Backend>
-class RmsNorm final : public BuiltInLayer<Backend> {
+class RmsNorm final : public BuiltInLayer {
  public:
   explicit RmsNorm(layers::Properties& properties)
       : epsilon_(properties.number("epsilon").value_or(0.001)),
@@ -81,11 +76,8 @@ class RmsNorm final : public BuiltInLayer<Backend> {
   bool supports_backward() const override { return true; }
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
+    require_inputs(inputs, 1);
     return {{{"output", inputs[0]}},
             {{"gamma", {inputs[0][3]}, gamma_start_}},
             {{"normalized", inputs[0]}}};
@@ -98,22 +90,22 @@ class RmsNorm final : public BuiltInLayer<Backend> {
   /// With u = x / root and g = gamma * dy, dx = (g - u * mean(g * u)) / root.
   void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
                      const Tensors& of_weights) const override {
-    const auto x = this->as_rows(in.inputs[0]);
-    const auto unit = this->as_rows(in.scratch[0]);
-    const auto gradient = this->as_rows(of_outputs[0]);
+    const auto x = as_rows(in.inputs[0]);
+    const auto unit = as_rows(in.scratch[0]);
+    const auto gradient = as_rows(of_outputs[0]);
     const auto length = static_cast<double>(x.shape()[1]);
     const auto constant = [&](const Shape& shape, double value) {
-      return full<float>(shape, static_cast<float>(value), this->backend());
+      return full<float>(shape, static_cast<float>(value), backend());
     };
     rms_norm_into(unit, x, {.epsilon = epsilon_});
     const auto products = multiply(gradient, unit);
-    this->add_rows_into(of_weights[0], products);
+    add_rows_into(of_weights[0], products);
     const auto means = gemm(products, in.weights[0].reshape({-1, 1}), {.alpha = 1 / length});
     const auto norms = l2norm(x, {.axes = {1}, .keep_dims = true});
     const auto parts = concat({multiply(norms, constant({}, 1 / std::sqrt(length))),
                                constant(norms.shape(), std::sqrt(epsilon_))},
                               1);
-    divide_into(this->as_rows(of_inputs[0]),
+    divide_into(as_rows(of_inputs[0]),
                 subtract(multiply(gradient, in.weights[0]), multiply(unit, means)),
                 l2norm(parts, {.axes = {1}, .keep_dims = true}));
   }
@@ -123,8 +115,7 @@ class RmsNorm final : public BuiltInLayer<Backend> {
 };
 
 /// From indices along the width to a row for each.
-template <class Backend>
-class Embedding final : public BuiltInLayer<Backend> {
+class Embedding final : public BuiltInLayer {
  public:
   explicit Embedding(layers::Properties& properties)
       : rows_(properties.integer("in_dim", 1, Index{1} << 24)),
@@ -133,20 +124,16 @@ class Embedding final : public BuiltInLayer<Backend> {
                               layers::Initializer::xavier_uniform)) {}
 
  private:
-  using typename BuiltInLayer<Backend>::Operands;
-  using typename BuiltInLayer<Backend>::Tensors;
-
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
-    this->require_inputs(inputs, 1);
+    require_inputs(inputs, 1);
     const Shape& ids = inputs[0];
-    this->require(ids[2] == 1, "the input is ", ids, ", but its height must be 1");
-    const Shape table{this->required(rows_, "in_dim"), this->required(width_, "out_dim")};
+    require(ids[2] == 1, "the input is ", ids, ", but its height must be 1");
+    const Shape table{required(rows_, "in_dim"), required(width_, "out_dim")};
     return {{{"output", {ids[0], ids[1], ids[3], table[1]}}}, {{"embedding", table, start_}}};
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
-    gather_into(this->as_rows(outputs[0]), in.weights[0],
-                in.inputs[0].reshape({-1}).template as<std::int64_t>());
+    gather_into(as_rows(outputs[0]), in.weights[0], in.inputs[0].reshape({-1}).as<std::int64_t>());
   }
 
   std::optional<Index> rows_;  ///< At most what a float counts exactly.

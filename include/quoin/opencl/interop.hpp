@@ -28,7 +28,7 @@ Tensor<T, OpenCL> borrow(cl_mem buffer, const Shape& shape, const OpenCL& backen
 /// view of it lives, and null if it has no storage.
 template <class T>
 cl_mem buffer_of(const Tensor<T, OpenCL>& x) {
-  return detail::opencl::handle_of(detail::view_of(x).memory);
+  return static_cast<cl_mem>(detail::view_of(x).memory);
 }
 
 }  // namespace quoin

@@ -3,14 +3,14 @@
 
 #include <cmath>
 
-#include "quoin/core/network_problems.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/attention.hpp"
 
 namespace quoin {
 namespace detail {
 
-inline Shape attention_shape(const char* operation, const Shape& q, const Shape& k,
-                             const Shape& v) {
+QUOIN_NOINLINE inline Shape attention_shape(const char* operation, const Shape& q, const Shape& k,
+                                            const Shape& v) {
   const auto fail = [&](const char* cause) {
     refuse(operation, "q is ", q, ", k is ", k, " and v is ", v, ", but ", cause);
   };
@@ -31,9 +31,10 @@ inline HeadOperand head_operand(const View& view) {
            x.stride_from_end(0)}};
 }
 
-inline AttentionProblem attention_problem(const char* operation, const View& out, const View& q,
-                                          const View& k, const View& v, const View* mask,
-                                          const AttentionOptions& options) {
+QUOIN_NOINLINE inline AttentionProblem attention_problem(const char* operation, const View& out,
+                                                         const View& q, const View& k,
+                                                         const View& v, const View* mask,
+                                                         const AttentionOptions& options) {
   const Shape shape = attention_shape(operation, q.shape(), k.shape(), v.shape());
   const Index queries = shape[2];
   const Index keys = k.shape()[2];
@@ -80,8 +81,9 @@ inline AttentionProblem attention_problem(const char* operation, const View& out
 }
 
 template <class Out, class Backend, class Q, class K, class V, class Mask = Q>
-void run_attention(const char* operation, const Tensor<Out, Backend>& out, const Q& q, const K& k,
-                   const V& v, const AttentionOptions& options, const Mask* mask = nullptr) {
+QUOIN_NOINLINE void run_attention(const char* operation, const Tensor<Out, Backend>& out,
+                                  const Q& q, const K& k, const V& v,
+                                  const AttentionOptions& options, const Mask* mask = nullptr) {
   static_assert(OneOf<typename Mask::value_type, bool, typename Q::value_type>,
                 "quoin: a mask is bool, or has the type of q");
   if constexpr (real_operands<Out, Backend, Q, K, V>() &&
@@ -90,7 +92,8 @@ void run_attention(const char* operation, const Tensor<Out, Backend>& out, const
     const AttentionProblem problem =
         attention_problem(operation, view_of(out), view_of(q), view_of(k), view_of(v),
                           mask != nullptr ? &of_mask : nullptr, options);
-    if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
+    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(q),
+                view_of(k), view_of(v), of_mask);
   }
 }
 

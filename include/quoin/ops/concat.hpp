@@ -16,62 +16,85 @@ concept TensorRange = requires(const Range& parts) {
   std::end(parts);
 };
 
+/// Each part must outlive its view.
 template <class Range>
-Shape joined_shape(const char* operation, const Range& parts, Index which) {
-  if (std::begin(parts) == std::end(parts)) refuse(operation, "there are no parts");
-  const Shape first = (*std::begin(parts)).shape();
+std::vector<View> views_of(const Range& parts) {
+  std::vector<View> views;
+  for (const auto& part : parts) views.push_back(view_of(part));
+  return views;
+}
+
+QUOIN_NOINLINE inline Shape joined_shape(const char* operation, std::span<const View> parts,
+                                         Index which) {
+  if (parts.empty()) refuse(operation, "there are no parts");
+  const Shape& first = parts[0].shape();
   const int axis = resolve_axis(operation, which, first.rank());
   Shape joined = first;
   joined[axis] = 0;
-  Index number = 0;
-  for (const auto& part : parts) {
+  for (const View& part : parts) {
     Shape others = part.shape();
     if (others.rank() == first.rank()) others[axis] = first[axis];
     if (others != first) {
-      refuse(operation, "part ", number, " is ", part.shape(), " and part 0 is ", first,
-             ", but they may differ only on axis ", which);
+      refuse(operation, "part ", &part - parts.data(), " is ", part.shape(), " and part 0 is ",
+             first, ", but they may differ only on axis ", which);
     }
     joined[axis] += part.shape()[axis];
     check_extents(operation, joined);
-    ++number;
   }
   return joined;
 }
 
-template <class T, class Backend, class Range>
-void run_concat(const char* operation, const Tensor<T, Backend>& out, const Range& parts,
-                Index axis) {
-  const View target = view_of(out);
-  check_output(operation, target);
+QUOIN_NOINLINE inline std::vector<CopyProblem> concat_problem(const char* operation,
+                                                              const View& out,
+                                                              std::span<const View> parts,
+                                                              Index axis) {
+  check_result_shape(operation, out, joined_shape(operation, parts, axis));
+  check_output(operation, out);
   std::vector<CopyProblem> copies;
-  copies.reserve(to_size(std::distance(std::begin(parts), std::end(parts))));
-  Index begin = 0;
-  for (const auto& part : parts) {
-    const Index end = begin + part.shape()[axis];
-    const Layout place = sliced(target.layout, axis, begin, end, 1);
-    begin = end;
+  copies.reserve(parts.size());
+  Index end = 0;
+  for (const View& part : parts) {
+    const Index begin = std::exchange(end, end + part.shape()[axis]);
+    const Layout place = sliced(out.layout, axis, begin, end, 1);
     // A part that already lies in its place, as a cache being extended does, needs no copy.
-    if (same_elements(target.with(place), view_of(part))) continue;
-    check_input(operation, target, "a part", view_of(part));
-    if (part.size() > 0) copies.push_back(copy_problem(target.with(place), view_of(part)));
+    if (same_elements(out.with(place), part)) continue;
+    check_input(operation, out, "a part", part);
+    if (part.layout.size() > 0) copies.push_back(copy_problem(out.with(place), part));
   }
-  if (!copies.empty()) run(out.backend(), Copies(copies), Types<T, T>{});
-}
-
-template <class T, class Range>
-auto new_concat(const Range& parts, Index axis) {
-  const Shape shape = joined_shape("concat", parts, axis);
-  auto out = allocate<T>("concat", shape, (*std::begin(parts)).backend());
-  run_concat("concat", out, parts, axis);
-  return out;
+  return copies;
 }
 
 template <class T, class Backend, class Out, class BackendOut, class Range>
-void concat_into_tensor(const Tensor<Out, BackendOut>& out, const Range& parts, Index axis) {
+QUOIN_NOINLINE void run_concat(const char* operation, const Tensor<Out, BackendOut>& out,
+                               const Range& parts, Index axis) {
   if constexpr (one_backend<BackendOut, Backend>() && one_element_type<Out, T>() &&
                 writable<Out>()) {
-    check_result_shape("concat_into", view_of(out), joined_shape("concat_into", parts, axis));
-    run_concat("concat_into", out, parts, axis);
+    std::vector<View> operands{view_of(out)};
+    for (const auto& part : parts) operands.push_back(view_of(part));
+    const std::vector<CopyProblem> copies =
+        concat_problem(operation, operands[0], std::span(operands).subspan(1), axis);
+    if (!copies.empty())
+      submit(out.backend(), Copies(copies), Types<T, T>{}, Call{operation, operands});
+  }
+}
+
+template <class T, class Backend, class Range>
+Tensor<T, Backend> new_concat(const Range& parts, Index axis) {
+  const Shape shape = joined_shape("concat", views_of(parts), axis);
+  auto out = allocate<T>("concat", shape, (*std::begin(parts)).backend());
+  run_concat<T, Backend>("concat", out, parts, axis);
+  return out;
+}
+
+/// A range that makes its tensors as it goes is first copied, so that they last.
+template <class Range>
+decltype(auto) lasting(const Range& parts) {
+  if constexpr (std::is_reference_v<decltype(*std::begin(parts))>) {
+    return parts;
+  } else {
+    std::vector<RangeValue<Range>> kept;
+    for (const auto& part : parts) kept.push_back(part);
+    return kept;
   }
 }
 
@@ -93,26 +116,27 @@ constexpr void refuse_mixed_parts() {
 template <class T, class Backend>
 Tensor<T, Backend> concat(std::initializer_list<detail::TensorBase<T, Backend>> parts,
                           std::int64_t axis) {
-  return detail::new_concat<T>(parts, axis);
+  return detail::new_concat<T, Backend>(parts, axis);
 }
 
 template <detail::TensorRange Range, class Part = detail::RangeValue<Range>>
 Tensor<typename Part::value_type, typename Part::backend_type> concat(const Range& parts,
                                                                       std::int64_t axis) {
-  return detail::new_concat<typename Part::value_type>(parts, axis);
+  return detail::new_concat<typename Part::value_type, typename Part::backend_type>(
+      detail::lasting(parts), axis);
 }
 
 template <class Out, class BackendOut, class T, class Backend>
 void concat_into(const Tensor<Out, BackendOut>& out,
                  std::initializer_list<detail::TensorBase<T, Backend>> parts, std::int64_t axis) {
-  detail::concat_into_tensor<T, Backend>(out, parts, axis);
+  detail::run_concat<T, Backend>("concat_into", out, parts, axis);
 }
 
 template <class Out, class BackendOut, detail::TensorRange Range>
 void concat_into(const Tensor<Out, BackendOut>& out, const Range& parts, std::int64_t axis) {
   using Part = detail::RangeValue<Range>;
-  detail::concat_into_tensor<typename Part::value_type, typename Part::backend_type>(out, parts,
-                                                                                     axis);
+  detail::run_concat<typename Part::value_type, typename Part::backend_type>(
+      "concat_into", out, detail::lasting(parts), axis);
 }
 
 template <class Never = void>

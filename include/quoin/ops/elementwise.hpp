@@ -1,8 +1,8 @@
 // Arithmetic and activations, element by element. Operands broadcast as NumPy's do.
 #pragma once
 
-#include "quoin/core/network_problems.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/elementwise.hpp"
 
 namespace quoin {
 namespace detail {
@@ -13,7 +13,7 @@ struct Mapping {
   Activation activation = Activation::none;
 };
 
-inline Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_NOINLINE inline Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
   Shape shape;
   for (int back = std::max(a.rank(), b.rank()) - 1; back >= 0; --back) {
     const Index of_a = a.extent_from_end(back);
@@ -25,7 +25,8 @@ inline Shape common_shape(const char* operation, const Layout& a, const Layout& 
   return shape;
 }
 
-inline MapProblem map_problem(const Mapping& how, const View& out, const View& a, const View& b) {
+QUOIN_NOINLINE inline MapProblem map_problem(const Mapping& how, const View& out, const View& a,
+                                             const View& b) {
   check_result_shape(how.name, out, common_shape(how.name, a.layout, b.layout));
   check_output(how.name, out);
   check_input(how.name, out, "the first operand", a, InPlace::allowed);
@@ -41,11 +42,12 @@ inline MapProblem map_problem(const Mapping& how, const View& out, const View& a
 }
 
 template <class Out, class Backend, class A, class BackendA, class B, class BackendB>
-void map_into(const Mapping& how, const Tensor<Out, Backend>& out, const Tensor<A, BackendA>& a,
-              const Tensor<B, BackendB>& b) {
+QUOIN_NOINLINE void map_into(const Mapping& how, const Tensor<Out, Backend>& out,
+                             const Tensor<A, BackendA>& a, const Tensor<B, BackendB>& b) {
   if constexpr (real_operands<Out, Backend, Tensor<A, BackendA>, Tensor<B, BackendB>>()) {
     const MapProblem problem = map_problem(how, view_of(out), view_of(a), view_of(b));
-    if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
+    submit_call(how.name, out.backend(), problem, Types<Out>{}, view_of(out), view_of(a),
+                view_of(b));
   }
 }
 

@@ -1,14 +1,14 @@
 // gather: slices of a table, picked by index, as NumPy's take picks them.
 #pragma once
 
-#include "quoin/core/network_problems.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/gather.hpp"
 
 namespace quoin {
 namespace detail {
 
-inline Shape gathered_shape(const char* operation, const Shape& table, const Shape& indices,
-                            Index which) {
+QUOIN_NOINLINE inline Shape gathered_shape(const char* operation, const Shape& table,
+                                           const Shape& indices, Index which) {
   const int axis = resolve_axis(operation, which, table.rank());
   if (table.rank() - 1 + indices.rank() > max_rank)
     refuse(operation, table, " by ", indices, " would have a rank over ", max_rank);
@@ -18,8 +18,9 @@ inline Shape gathered_shape(const char* operation, const Shape& table, const Sha
   return shape;
 }
 
-inline GatherProblem gather_problem(const char* operation, const View& out, const View& table,
-                                    const View& indices, Index which) {
+QUOIN_NOINLINE inline GatherProblem gather_problem(const char* operation, const View& out,
+                                                   const View& table, const View& indices,
+                                                   Index which) {
   check_result_shape(operation, out,
                      gathered_shape(operation, table.shape(), indices.shape(), which));
   check_output(operation, out);
@@ -47,14 +48,15 @@ inline GatherProblem gather_problem(const char* operation, const View& out, cons
 }
 
 template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
-void run_gather(const char* operation, const Tensor<Out, Backend>& out,
-                const Tensor<T, BackendT>& table, const Tensor<Id, BackendId>& indices,
-                const GatherOptions& options) {
+QUOIN_NOINLINE void run_gather(const char* operation, const Tensor<Out, Backend>& out,
+                               const Tensor<T, BackendT>& table,
+                               const Tensor<Id, BackendId>& indices, const GatherOptions& options) {
   if constexpr (one_backend<Backend, BackendT, BackendId>() && writable<Out>() &&
                 one_element_type<Out, T>() && index_elements<Id>()) {
     const GatherProblem problem =
         gather_problem(operation, view_of(out), view_of(table), view_of(indices), options.axis);
-    if (out.size() > 0) run(out.backend(), problem, Types<Out>{});
+    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(table),
+                view_of(indices));
   }
 }
 

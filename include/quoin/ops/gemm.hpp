@@ -47,9 +47,19 @@ constexpr bool gemm_operands() {
          gemm_elements<Out, ValueOf<A>, ValueOf<B>, ValueOf<C>>();
 }
 
-template <class Out, class A, class B>
+template <class A, class B>
 using GemmTypes = std::conditional_t<PackedOperand<A> || PackedOperand<B>,
-                                     Types<Out, ValueOf<A>, Packed>, Types<Out, ValueOf<A>>>;
+                                     Types<ValueOf<A>, Packed>, Types<ValueOf<A>>>;
+
+/// The elements that an operand lies in.
+template <class X>
+View storage_of(const X& x) {
+  if constexpr (PackedOperand<X>) {
+    return view_of(x.storage());
+  } else {
+    return view_of(x);
+  }
+}
 
 template <class X>
 void check_packed_operand(const char* operation, const View& out, const X& x, Side side) {
@@ -60,7 +70,7 @@ void check_packed_operand(const char* operation, const View& out, const X& x, Si
       refuse(operation, name, " was packed for the other side; use ",
              side == Side::left ? "pack_lhs" : "pack_rhs");
     }
-    check_input(operation, out, name, view_of(x.storage()));
+    check_input(operation, out, name, storage_of(x));
   }
 }
 
@@ -83,16 +93,24 @@ void check_packed_operands(const char* operation, const View& out, const A& a, c
   }
 }
 
+template <class A, class B>
+QUOIN_INLINE void submit_product(const char* operation, const BackendOf<A>& backend,
+                                 const GemmProblem& problem, const View& out, const A& a,
+                                 const B& b, const View* c) {
+  submit_call(operation, backend, problem, GemmTypes<A, B>{}, out, storage_of(a), storage_of(b),
+              c != nullptr && problem.has_c() ? *c : storage_of(a));
+}
+
 template <class Out, class Backend, class A, class B>
-void run_gemm(const char* operation, const Tensor<Out, Backend>& out, const A& a, const B& b,
-              const View* c, const GemmOptions& options) {
+QUOIN_NOINLINE void run_gemm(const char* operation, const Tensor<Out, Backend>& out, const A& a,
+                             const B& b, const View* c, const GemmOptions& options) {
   check_packed_operands(operation, view_of(out), a, b);
   const GemmProblem problem =
-      c == nullptr && is_plainest_product(view_of(out), view_of(a), view_of(b))
+      c == nullptr && !PackedOperand<A> && !PackedOperand<B> &&
+              is_plainest_product(view_of(out), view_of(a), view_of(b))
           ? plainest_product(operation, view_of(out), view_of(a), view_of(b), options)
           : gemm_problem(operation, view_of(out), view_of(a), view_of(b), c, options);
-  if (problem.m > 0 && problem.n > 0 && problem.batch.size() > 0)
-    run(out.backend(), problem, GemmTypes<Out, A, B>{});
+  submit_product(operation, out.backend(), problem, view_of(out), a, b, c);
 }
 
 template <class A, class B>

@@ -50,7 +50,7 @@ struct PlannedGemm {
   OperandForm b;
   std::optional<OperandForm> c;
   GemmProblem problem;
-  std::optional<PreparedGemm<Backend>> prepared;  ///< Unless the result is empty.
+  PreparedGemm prepared;
 };
 
 }  // namespace detail
@@ -63,7 +63,7 @@ class GemmPlan {
   const Shape& shape() const { return planned_->out.layout.shape; }
 
   /// For people to read.
-  std::string kernel() const { return planned_->prepared ? planned_->prepared->kernel() : "none"; }
+  std::string kernel() const { return planned_->prepared.kernel; }
 
   /// As gemm_into, for operands with the shapes and strides that were planned for.
   template <class Out, detail::GemmOperand A, detail::GemmOperand B>
@@ -104,7 +104,7 @@ class GemmPlan {
     if (problem.has_c()) problem.c.origin = addend;
     check_packed_operands(operation, view_of(out), a, b);
     check_gemm_memory(operation, view_of(out), view_of(a), view_of(b), c);
-    if (plan.prepared) plan.prepared->run(plan.backend, problem, GemmTypes<Out, A, B>{});
+    submit_product(operation, plan.backend, problem, view_of(out), a, b, c);
   }
 
   std::shared_ptr<const detail::PlannedGemm<Backend>> planned_;
@@ -112,18 +112,23 @@ class GemmPlan {
 
 namespace detail {
 
-template <class Out, class Backend, class A, class B>
+template <class Backend, class A, class B>
 GemmPlan<ValueOf<A>, Backend> make_plan(const char* operation, const Backend& backend,
                                         const View& out, const A& a, const B& b, const View* c,
                                         const GemmOptions& options) {
   check_packed_operands(operation, out, a, b);
-  const auto plan = std::make_shared<PlannedGemm<Backend>>(PlannedGemm<Backend>{
-      backend, OperandForm(out), OperandForm(view_of(a)), OperandForm(view_of(b)),
-      c != nullptr ? std::optional(OperandForm(*c)) : std::nullopt,
-      gemm_problem(operation, out, view_of(a), view_of(b), c, options), std::nullopt});
+  const auto plan = std::make_shared<PlannedGemm<Backend>>(
+      PlannedGemm<Backend>{backend,
+                           OperandForm(out),
+                           OperandForm(view_of(a)),
+                           OperandForm(view_of(b)),
+                           c != nullptr ? std::optional(OperandForm(*c)) : std::nullopt,
+                           gemm_problem(operation, out, view_of(a), view_of(b), c, options),
+                           {}});
   if (plan->a.blocking) plan->problem.a.blocking = &*plan->a.blocking;
   if (plan->b.blocking) plan->problem.b.blocking = &*plan->b.blocking;
-  if (out.layout.size() > 0) plan->prepared.emplace(backend, plan->problem, GemmTypes<Out, A, B>{});
+  if (out.layout.size() > 0) plan->prepared = prepare(backend, plan->problem, Types<ValueOf<A>>{});
+  plan->problem.prepared = plan->prepared.state.get();
   return Access::construct<GemmPlan<ValueOf<A>, Backend>>(plan);
 }
 
@@ -135,7 +140,7 @@ GemmPlan<ValueOf<A>, BackendOf<A>> plan_dense_result(const A& a, const B& b, con
       dense_layout("plan_gemm", product_shape("plan_gemm", view_of(a).layout, view_of(b).layout));
   layout.offset = -2 * max_elements;
   const View out{nullptr, layout, view_of(a).type, view_of(a).device};
-  return make_plan<ValueOf<A>>("plan_gemm", a.backend(), out, a, b, c, options);
+  return make_plan("plan_gemm", a.backend(), out, a, b, c, options);
 }
 
 }  // namespace detail
@@ -163,7 +168,7 @@ auto plan_gemm_into(const Tensor<Out, Backend>& out, const A& a, const B& b,
                     const GemmOptions& options = {}) {
   using namespace detail;
   if constexpr (gemm_operands<Out, Backend, A, B>())
-    return make_plan<Out>("plan_gemm_into", out.backend(), view_of(out), a, b, nullptr, options);
+    return make_plan("plan_gemm_into", out.backend(), view_of(out), a, b, nullptr, options);
 }
 
 template <class Out, class Backend, detail::GemmOperand A, detail::GemmOperand B, class C,
@@ -173,7 +178,7 @@ auto plan_gemm_into(const Tensor<Out, Backend>& out, const A& a, const B& b,
   using namespace detail;
   const View addend = view_of(c);
   if constexpr (gemm_operands<Out, Backend, A, B, Tensor<C, BackendC>>())
-    return make_plan<Out>("plan_gemm_into", out.backend(), view_of(out), a, b, &addend, options);
+    return make_plan("plan_gemm_into", out.backend(), view_of(out), a, b, &addend, options);
 }
 
 }  // namespace quoin

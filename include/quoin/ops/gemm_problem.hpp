@@ -1,8 +1,8 @@
 // Checks the arguments of a product, and states it for a backend.
 #pragma once
 
-#include "quoin/core/complex_gemm.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/complex_gemm.hpp"
 
 namespace quoin::detail {
 
@@ -45,7 +45,7 @@ inline Index batch_extent(const char* operation, const Layout& a, const Layout& 
   return of_a == 1 ? of_b : of_a;
 }
 
-inline Shape product_shape(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_NOINLINE inline Shape product_shape(const char* operation, const Layout& a, const Layout& b) {
   const ProductSizes sizes = product_sizes(operation, a, b);
   Shape shape;
   for (int back = sizes.batch_rank - 1; back >= 0; --back) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/norm.hpp"
 
 namespace quoin {
 namespace detail {
@@ -22,7 +23,8 @@ inline AxisMask reduced_axes(const char* operation, const Shape& shape, const Sh
   return mask;
 }
 
-inline Shape norm_shape(const char* operation, const Shape& shape, const NormOptions& options) {
+QUOIN_NOINLINE inline Shape norm_shape(const char* operation, const Shape& shape,
+                                       const NormOptions& options) {
   const AxisMask mask = reduced_axes(operation, shape, options.axes);
   Shape result;
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -36,8 +38,8 @@ inline Shape norm_shape(const char* operation, const Shape& shape, const NormOpt
 }
 
 /// Complex operands are restated as real ones with one more reduced axis, of extent 2.
-inline NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
-                                ElementType part_type) {
+QUOIN_NOINLINE inline NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
+                                               ElementType part_type) {
   const Index x_parts = bytes_of(x.type) / bytes_of(part_type);
   const Index out_parts = out.type == x.type ? x_parts : 1;
   const bool keeps_axes = out.layout.rank() == x.layout.rank();
@@ -61,28 +63,27 @@ inline NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
 }
 
 template <class Out, class T, class Backend>
-void run_l2norm(const char* operation, const Tensor<Out, Backend>& out, const Tensor<T, Backend>& x,
-                const NormOptions& options) {
+QUOIN_NOINLINE void run_l2norm(const char* operation, const Tensor<Out, Backend>& out,
+                               const Tensor<T, Backend>& x, const NormOptions& options) {
   check_output(operation, view_of(out));
   check_input(operation, view_of(out), "x", view_of(x));
-  if (out.size() == 0) return;
   const AxisMask mask = reduced_axes(operation, x.shape(), options.axes);
-  run(out.backend(), norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>()),
-      Types<Out, RealPart<T>>{});
+  submit_call(operation, out.backend(),
+              norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>()),
+              Types<RealPart<T>>{}, view_of(out), view_of(x));
 }
 
 template <class T, class Backend>
-void run_l2_normalize(const char* operation, const Tensor<Plain<T>, Backend>& out,
-                      const Tensor<T, Backend>& x, const NormalizeOptions& options) {
+QUOIN_NOINLINE void run_l2_normalize(const char* operation, const Tensor<Plain<T>, Backend>& out,
+                                     const Tensor<T, Backend>& x, const NormalizeOptions& options) {
   const AxisMask mask = 1U << resolve_axis(operation, options.axis, x.rank());
   check_epsilon(operation, options.epsilon);
   check_like_input(operation, view_of(out), view_of(x));
-  if (out.size() == 0) return;
   NormProblem problem =
       norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>());
   problem.normalizes = true;
   problem.epsilon = options.epsilon;
-  run(out.backend(), problem, Types<RealPart<T>, RealPart<T>>{});
+  submit_call(operation, out.backend(), problem, Types<RealPart<T>>{}, view_of(out), view_of(x));
 }
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 
 #include "quoin/core/factories.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/gemm.hpp"
 
 namespace quoin {
 
@@ -58,8 +59,8 @@ struct Packing {
   }
 };
 
-inline Packing packing_of(const char* operation, const Shape& shape, Side side,
-                          const PackedForm& form, bool has_layout) {
+QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape, Side side,
+                                         const PackedForm& form, bool has_layout) {
   if (shape.rank() < 2) refuse(operation, "a matrix has rank 2 or more, but the shape is ", shape);
   Packing packing{side, has_layout, form, {}, dense_layout(operation, shape), false, shape};
   Index units = ceil_div(packing.steps(), form.steps_unit);
@@ -100,7 +101,8 @@ inline void check_group(const char* operation, const char* name, Index blocks) {
     refuse(operation, name, " is ", blocks, ", but must be 1 to ", most);
 }
 
-inline Packing packing_of(const char* operation, const Shape& shape, const LhsLayout& layout) {
+QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape,
+                                         const LhsLayout& layout) {
   if (layout.m0 < 2 || layout.m0 > 8)
     refuse(operation, "m0 is ", layout.m0, ", but must be 2 to 8");
   check_block_side(operation, "k0", layout.k0);
@@ -110,7 +112,8 @@ inline Packing packing_of(const char* operation, const Shape& shape, const LhsLa
       {layout.m0, layout.k0, layout.v0, !layout.transpose, layout.interleave, layout.k0}, true);
 }
 
-inline Packing packing_of(const char* operation, const Shape& shape, const RhsLayout& layout) {
+QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape,
+                                         const RhsLayout& layout) {
   check_block_side(operation, "n0", layout.n0);
   check_block_side(operation, "k0", layout.k0);
   check_group(operation, "h0", layout.h0);
@@ -128,8 +131,9 @@ Tensor<T, Backend> by_lines(const Tensor<T, Backend>& x, const Packing& packing)
 }
 
 template <class T, class Backend>
-PackedMatrix<Plain<T>, Backend> pack(const char* operation, const Tensor<T, Backend>& x,
-                                     const Packing& packing) {
+QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack(const char* operation,
+                                                    const Tensor<T, Backend>& x,
+                                                    const Packing& packing) {
   const auto storage = allocate<Plain<T>>(operation, packing.storage_shape, x.backend());
   Tensor<T, Backend> source = by_lines(x, packing);
   const Shape padded_shape{packing.matrices(), packing.padded_lines(), packing.padded_steps()};
@@ -166,7 +170,7 @@ class PackedMatrix {
   using backend_type = Backend;
 
   /// Has shape [0], which gemm refuses.
-  PackedMatrix() { packing_.layout = detail::view_of(storage_).layout; }
+  PackedMatrix() { packing_.layout = detail::empty_layout(); }
 
   /// Adopts elements that are already in `layout`, with no copy. `shape` is that of the original.
   static PackedMatrix from_storage(const Tensor<const T, Backend>& storage, const Shape& shape,

@@ -41,15 +41,18 @@ Angles<C, BackendC, BackendS, BackendP> angles_from(const Tensor<C, BackendC>& c
 }
 
 template <class Out, class Backend, class T, class BackendX, class Given, class... Backends>
-void run_rotary(const char* operation, const Tensor<Out, Backend>& out,
-                const Tensor<T, BackendX>& x, const Angles<Given, Backends...>& angles,
-                const RotaryOptions& options) {
+QUOIN_NOINLINE void run_rotary(const char* operation, const Tensor<Out, Backend>& out,
+                               const Tensor<T, BackendX>& x,
+                               const Angles<Given, Backends...>& angles,
+                               const RotaryOptions& options) {
   using Table = std::conditional_t<std::is_void_v<Given>, Wide<T>, Plain<Given>>;
   if constexpr (one_backend<Backend, BackendX, Backends...>() && real_elements<T>() &&
                 writable<Out>() && one_element_type<T, Out>() && same_or_wide<T, Table>()) {
     const RotaryProblem problem =
         rotary_problem(operation, view_of(out), view_of(x), angles.sources, options);
-    if (out.size() > 0) run(out.backend(), problem, Types<Out, Table>{});
+    const auto& [positions, cos, sin] = angles.sources;
+    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(x),
+                positions.value_or(view_of(x)), cos.value_or(view_of(x)), sin.value_or(view_of(x)));
   }
 }
 

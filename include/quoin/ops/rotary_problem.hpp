@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "quoin/core/rotary_rates.hpp"
 #include "quoin/ops/requirements.hpp"
+#include "quoin/problems/rotary.hpp"
 
 namespace quoin::detail {
 
@@ -35,8 +35,9 @@ inline void check_rope_scaling(const char* operation, const RopeScaling& scaling
                    static_cast<double>(scaling.original_max_position_embeddings));
   if (scaling.type == RopeType::llama3) {
     require_positive("scaling.low_freq_factor", scaling.low_freq_factor);
-    require_positive("scaling.high_freq_factor - scaling.low_freq_factor",
-                     scaling.high_freq_factor - scaling.low_freq_factor);
+    if (scaling.high_freq_factor != scaling.low_freq_factor)
+      require_positive("scaling.high_freq_factor - scaling.low_freq_factor",
+                       scaling.high_freq_factor - scaling.low_freq_factor);
   } else {
     require_positive("base - 1", base - 1);
     require_positive("scaling.beta_fast", scaling.beta_fast);
@@ -89,8 +90,9 @@ inline void check_tables(const char* operation, const RotarySources& sources, In
   }
 }
 
-inline RotaryProblem rotary_problem(const char* operation, const View& out, const View& x,
-                                    const RotarySources& sources, const RotaryOptions& options) {
+QUOIN_NOINLINE inline RotaryProblem rotary_problem(const char* operation, const View& out,
+                                                   const View& x, const RotarySources& sources,
+                                                   const RotaryOptions& options) {
   const Shape& shape = x.shape();
   if (shape.rank() < 2) refuse(operation, "x, ", shape, ", needs a sequence axis and a head axis");
   const int head_axis = shape.rank() - 1;

@@ -1,8 +1,8 @@
 // rms_norm, softmax and argmax: the operations that reduce each row of a tensor.
 #pragma once
 
-#include "quoin/core/network_problems.hpp"
 #include "quoin/ops/norm.hpp"
+#include "quoin/problems/rows.hpp"
 
 namespace quoin {
 namespace detail {
@@ -18,8 +18,8 @@ inline Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& weight
   return along;
 }
 
-inline RowProblem row_problem(RowOperation operation, const View& out, const View& x,
-                              const View* weight, int first, int end) {
+QUOIN_NOINLINE inline RowProblem row_problem(RowOperation operation, const View& out, const View& x,
+                                             const View* weight, int first, int end) {
   Loop<2> rows;
   for (int axis = 0; axis < x.layout.rank(); ++axis) {
     if (axis < first || axis >= end)
@@ -35,9 +35,10 @@ inline RowProblem row_problem(RowOperation operation, const View& out, const Vie
 }
 
 template <class T, class Backend>
-void run_rms_norm(const char* operation, const Tensor<T, Backend>& out,
-                  const Tensor<const T, Backend>& x, const Tensor<const T, Backend>* weight,
-                  const RmsNormOptions& options) {
+QUOIN_NOINLINE void run_rms_norm(const char* operation, const Tensor<T, Backend>& out,
+                                 const Tensor<const T, Backend>& x,
+                                 const Tensor<const T, Backend>* weight,
+                                 const RmsNormOptions& options) {
   const int first = resolve_axis(operation, options.axis, x.rank());
   const Shape row_shape = std::span(x.shape().begin() + first, x.shape().end());
   check_epsilon(operation, options.epsilon);
@@ -60,25 +61,26 @@ void run_rms_norm(const char* operation, const Tensor<T, Backend>& out,
   RowProblem problem =
       row_problem(RowOperation::rms_norm, view_of(out), view_of(x), &weights, first, x.rank());
   problem.epsilon = options.epsilon;
-  run(out.backend(), problem, Types<T>{});
+  submit_call(operation, out.backend(), problem, Types<T>{}, view_of(out), view_of(x),
+              weight != nullptr ? weights : view_of(x));
 }
 
 template <class Out, class Backend, class T, class BackendX>
-void run_softmax(const char* operation, const Tensor<Out, Backend>& out,
-                 const Tensor<T, BackendX>& x, const SoftmaxOptions& options) {
+QUOIN_NOINLINE void run_softmax(const char* operation, const Tensor<Out, Backend>& out,
+                                const Tensor<T, BackendX>& x, const SoftmaxOptions& options) {
   if constexpr (real_operands<Out, Backend, Tensor<T, BackendX>>()) {
     const int axis = resolve_axis(operation, options.axis, x.rank());
     check_like_input(operation, view_of(out), view_of(x));
-    if (out.size() > 0)
-      run(out.backend(),
-          row_problem(RowOperation::softmax, view_of(out), view_of(x), nullptr, axis, axis + 1),
-          Types<Out>{});
+    submit_call(
+        operation, out.backend(),
+        row_problem(RowOperation::softmax, view_of(out), view_of(x), nullptr, axis, axis + 1),
+        Types<Out>{}, view_of(out), view_of(x));
   }
 }
 
 template <class Out, class Backend, class T, class BackendX>
-void run_argmax(const char* operation, const Tensor<Out, Backend>& out,
-                const Tensor<T, BackendX>& x, const ArgmaxOptions& options) {
+QUOIN_NOINLINE void run_argmax(const char* operation, const Tensor<Out, Backend>& out,
+                               const Tensor<T, BackendX>& x, const ArgmaxOptions& options) {
   if constexpr (one_backend<Backend, BackendX>() && real_elements<T>() && writable<Out>() &&
                 index_elements<Out>()) {
     const int axis = resolve_axis(operation, options.axis, x.rank());
@@ -90,9 +92,10 @@ void run_argmax(const char* operation, const Tensor<Out, Backend>& out,
     check_input(operation, view_of(out), "x", view_of(x));
     if (out.size() == 0) return;
     const auto kept = out.reshape(norm_shape(operation, x.shape(), {{axis}, true}));
-    run(out.backend(),
+    submit_call(
+        operation, out.backend(),
         row_problem(RowOperation::argmax, view_of(kept), view_of(x), nullptr, axis, axis + 1),
-        Types<Plain<T>>{});
+        Types<Plain<T>>{}, view_of(out), view_of(x));
   }
 }
 

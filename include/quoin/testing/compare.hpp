@@ -68,12 +68,15 @@ testing::Comparison compare_within(const ValuesOf<W>& got, const ExpectedOf<W>& 
   if (got.at.empty()) return {.report = "there are no elements"};
   std::size_t worst = 0;
   std::pair<double, double> worst_rank{-1, 0};
+  double squares = 0;
   for (std::size_t i = 0; i < got.at.size(); ++i) {
     const double error = error_between(got.at[i], want.values.at.at(i));
     const bool matches = error == 0 || (is_finite(error) && error <= want.bounds.at(i));
     const double share = error == 0 ? 0 : error / want.bounds.at(i);
     const std::pair rank(is_nan(share) ? infinite<double>() : share, error);
     result.mismatches += matches ? 0 : 1;
+    if (matches && error > 0 && !want.typical.empty())
+      squares += std::pow(error / want.typical[i], 2);
     if (rank > worst_rank) std::tie(worst, worst_rank) = std::pair(i, rank);
   }
   result.passed =
@@ -86,6 +89,12 @@ testing::Comparison compare_within(const ValuesOf<W>& got, const ExpectedOf<W>& 
                           " elements mismatch; the worst, at ", result.worst_index, ", is ",
                           std::setprecision(17), got.at[worst], " where ", want.values.at[worst],
                           " is wanted, within ", std::setprecision(3), want.bounds[worst]);
+  const auto count = static_cast<double>(got.at.size());
+  if (const double excess = std::sqrt(squares / count) / (1 + 2 / std::sqrt(count)); excess > 1) {
+    result.passed = false;
+    result.report +=
+        message("; the root mean square of the errors is ", excess, " times its bound");
+  }
   return result;
 }
 

@@ -33,6 +33,14 @@ W scalar_as(const Scalar& scalar) {
   }
 }
 
+/// Small enough for every type and precision to hold.
+template <class W>
+bool is_small_integer(W value) {
+  return std::abs(value) <= 256 &&
+         value ==
+             scalar_as<W>(std::complex(std::round(std::real(value)), std::round(std::imag(value))));
+}
+
 /// `c` may be null. The operands have rank 2 or more.
 template <class W = double>
 ExpectedOf<W> reference_gemm(const ValuesOf<W>& a, const ValuesOf<W>& b,
@@ -53,6 +61,15 @@ ExpectedOf<W> reference_gemm(const ValuesOf<W>& a, const ValuesOf<W>& b,
   const W beta = c == nullptr ? W() : scalar_as<W>(options.beta);
   constexpr int parts = Complex<W> ? 2 : 1;
   const double operand_error = options.precision == Precision::tf32 ? 0x1p-10 : 0;
+  const auto all_integers = [](const ValuesOf<W>& x) {
+    return std::all_of(x.at.begin(), x.at.end(), is_small_integer<W>);
+  };
+  const bool is_whole = options.activation <= Activation::relu && is_small_integer(4.0 * alpha) &&
+                        is_small_integer(4.0 * beta) && all_integers(a) && all_integers(b) &&
+                        (c == nullptr || all_integers(*c));
+  // Rounding errors add up as a random walk does, but matrix units truncate once in 16 steps.
+  const auto steps = static_cast<double>(parts * k);
+  const double typical_roundings = 2 + std::sqrt(steps) + steps / 16;
   for (Index member = 0; member < count_of(batch); ++member) {
     const W* const left =
         a.at.data() + to_size(broadcast_place(member, batch, leading_axes(a.shape))) * m * k;
@@ -84,10 +101,22 @@ ExpectedOf<W> reference_gemm(const ValuesOf<W>& a, const ValuesOf<W>& b,
         double error = size * (static_cast<double>(parts * (k + 2)) * rounding.work_epsilon +
                                parts * operand_error) +
                        2 * parts * rounding.work_epsilon * std::abs(addend);
-        if (options.activation != Activation::none)
+        const double spread = size / std::sqrt(std::max(static_cast<double>(k), 1.0));
+        double typical = rounding.work_epsilon *
+                             (std::max(spread, std::abs(alpha * sums[j])) * typical_roundings / 2 +
+                              std::abs(addend)) +
+                         spread * operand_error;
+        if (options.activation != Activation::none) {
           error = 1.13 * error + 8 * rounding.work_epsilon * std::abs(value);
-        append(result, activated(value, options.activation), is_finite(error) ? error : 0,
-               rounding);
+          typical = 1.13 * typical + 8 * rounding.work_epsilon * std::abs(value);
+        }
+        const W wanted = activated(value, options.activation);
+        append(result, wanted, is_finite(error) ? error : 0, rounding);
+        result.typical.push_back(typical + std::abs(wanted) * rounding.epsilon / 2 +
+                                 rounding.smallest);
+        // Quarters under 2^22 add up exactly in any order, which leaves only the last rounding.
+        if (is_whole && parts * (size + std::abs(addend)) < 0x1p22)
+          result.bounds.back() = rounding_error(wanted, rounding);
       }
     }
   }

@@ -91,12 +91,14 @@ inline Expected reference_attention(const Values& q, const Values& k, const Valu
         size += std::abs(term);
       }
       if (options.softcap != 0) product = options.softcap * std::tanh(product / options.softcap);
-      scores.push_back(
-          product + mask.at[to_size(broadcast_place(row * keys + key, scores_shape, mask.shape))]);
+      const double added =
+          mask.at[to_size(broadcast_place(row * keys + key, scores_shape, mask.shape))];
+      scores.push_back(added == -infinite<double>() ? added : product + added);
       if (is_finite(scores.back()))
         score_error = std::max(score_error, static_cast<double>(depth + 4) * size +
                                                 8 * options.softcap + 2 * std::abs(scores.back()));
     }
+    const std::vector<double> before = scores;
     to_weights(scores);
     // Matrix units take the weights rounded to the element type.
     const double relative =
@@ -108,7 +110,7 @@ inline Expected reference_attention(const Values& q, const Values& k, const Valu
       for (std::size_t key = 0; key < scores.size(); ++key) {
         const double value =
             v.at[to_size(first_key * value_depth + at) + key * to_size(value_depth)];
-        sum += scores[key] * value;
+        if (before[key] != -infinite<double>()) sum += scores[key] * value;
         if (scores[key] != 0)
           error += (scores[key] * relative + rounding.smallest) * std::abs(value);
       }

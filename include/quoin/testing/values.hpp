@@ -24,6 +24,8 @@ template <class W>
 struct ExpectedOf {
   ValuesOf<W> values;
   std::vector<double> bounds;
+  /// If not empty: what the root mean square of each error stays under, for random operands.
+  std::vector<double> typical = {};
 };
 
 using Values = ValuesOf<double>;
@@ -61,6 +63,15 @@ constexpr Rounding rounding_of() {
 /// The gap between neighbouring values of this size.
 inline double last_place(double size, Rounding rounding) {
   return std::max(size > 0 ? std::ldexp(rounding.epsilon, std::ilogb(size)) : 0, rounding.smallest);
+}
+
+/// The distance to the nearest value that the type holds.
+inline double rounding_error(double value, Rounding rounding) {
+  return std::abs(std::remainder(value, last_place(std::abs(value), rounding)));
+}
+
+inline double rounding_error(std::complex<double> value, Rounding rounding) {
+  return std::hypot(rounding_error(value.real(), rounding), rounding_error(value.imag(), rounding));
 }
 
 inline Index count_of(const Shape& shape) {

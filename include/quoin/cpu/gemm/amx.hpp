@@ -134,8 +134,8 @@ void pack_pairs(T* panels, T* staging, Grid<const T> b, Index k, Index n) {
 }
 
 /// Rows and columns past the edges are multiplied too, from whatever is there, and never stored.
-template <class Out>
-void multiply_block(const Product<Out, bfloat16>& p, bool b_is_packed) {
+template <class T>
+void multiply_block(const Product<T>& p, bool b_is_packed) {
   const Index depth = even_block(p.k, block_side, side);
   const Index strip_size = side * padded_row<bfloat16>(depth);
   // Packed panels may all fall in the same cache sets, so they are copied if they are used often.
@@ -150,7 +150,7 @@ void multiply_block(const Product<Out, bfloat16>& p, bool b_is_packed) {
   for (Index at = 0; at < p.k; at += depth) {
     const Index count = std::min(depth, p.k - at);
     const Index padded = round_up(count, side);
-    if (!b_is_packed) pack_pairs(panels, strip.data, p.b.from(at, 0), count, p.n);
+    if (!b_is_packed) pack_pairs<T>(panels, strip.data, p.b.from(at, 0), count, p.n);
     for (Index j = 0; b_is_packed && !reads_b_in_place && j < p.n; j += side)
       std::memcpy(panels + j * padded, p.b.from(at, j).data,
                   to_size(side * padded) * sizeof(bfloat16));
@@ -163,7 +163,7 @@ void multiply_block(const Product<Out, bfloat16>& p, bool b_is_packed) {
       // Whole lines that fall in different cache sets can be loaded from where they lie.
       const bool copies =
           rows < side || !a.row(0).fills_lines(count | a.row_stride) || a.row_stride % 512 == 0;
-      if (copies) copy_rows(strip, a, rows, count);
+      if (copies) copy_rows<T>(strip, a, rows, count);
       for (Index r = 0; r < rows && count < padded; ++r) {
         std::fill(&strip.row(r)[count], &strip.row(r)[padded], bfloat16(0));
       }
@@ -176,15 +176,13 @@ void multiply_block(const Product<Out, bfloat16>& p, bool b_is_packed) {
         multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded, at > 0,
                         reads_b_in_place && i == 0);
       }
-      if (at + count == p.k)
-        avx512::finish_rows<Out, bfloat16>(p.out.from(i, 0), sums, rows, p.n,
-                                           p.epilogue.from(i, 0));
+      if (at + count == p.k) avx512::finish_rows<T>(sums, rows, p.n, p.epilogue.from(i, 0));
     }
   }
 }
 
-template <class Out>
-void multiply(const Product<Out, bfloat16>& whole, bool b_is_packed) {
+template <class T>
+void multiply(const Product<T>& whole, bool b_is_packed) {
   const TileRegisters registers;
   const Index rows = even_block(whole.m, block_side, side);
   const Index columns = even_block(whole.n, block_side, side);

@@ -30,28 +30,35 @@ struct Extensions {
   AddProduct<In> add_by_panels = nullptr;
 };
 
-template <class Out, class In>
+template <class In>
 struct Product {
   Index m;
   Index n;
   Index k;
-  Grid<Out> out;
   Grid<const In> a;
   Grid<const In> b;
   Epilogue<In> epilogue;
-  Index first_row = 0;  ///< In the whole product, as is the next.
+  Index first_row = 0;  ///< In the whole product, as are the next two.
   Index first_column = 0;
+  Index first_step = 0;
 
   Product part(Index i, Index rows, Index j, Index columns) const {
-    return {rows,
-            columns,
-            k,
-            out.from(i, j),
-            a.from(i, 0),
-            b.from(0, j),
-            epilogue.from(i, j),
-            first_row + i,
-            first_column + j};
+    return {rows,          columns,          k,
+            a.from(i, 0),  b.from(0, j),     epilogue.from(i, j),
+            first_row + i, first_column + j, first_step};
+  }
+
+  /// The plain sums over some of k.
+  Product range(Index at, Index steps, Grid<Wide<In>> sums) const {
+    return {m,
+            n,
+            steps,
+            a.from(0, at),
+            b.from(at, 0),
+            {.wide_out = sums},
+            first_row,
+            first_column,
+            first_step + at};
   }
 };
 
@@ -62,7 +69,7 @@ TileShape tile_shape(Path path) {
 }
 
 /// The size of equal blocks, none over `limit`, that cover `count`.
-inline Index even_block(Index count, Index limit, Index unit) {
+QUOIN_NOINLINE inline Index even_block(Index count, Index limit, Index unit) {
   return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
 
@@ -73,18 +80,19 @@ Index padded_row(Index length) {
 }
 
 /// Whether the micro-kernel can sum straight into `out`.
-template <class Out, class In>
-bool sums_in_place(const Product<Out, In>& p) {
+template <class In>
+bool sums_in_place(const Product<In>& p) {
   const Grid<const Wide<In>>& c = p.epilogue.wide_c;
-  return !Float16<Out> && p.epilogue.c.data == nullptr &&
-         (p.n == 1 || (p.out.column_stride == 1 && (c.data == nullptr || c.column_stride == 1)));
+  return p.epilogue.out.data == nullptr && p.epilogue.c.data == nullptr &&
+         (p.n == 1 ||
+          (p.epilogue.wide_out.column_stride == 1 && (c.data == nullptr || c.column_stride == 1)));
 }
 
-template <class Out, class In>
+template <class In>
 class TiledMultiplier {
  public:
   TiledMultiplier(Path path, const GemmSchedule& schedule, const Extensions<In>& readers,
-                  const Product<Out, In>& whole)
+                  const Product<In>& whole)
       : path_(path),
         readers_(readers),
         tile_(tile_shape<R>(path)),
@@ -96,9 +104,9 @@ class TiledMultiplier {
         rows_(in_place_ || depth_ == whole.k ? whole.m
                                              : even_block(whole.m, max_staged_rows, tile_.rows)),
         packs_a_(
-            Float16<In> || readers.a != nullptr ||
+            Narrow<In> || readers.a != nullptr ||
             (whole.a.column_stride != 1 && !is_small(depth_ * magnitude(whole.a.column_stride)))),
-        packs_b_(Float16<In> || readers.b != nullptr ||
+        packs_b_(Narrow<In> || readers.b != nullptr ||
                  (whole.b.column_stride != 1 && whole.n > 1) ||
                  !is_small(depth_ * magnitude(whole.b.row_stride))) {
     const Index panel_size = packs_b_ ? depth_ * round_up(columns_, tile_.columns) : 0;
@@ -111,10 +119,10 @@ class TiledMultiplier {
     panels_ = sums_ + sums_size;
   }
 
-  void multiply(const Product<Out, In>& whole) const {
+  void multiply(const Product<In>& whole) const {
     for (Index i = 0; i < whole.m; i += rows_) {
       for (Index j = 0; j < whole.n; j += columns_) {
-        const Product<Out, In> p =
+        const Product<In> p =
             whole.part(i, std::min(rows_, whole.m - i), j, std::min(columns_, whole.n - j));
         Index at = 0;
         do {
@@ -138,7 +146,7 @@ class TiledMultiplier {
   /// Whole tiles, and on x86 whole cache lines of a transposed `a`.
   Index strip_rows() const { return tile_.rows * 8; }
 
-  void multiply_block(const Product<Out, In>& p, Index at, Index depth) const {
+  void multiply_block(const Product<In>& p, Index at, Index depth) const {
     TileProduct<R> tiles{};
     tiles.n = p.n;
     tiles.k = depth;
@@ -147,7 +155,7 @@ class TiledMultiplier {
       tiles.b = panels_;
       tiles.b_row_stride = tile_.columns;
       tiles.panel_stride = tile_.columns * depth;
-    } else if constexpr (!Float16<In>) {
+    } else if constexpr (!Narrow<In>) {
       tiles.b = p.b.from(at, 0).data;
       tiles.b_row_stride = p.b.row_stride;
       tiles.panel_stride = tile_.columns;
@@ -161,28 +169,28 @@ class TiledMultiplier {
       next_strip = next_rows > 0
                        ? Lookahead::over(p.a.from(i + tiles.m, at), next_rows, depth, steps)
                        : Lookahead{};
-      const Product<Out, In> strip = p.part(i, tiles.m, 0, p.n);
+      const Product<In> strip = p.part(i, tiles.m, 0, p.n);
       tiles.a = strip_of_a(strip, at, depth);
       multiply_strip(tiles, strip, depth == p.k ? 0 : i, at);
     }
   }
 
-  void pack_b(const Product<Out, In>& p, Index at, Index depth) const {
+  void pack_b(const Product<In>& p, Index at, Index depth) const {
     if (readers_.b == nullptr)
       return QUOIN_CPU_KERNEL(path_, pack_panels<In>)(panels_, p.b.from(at, 0), depth, p.n);
     for (Index j = 0; j < p.n; j += tile_.columns) {
       readers_.b->read({panels_ + j * depth, 1, tile_.columns}, p.b.data, p.first_column + j,
-                       std::min(tile_.columns, p.n - j), at, depth);
+                       std::min(tile_.columns, p.n - j), p.first_step + at, depth);
     }
   }
 
-  Grid<const R> strip_of_a(const Product<Out, In>& p, Index at, Index depth) const {
-    if constexpr (!Float16<In>) {
+  Grid<const R> strip_of_a(const Product<In>& p, Index at, Index depth) const {
+    if constexpr (!Narrow<In>) {
       if (!packs_a_) return p.a.from(0, at);
     }
     const Grid<R> strip{strip_, padded_row<R>(depth), 1};
     if (readers_.a != nullptr) {
-      readers_.a->read(strip, p.a.data, p.first_row, p.m, at, depth);
+      readers_.a->read(strip, p.a.data, p.first_row, p.m, p.first_step + at, depth);
     } else {
       QUOIN_CPU_KERNEL(path_, copy_grid<R, In>)
       (strip_, strip.row_stride, p.a.from(0, at), p.m, depth);
@@ -190,7 +198,7 @@ class TiledMultiplier {
     return strip;
   }
 
-  void multiply_strip(TileProduct<R>& tiles, const Product<Out, In>& p, Index staged_row,
+  void multiply_strip(TileProduct<R>& tiles, const Product<In>& p, Index staged_row,
                       Index at) const {
     Epilogue<In> epilogue = p.epilogue;
     tiles.alpha = tiles.beta = 1;
@@ -198,14 +206,14 @@ class TiledMultiplier {
     if (!in_place_) {
       tiles.out_row_stride = padded_row<R>(columns_);
       tiles.out = sums_ + staged_row * tiles.out_row_stride;
-    } else if constexpr (!Float16<Out>) {
-      tiles.out = p.out.data;
-      tiles.out_row_stride = p.out.row_stride;
+    } else {
+      tiles.out = epilogue.wide_out.data;
+      tiles.out_row_stride = epilogue.wide_out.row_stride;
       tiles.addend = epilogue.wide_c.data;
       tiles.addend_row_stride = epilogue.wide_c.row_stride;
       tiles.alpha = epilogue.alpha;
       if (at == 0) tiles.beta = epilogue.beta;
-      epilogue = {1, 0, epilogue.activation, {}, {}};
+      epilogue = {.wide_out = epilogue.wide_out, .activation = epilogue.activation};
     }
     if (at > 0) {
       tiles.addend = tiles.out;
@@ -213,8 +221,8 @@ class TiledMultiplier {
     }
     QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)(tiles);
     if (at + tiles.k == p.k && (!in_place_ || epilogue.activation != Activation::none)) {
-      QUOIN_CPU_KERNEL(path_, finish_rows<Out, In>)
-      (p.out, {tiles.out, tiles.out_row_stride, 1}, p.m, p.n, epilogue);
+      QUOIN_CPU_KERNEL(path_, finish_rows<In>)
+      ({tiles.out, tiles.out_row_stride, 1}, p.m, p.n, epilogue);
     }
   }
 

@@ -43,22 +43,23 @@ BlasMatrix as_blas_matrix(Grid<T> grid, Index rows, Index columns) {
 
 /// Returns false, having done nothing, for strides or sizes that BLAS does not take.
 template <class T>
-bool multiply_with_blas(Path path, const Product<T, T>& p) {
+bool multiply_with_blas(Path path, const Product<T>& p) {
   const BlasMatrix a = as_blas_matrix(p.a, p.m, p.k);
   const BlasMatrix b = as_blas_matrix(p.b, p.k, p.n);
-  const BlasMatrix out = as_blas_matrix(p.out, p.m, p.n);
-  if (p.k == 0 || std::max({p.m, p.n, p.k}) > std::numeric_limits<int>::max() || a.leading == 0 ||
-      b.leading == 0 || out.leading == 0 || out.transpose != CblasNoTrans) {
+  const Grid<T> result = p.epilogue.wide_out;
+  const BlasMatrix out = as_blas_matrix(result, p.m, p.n);
+  if (p.k == 0 || p.k > longest_plain_sum || std::max(p.m, p.n) > std::numeric_limits<int>::max() ||
+      a.leading == 0 || b.leading == 0 || out.leading == 0 || out.transpose != CblasNoTrans) {
     return false;
   }
   const Grid<const T> c = p.epilogue.wide_c;
-  if (c.data != nullptr && c.data != p.out.data) {
-    QUOIN_CPU_KERNEL(path, copy_grid<T, T>)(p.out.data, p.out.row_stride, c, p.m, p.n);
+  if (c.data != nullptr && c.data != result.data) {
+    QUOIN_CPU_KERNEL(path, copy_grid<T, T>)(result.data, result.row_stride, c, p.m, p.n);
   }
   const auto call = [&](auto gemm) {
     gemm(CblasRowMajor, a.transpose, b.transpose, static_cast<int>(p.m), static_cast<int>(p.n),
          static_cast<int>(p.k), p.epilogue.alpha, p.a.data, a.leading, p.b.data, b.leading,
-         p.epilogue.beta, p.out.data, out.leading);
+         p.epilogue.beta, result.data, out.leading);
   };
   if constexpr (std::is_same_v<T, float>) {
     call(cblas_sgemm);
@@ -66,8 +67,8 @@ bool multiply_with_blas(Path path, const Product<T, T>& p) {
     call(cblas_dgemm);
   }
   if (p.epilogue.activation != Activation::none) {
-    QUOIN_CPU_KERNEL(path, finish_rows<T, T>)
-    (p.out, p.out, p.m, p.n, {1, 0, p.epilogue.activation, {}, {}});
+    QUOIN_CPU_KERNEL(path, finish_rows<T>)
+    (result, p.m, p.n, {.wide_out = result, .activation = p.epilogue.activation});
   }
   return true;
 }

@@ -1,8 +1,8 @@
-// Complex products, on the real kernels. core/complex_gemm.hpp has the method.
+// Complex products, on the real kernels. problems/complex_gemm.hpp has the method.
 #pragma once
 
-#include "quoin/core/complex_gemm.hpp"
 #include "quoin/cpu/gemm/batch.hpp"
+#include "quoin/problems/complex_gemm.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -92,8 +92,8 @@ void multiply_complex(Context& context, const GemmProblem& given) {
   if (scales_c_first(p)) scale_c<T>(context, p);
   const ComplexRowReader<R> a(context.path, p.a);
   const ExpandingReader<R> b(context.path, p);
-  multiply_batch<R, R>(context, as_real_product(p), GemmMethod::tiles,
-                       {a_is_real_matrix(p) ? nullptr : &a, &b});
+  multiply_batch<R>(context, as_real_product(p), GemmMethod::tiles,
+                    {a_is_real_matrix(p) ? nullptr : &a, &b});
 }
 
 }  // namespace quoin::detail::cpu

@@ -28,7 +28,7 @@ class BlockReader final : public Reader<In> {
     const Blocking blocks = *blocking_;
     if (blocks.depth == 1 && to.row_stride == 1 &&
         to.column_stride == blocks.lines) {  // a whole panel
-      return QUOIN_CPU_KERNEL(path_, cast_run<Wide<In>, In>)(
+      return QUOIN_CPU_KERNEL(path_, convert_run<Wide<In>, In>)(
           to.data, operand + blocks.line_offset(line) + blocks.step_offset(at),
           depth * blocks.lines, false);
     }
@@ -58,23 +58,23 @@ GemmMethod packed_method(Path path, const GemmProblem& p) {
   if (p.k == 0 || p.a.blocking != nullptr || b->lines != own.lines || b->depth != own.depth)
     return GemmMethod::tiles;
   if (own.depth == 2) return GemmMethod::amx_packed;
-  return p.m <= (Float16<In> ? 48 : 128) ? GemmMethod::by_panels : GemmMethod::tiles;
+  return p.m <= (Narrow<In> ? 48 : 128) ? GemmMethod::by_panels : GemmMethod::tiles;
 }
 
-template <class Out, class In>
+template <class In>
 void multiply_packed(Context& context, GemmProblem p) {
   const GemmMethod method = packed_method<In>(context.path, p);
   if (method != GemmMethod::tiles) {
     // As a grid, panels give the right place at any column that starts one.
     p.b.row_stride = p.b.blocking->lines;
     p.b.column_stride = p.b.blocking->group_stride / p.b.blocking->lines;
-    return multiply_batch<Out, In>(
+    return multiply_batch<In>(
         context, p, method,
         {.add_by_panels = QUOIN_CPU_KERNEL(context.path, add_product_by_panels<In>)});
   }
   const BlockReader<In> a(context.path, p.a.blocking);
   const BlockReader<In> b(context.path, p.b.blocking);
-  multiply_batch<Out, In>(
+  multiply_batch<In>(
       context, p, method,
       {p.a.blocking != nullptr ? &a : nullptr, p.b.blocking != nullptr ? &b : nullptr});
 }

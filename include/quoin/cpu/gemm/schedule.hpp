@@ -1,9 +1,9 @@
 // Decides how a product is worked out and shared among threads.
 #pragma once
 
-#include "quoin/core/problems.hpp"
-#include "quoin/cpu/features.hpp"
-#include "quoin/cpu/machine.hpp"
+#include "quoin/cpu/runtime/features.hpp"
+#include "quoin/cpu/runtime/machine.hpp"
+#include "quoin/problems/gemm.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -53,6 +53,10 @@ inline constexpr Index small_operand_bytes = Index{32} << 10;
 
 /// No task needs more: at most a block of b of 2 MB, 768 rows of its sums, and a strip of `a`.
 inline constexpr Index max_gemm_scratch_bytes = Index{10} << 20;
+
+/// A long k is summed for this much of the result at a time, which takes three copies of it.
+inline constexpr Index max_ranged_rows = 384;
+inline constexpr Index max_ranged_results = 384 * 768;
 
 /// Whether the product is better done as its transpose, b' @ a'.
 inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
@@ -112,9 +116,9 @@ inline double work_of(const GemmProblem& p, Index lanes) {
          static_cast<double>(p.k + 4);
 }
 
-inline GemmSchedule schedule_gemm(const GemmProblem& p, GemmMethod method, Path path,
-                                  TileShape tile, Index wide_bytes, const Caches& caches,
-                                  int max_threads) {
+QUOIN_NOINLINE inline GemmSchedule schedule_gemm(const GemmProblem& p, GemmMethod method, Path path,
+                                                 TileShape tile, Index wide_bytes,
+                                                 const Caches& caches, int max_threads) {
   GemmSchedule schedule;
   schedule.method = method;
   // A larger block means fewer passes over `a` and `out`. Zen's third level can feed AVX2 one.

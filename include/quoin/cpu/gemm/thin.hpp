@@ -13,9 +13,7 @@ struct ThinMultiplier {
   GemmMethod method;
   AddProduct<In> add_by_panels;
 
-  /// Leaves the plain sums in `partial`, if that has data, and else finishes them into `p.out`.
-  template <class Out>
-  void multiply(const Product<Out, In>& p, Grid<R> partial) const {
+  void multiply(const Product<In>& p) const {
     const bool by_rows = method == GemmMethod::by_rows;
     const bool by_panels = method == GemmMethod::by_panels;
     const auto add_product = by_panels ? add_by_panels
@@ -43,13 +41,7 @@ struct ThinMultiplier {
         }
         add_product(sums, a, p.b.from(at, j), p.m, width, count);
       }
-      if (partial.data == nullptr) {
-        QUOIN_CPU_KERNEL(path, finish_rows<Out, In>)
-        (p.out.from(0, j), sums, p.m, width, p.epilogue.from(0, j));
-      } else {
-        for (Index i = 0; i < p.m; ++i)
-          std::copy_n(sums.row(i).data, width, partial.from(i, j).data);
-      }
+      QUOIN_CPU_KERNEL(path, finish_rows<In>)(sums, p.m, width, p.epilogue.from(0, j));
     }
   }
 };

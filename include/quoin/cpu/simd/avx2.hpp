@@ -1,7 +1,7 @@
 // Vectors for AVX2 with FMA and F16C, and the kernels compiled over them.
 #pragma once
 
-#include "quoin/cpu/kernels/arguments.hpp"
+#include "quoin/cpu/simd/kernels/arguments.hpp"
 #include "quoin/cpu/simd/windows_stack.hpp"
 
 #if defined(QUOIN_X86)
@@ -212,7 +212,7 @@ QUOIN_INLINE void transpose(Doubles (&rows)[4]) {
   }
 }
 
-#include "quoin/cpu/kernels/all.inl"
+#include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::avx2
 

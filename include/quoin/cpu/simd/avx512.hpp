@@ -1,7 +1,7 @@
 // Vectors for AVX-512 (F, BW, DQ and VL), and the kernels compiled over them.
 #pragma once
 
-#include "quoin/cpu/kernels/arguments.hpp"
+#include "quoin/cpu/simd/kernels/arguments.hpp"
 
 #if defined(QUOIN_X86)
 #include <immintrin.h>
@@ -155,7 +155,7 @@ QUOIN_INLINE Doubles zip(Doubles a, Doubles b, int high) {
       a.lanes, _mm512_add_epi64(order, _mm512_set1_epi64(Index{4} * high)), b.lanes)};
 }
 
-#include "quoin/cpu/kernels/all.inl"
+#include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::avx512
 

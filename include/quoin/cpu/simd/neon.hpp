@@ -1,7 +1,7 @@
 // Vectors for 64-bit Arm, and the kernels compiled over them.
 #pragma once
 
-#include "quoin/cpu/kernels/arguments.hpp"
+#include "quoin/cpu/simd/kernels/arguments.hpp"
 
 #if defined(QUOIN_NEON)
 #include <arm_neon.h>
@@ -92,7 +92,7 @@ QUOIN_INLINE Doubles zip(Doubles a, Doubles b, int high) {
   return {high != 0 ? vzip2q_f64(a.lanes, b.lanes) : vzip1q_f64(a.lanes, b.lanes)};
 }
 
-#include "quoin/cpu/kernels/all.inl"
+#include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::neon
 #endif

@@ -3,7 +3,7 @@
 // This file also defines what each function means; the other sets do the same with intrinsics.
 #pragma once
 
-#include "quoin/cpu/kernels/arguments.hpp"
+#include "quoin/cpu/simd/kernels/arguments.hpp"
 
 namespace quoin::detail::cpu::portable {
 
@@ -72,9 +72,6 @@ inline Doubles splat(double value) {
 /// Loads and stores take any alignment, and move bits whatever type the memory has.
 inline Floats load(const float* from) { return load_bits<Floats>(from); }
 inline Doubles load(const double* from) { return load_bits<Doubles>(from); }
-inline Floats load(const half* from) {
-  return {Floats::Array::from([&](int i) { return static_cast<float>(from[i]); })};
-}
 inline Floats load(const UpperHalf* from) {
   return {Floats::Array::from(
       [&](int i) { return static_cast<float>(load_bits<bfloat16>(from + i)); })};
@@ -84,9 +81,6 @@ inline Floats load(const UpperHalf* from) {
 /// finish_streaming() before another thread reads.
 inline void store(float* to, Floats x, bool /*streams*/ = false) { store_bits(to, x); }
 inline void store(double* to, Doubles x, bool /*streams*/ = false) { store_bits(to, x); }
-inline void store(half* to, Floats x, bool /*streams*/ = false) {
-  for (int i = 0; i < Floats::width; ++i) to[i] = float{x.lanes.at[i]};
-}
 inline void store(UpperHalf* to, Floats x, bool /*streams*/ = false) {
   for (int i = 0; i < Floats::width; ++i) {
     store_bits(to + i, static_cast<std::uint16_t>(
@@ -131,16 +125,16 @@ V if_less(V a, V b, V then, V otherwise) {
       [&](int i) { return (a.lanes.at[i] < b.lanes.at[i] ? then : otherwise).lanes.at[i]; })};
 #endif
 }
-inline Floats nearest_integer(Floats x) {
+QUOIN_NOINLINE inline Floats nearest_integer(Floats x) {
   return {Floats::Array::from([&](int i) { return std::nearbyint(x.lanes.at[i]); })};
 }
 /// Right for whole exponents from -126 to 127.
-inline Floats power_of_two(Floats exponent) {
+QUOIN_NOINLINE inline Floats power_of_two(Floats exponent) {
   return {Floats::Array::from([&](int i) { return std::exp2(exponent.lanes.at[i]); })};
 }
 
 /// Leaves the nearest bfloat16 in each lane's upper half; the lower half may hold anything.
-inline Floats round_to_upper_half(Floats x) {
+QUOIN_NOINLINE inline Floats round_to_upper_half(Floats x) {
   return {Floats::Array::from([&](int i) { return static_cast<float>(bfloat16(x.lanes.at[i])); })};
 }
 
@@ -151,6 +145,6 @@ V zip(V a, V b, int high) {
       [&](int i) { return (i % 2 == 0 ? a : b).lanes.at[(high * V::width + i) / 2]; })};
 }
 
-#include "quoin/cpu/kernels/all.inl"
+#include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::portable

@@ -1,20 +1,24 @@
-// Readies a complex product for the real kernels. core/complex_gemm.hpp has the method.
+// Readies a complex product for the real kernels. problems/complex_gemm.hpp has the method.
 #pragma once
 
 #include <span>
+#include <utility>
 
-#include "quoin/core/complex_gemm.hpp"
-#include "quoin/opencl/gemm/list.hpp"
-#include "quoin/opencl/kernels/gemm_complex.hpp"
+#include "quoin/opencl/gemm/members.hpp"
+#include "quoin/opencl/kernels/gemm/gemm_complex.hpp"
+#include "quoin/opencl/ops/nest.hpp"
+#include "quoin/problems/complex_gemm.hpp"
 
 namespace quoin::detail::opencl {
 
-/// Launches the passes that come before the real product, and holds the copies that they make.
+/// Plans the passes that come before the real product.
 class RealForm {
  public:
   /// With `members`, `given` is what they share.
-  RealForm(Context& context, const GemmProblem& given, std::span<const GemmMember> members = {})
-      : context_(context),
+  QUOIN_NOINLINE RealForm(Plan& plan, const DeviceFacts& facts, const GemmProblem& given,
+                          std::span<const GemmMember> members = {})
+      : plan_(plan),
+        facts_(facts),
         complex_(with_contiguous_rows(given)),
         real_(as_real_product(complex_)),
         members_(members) {
@@ -34,16 +38,6 @@ class RealForm {
   const std::vector<Member>& members() const { return real_members_; }
 
  private:
-  /// Matches Launch in kernels/gemm_complex.cl.
-  struct Launch {
-    Offsets origin;
-    Index members;
-    Index imag_stride;
-    Index row_stride;
-    Index conjugates_a;
-    Index conjugates_b;
-  };
-
   void scale_c() {
     const GemmProblem& p = complex_;
     Loop<2> loop;
@@ -68,8 +62,8 @@ class RealForm {
     real_.a.row_stride = round_up(real_.k, 4);
     real_.a.column_stride = 1;
     std::vector<Member> list;
-    Loop<2> loop = make_copies(a_copy_, real_.a, GemmProblem::of_a, p.m * real_.a.row_stride,
-                               &Member::a, list);
+    Loop<2> loop =
+        make_copies(real_.a, GemmProblem::of_a, p.m * real_.a.row_stride, &Member::a, list);
     loop.add(p.m, {real_.a.row_stride, 2 * p.a.row_stride});
     loop.add(p.k, {2, 2 * p.a.column_stride});
     launch(real_.a, p.a, loop, {{}, 0, 1, 0, 0, 0}, 1, list);
@@ -84,8 +78,8 @@ class RealForm {
     b.row_stride = along_k ? 1 : pitch;
     b.column_stride = along_k ? pitch : 1;
     std::vector<Member> list;
-    Loop<2> loop = make_copies(b_copy_, b, GemmProblem::of_b, pitch * (along_k ? real_.n : real_.k),
-                               &Member::b, list);
+    Loop<2> loop =
+        make_copies(b, GemmProblem::of_b, pitch * (along_k ? real_.n : real_.k), &Member::b, list);
     for (std::size_t i = 0; i < list.size(); ++i) {
       list[i].alpha = complex_factor(members_[i].alpha).real();
       list[i].beta = members_[i].alpha.imag();
@@ -99,8 +93,8 @@ class RealForm {
 
   /// Points the real product's operand at new matrices of `area`, one for each that the batch has.
   /// Returns the loop over them, and lists each member's copy.
-  Loop<2> make_copies(Buffer& buffer, Matrix& operand, std::size_t which, Index area,
-                      Index Member::*offset, std::vector<Member>& list) {
+  QUOIN_NOINLINE Loop<2> make_copies(Matrix& operand, std::size_t which, Index area,
+                                     Index Member::*offset, std::vector<Member>& list) {
     Loop<2> loop;
     for (int axis = real_.batch.rank() - 1; axis >= 0; --axis) {
       Index& stride = real_.batch[axis].strides[which];
@@ -113,35 +107,34 @@ class RealForm {
       const Index place = static_cast<Index>(list.size()) * area;
       list.push_back({place, std::exchange(member.*offset, place), 0, 1, 0});
     }
-    buffer = context_.temporary(std::max<Index>(static_cast<Index>(list.size()), 1) * area *
-                                bytes_of(operand.origin.type));
-    operand.origin = {buffer.get(), 0, operand.origin.type};
+    operand.origin.memory = plan_.temporary(std::max<Index>(static_cast<Index>(list.size()), 1) *
+                                            area * bytes_of(operand.origin.type));
+    operand.origin.offset = 0;
     return loop;
   }
 
-  void launch(const Matrix& to, const Matrix& from, const Loop<2>& loop, Launch how,
-              std::complex<double> factor, const std::vector<Member>& list) {
+  QUOIN_NOINLINE void launch(const Matrix& to, const Matrix& from, const Loop<2>& loop,
+                             ComplexArguments how, std::complex<double> factor,
+                             const std::vector<Member>& list) {
     const bool is_double = to.origin.type == ElementType::float64;
     how.origin = {to.origin.offset, 2 * from.origin.offset};
     how.members = std::max<Index>(static_cast<Index>(list.size()), 1);
-    const Kernel& kernel = context_.programs().fitted({kernels::gemm_complex,
-                                                       context_.facts().usual_group(),
-                                                       {{"USES_DOUBLE", is_double},
-                                                        {"EXPANDS", how.row_stride != 0},
-                                                        {"DEPTH", std::max(depth_of(loop), 3)}}});
-    const Buffer members = upload(context_, list, is_double);
-    context_.launch(kernel, ceil_div(how.members * loop.size(), kernel.group), to.origin.memory,
-                    from.origin.memory, members.get(), nest_of(loop), how,
-                    RealArgument{factor.real(), is_double}, RealArgument{factor.imag(), is_double});
+    const KernelSpec spec(kernels::gemm_complex, facts_.usual_group(),
+                          {{"USES_DOUBLE", is_double},
+                           {"EXPANDS", how.row_stride != 0},
+                           {"DEPTH", std::max(depth_of(loop), 3)}});
+    plan_.launch(spec, ceil_div(how.members * loop.size(), spec.group))
+        .with(to.origin.memory, from.origin.memory, list_constant(plan_, list, is_double),
+              nest_of(loop), how, RealArgument{factor.real(), is_double},
+              RealArgument{factor.imag(), is_double});
   }
 
-  Context& context_;
+  Plan& plan_;
+  const DeviceFacts& facts_;
   GemmProblem complex_;
   GemmProblem real_;
   std::span<const GemmMember> members_;
   std::vector<Member> real_members_;
-  Buffer a_copy_;
-  Buffer b_copy_;
 };
 
 }  // namespace quoin::detail::opencl

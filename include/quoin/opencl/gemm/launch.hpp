@@ -1,91 +1,78 @@
-// Queues a product, once the way to do it is chosen.
+// The launches of a product, once the way to do it is chosen.
 #pragma once
 
-#include "quoin/opencl/gemm/choose.hpp"
+#include "quoin/opencl/gemm/kernel.hpp"
 #include "quoin/opencl/gemm/repack.hpp"
-#include "quoin/opencl/gemm/tensor_maps.hpp"
+#include "quoin/opencl/kernels/gemm/gemm_join.hpp"
 
 namespace quoin::detail::opencl {
 
-/// The device cannot build or run a setting. Nothing has been written to the result.
-class UnusableKernel : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
-
-inline const Kernel& usable_kernel(Context& context, const KernelSpec& spec) {
-  try {
-    const Kernel& kernel = context.programs().get(spec);
-    if (kernel.fits) return kernel;
-  } catch (const DeviceError& error) {
-    throw UnusableKernel(error.what());
+inline void add_tiles(Plan& plan, Product p, const GemmChoice& choice, const DeviceFacts& facts) {
+  const std::size_t first_copy = plan.next_temporary;
+  if (!choice.kernel->is_portable()) {
+    const GemmCase problem = p.as_case();
+    if (choice.repacks_a(problem))
+      add_repack(plan, p, p.a, p.a.along_rows(), choice.row.planes(), facts);
+    if (choice.repacks_b(problem))
+      add_repack(plan, p, p.b, p.b.along_rows() || choice.needs_b_along_k(), choice.row.planes(),
+                 facts);
   }
-  throw UnusableKernel(Activity{spec.file->name, context.facts().name}.says(
-      "the kernel cannot run ", spec.group, " work-items together"));
+  choice.kernel->add_launches(plan, p, choice, facts);
+  plan.next_temporary = first_copy;
 }
 
-inline void launch_on(Context& context, const Kernel& kernel, Index groups, const Product& p,
-                      Index tasks, const GemmChoice& choice, Index split_stride) {
-  const bool is_double = p.a.type == ElementType::float64;
-  const ProductArguments arguments{p.m(),
-                                   p.n(),
-                                   p.k(),
-                                   p.inner_batch,
-                                   tasks,
-                                   choice.splits,
-                                   split_depth(choice, p.k()),
-                                   split_stride,
-                                   p.out.at,
-                                   p.a.at,
-                                   p.b.at,
-                                   p.c.at,
-                                   p.a.blocks,
-                                   p.b.blocks};
-  context.launch(kernel, groups, p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members,
-                 arguments, RealArgument{p.alpha, is_double}, RealArgument{p.beta, is_double});
+/// The splits that keep each plain sum too short to drift. Few results can afford more of them.
+inline Index splits_for_accuracy(const Product& p) {
+  const Index longest = longest_plain_sum * (bytes_of(p.out.type) < 4 ? 4 : 1);
+  return p.k() <= longest ? 1 : ceil_div(p.k(), p.results() <= 4096 ? longest / 4 : longest);
 }
 
-inline void launch_tiles(Context& context, Product p, const GemmCase& problem, const Candidate& way,
-                         Index split_stride) {
-  const GemmConfig& config = way.choice.config;
-  const Index planes = config.planes();
-  Buffer a_copy;
-  Buffer b_copy;
-  if (repacks_a(config, problem)) a_copy = repack(context, p, p.a, p.a.along_rows(), planes);
-  if (repacks_b(config, problem))
-    b_copy = repack(context, p, p.b, p.b.along_rows() || needs_b_along_k(config), planes);
-  const KernelSpec spec = gemm_spec(config, p, context.facts().capability);
-  const Kernel& kernel = usable_kernel(context, spec);
-  const Index tasks = tile_count(config, problem) * way.choice.splits;
-  Index groups = tasks;
-  if (config.kernel == GemmKernel::wgmma) {
-    context.state<TensorMaps>().describe(p, config);
-    groups = std::min(tasks, context.facts().compute_units * way.resident);
-  }
-  launch_on(context, kernel, groups, p, tasks, way.choice, split_stride);
-}
+/// A split k is summed into partial results, which a second kernel joins. If they would be too many
+/// or too large, that is done in passes, and the first partial result holds the total so far.
+QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice choice,
+                                       const DeviceFacts& facts) {
+  const ElementType wide = format_of(p.a.type).sums_in;
+  const Index result_bytes = p.results() * bytes_of(wide);
+  const Index wanted = std::max(
+      choice.splits, result_bytes <= facts.max_allocation / 2 ? splits_for_accuracy(p) : 1);
+  if (wanted == 1) return add_tiles(plan, p, choice, facts);
 
-inline void launch_product(Context& context, const Product& p, const GemmCase& problem,
-                           const Candidate& way) {
-  const Index splits = way.choice.splits;
-  if (splits == 1) return launch_tiles(context, p, problem, way, 0);
-
-  const ElementType wide = p.a.type == ElementType::float64 ? p.a.type : ElementType::float32;
+  const Index per_pass = std::max(
+      choice.splits,
+      std::clamp<Index>((Index{64} << 20) / result_bytes, 1, std::min<Index>(wanted, 4096)));
+  const Index pass_depth = round_up(ceil_div(p.k(), ceil_div(wanted, per_pass)),
+                                    192);  // whole slabs, and whole blocks of any layout
   const Index area = p.m() * p.n();
-  const Index results = area * problem.batch;
-  const Buffer partials = context.temporary(splits * results * bytes_of(wide));
-  Product partial = p;
-  partial.out = {partials.get(), wide, p.m(), p.n(), {0, p.n(), 1, area, area * p.inner_batch, 0}};
-  partial.c.memory = nullptr;
-  partial.alpha = 1;
-  partial.activation = Activation::none;
-  launch_tiles(context, partial, problem, way, results);
+  const Operand sums{plan.temporary((per_pass + (pass_depth < p.k() ? 1 : 0)) * result_bytes),
+                     wide,
+                     p.m(),
+                     p.n(),
+                     {0, p.n(), 1, area, area * p.inner_batch, 0}};
+  Product plain = p;
+  plain.out = sums;
+  plain.c.memory = nullptr;
+  plain.alpha = 1;
+  plain.activation = Activation::none;
+  for (Index at = 0; at < p.k(); at += pass_depth) {
+    Product part = plain;
+    for (Operand* operand : {&part.a, &part.b}) {
+      operand->at.offset +=
+          operand->is_blocked() ? operand->blocks.step_offset(at) : at * operand->at.column_stride;
+      operand->columns = std::min(pass_depth, p.k() - at);
+    }
+    part.out.at.offset = at == 0 ? 0 : p.results();
+    choice.splits = per_pass;
+    choice.splits = ceil_div(part.k(), choice.split_depth(part.k()));
+    add_tiles(plan, part, choice, facts);
 
-  Product join = p;
-  join.a = {partials.get(), wide, p.m(), splits, {}};
-  const Kernel& kernel = context.programs().fitted(join_spec(join, context.facts().usual_group()));
-  launch_on(context, kernel, ceil_div(results / out_vector(p, 4), kernel.group), join, 0, {},
-            results);
+    Product join = at + pass_depth < p.k() ? plain : p;
+    join.a = {sums.memory, wide, p.m(), choice.splits + (at == 0 ? 0 : 1), {}};
+    const GemmChoice one_by_one{choice.kernel, {.tile = {1, 1}}};
+    const KernelSpec spec =
+        gemm_spec(kernels::gemm_join, facts.usual_group(), one_by_one.row, join, 4);
+    add_gemm_launch(plan, spec, ceil_div(p.results() / out_vector(join, 4), spec.group), join,
+                    one_by_one);
+  }
 }
 
 }  // namespace quoin::detail::opencl

@@ -1,37 +1,32 @@
 // A product as the kernels take it: with at most two batch axes.
 #pragma once
 
-#include "quoin/core/problems.hpp"
-#include "quoin/opencl/gemm/config.hpp"
-#include "quoin/opencl/nest.hpp"
+#include <compare>
+
+#include "quoin/core/function_ref.hpp"
+#include "quoin/opencl/kernels/gemm/gemm_common.hpp"
+#include "quoin/opencl/ops/nest.hpp"
+#include "quoin/problems/gemm.hpp"
 
 namespace quoin::detail::opencl {
 
-/// These two match Matrix and Product in kernels/gemm_common.cl.
-struct MatrixArguments {
-  Index offset;
-  Index row_stride;
-  Index column_stride;
-  Index inner_batch_stride;
-  Index outer_batch_stride;
-  Index plane_stride;
-};
+/// The part of a product that the choice of a kernel rests on.
+struct GemmCase {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+  Index batch = 1;
+  ElementType type = ElementType::float32;
+  Precision precision = Precision::full;  ///< Always `full` but for float.
+  bool a_along_k = true;
+  bool b_along_k = false;
+  /// Whether the matrix units' loaders can read the operand where it lies.
+  bool a_is_aligned = true;
+  bool b_is_aligned = true;
+  bool has_blocks = false;
+  bool is_listed = false;
 
-struct ProductArguments {
-  Index m;
-  Index n;
-  Index k;
-  Index inner_batch;
-  Index tasks;
-  Index splits;
-  Index split_depth;
-  Index split_stride;
-  MatrixArguments out;
-  MatrixArguments a;
-  MatrixArguments b;
-  MatrixArguments c;
-  Blocking a_blocks;
-  Blocking b_blocks;
+  friend auto operator<=>(const GemmCase&, const GemmCase&) = default;
 };
 
 /// For `a` and `b` alike, the columns are the steps of k.
@@ -66,7 +61,7 @@ struct Operand {
                                       .allows(vector);
   }
 
-  bool is_whole_vectors(Index vector) const {
+  QUOIN_NOINLINE bool is_whole_vectors(Index vector) const {
     if (is_blocked()) {
       return Alignment()
           .with(at.offset, along_rows() ? blocks.depth : blocks.lines, inner_extent())
@@ -94,14 +89,20 @@ struct Product {
   double beta;
   Activation activation;
   Precision precision;
-  void* members =
-      nullptr;  ///< A list as kernels/gemm_member.cl has it, which replaces the batch's strides.
+  void* members = nullptr;  ///< A list as kernels/gemm/gemm_member.cl has it, which replaces the
+                            ///< batch's strides.
 
+  /// Where floats are cut into pieces: the flag and the GUARD of kernels/gemm/gemm_common.cl.
+  void* flag = nullptr;
+  int guard = 0;
+
+  bool is_double() const { return a.type == ElementType::float64; }
   Index m() const { return a.rows; }
   Index n() const { return b.rows; }
   Index k() const { return a.columns; }
+  Index results() const { return m() * n() * inner_batch * outer_batch; }
 
-  GemmCase as_case() const {
+  QUOIN_NOINLINE GemmCase as_case() const {
     return {m(),
             n(),
             k(),
@@ -118,19 +119,17 @@ struct Product {
 };
 
 /// Whether the product is better done as its transpose, b' @ a'.
-inline bool prefers_transpose(const GemmProblem& p, bool has_wgmma) {
+inline bool prefers_transpose(const GemmProblem& p, bool needs_b_along_k) {
   constexpr Index few = 64;
   if (std::min(p.m, p.n) <= few && std::max(p.m, p.n) > 4 * std::min(p.m, p.n)) return p.n < p.m;
-  if (has_wgmma && p.precision == Precision::tf32 && p.a.origin.type == ElementType::float32 &&
-      (p.a.column_stride == 1) != (p.b.row_stride == 1)) {
-    return p.a.column_stride == 1;  // wgmma needs its second operand along k
-  }
+  if (needs_b_along_k && (p.a.column_stride == 1) != (p.b.row_stride == 1))
+    return p.a.column_stride == 1;
   return p.out.row_stride == 1 && p.out.column_stride != 1 && p.n > 1;
 }
 
 /// Calls `visit(product)` for each index of the batch axes that the kernels do not loop over.
-template <class Visit>
-void for_each_product(const GemmProblem& p, const Visit& visit) {
+QUOIN_NOINLINE inline void for_each_product(const GemmProblem& p,
+                                            FunctionRef<void(const Product&)> visit) {
   Loop<4> rest = p.batch;
   const Loop<4>::Axis inner = rest.take_innermost();
   const Loop<4>::Axis outer = rest.take_innermost();

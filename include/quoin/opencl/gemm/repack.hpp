@@ -1,16 +1,16 @@
 // Copies an operand into the form that the matrix units' loaders need.
 #pragma once
 
-#include "quoin/opencl/copy.hpp"
 #include "quoin/opencl/gemm/product.hpp"
-#include "quoin/opencl/kernels/gemm_repack.hpp"
+#include "quoin/opencl/kernels/gemm/gemm_repack.hpp"
+#include "quoin/opencl/ops/copy.hpp"
 
 namespace quoin::detail::opencl {
 
-/// Points `operand` at the copy, which the returned buffer holds, laid out as [outer batch, plane,
+/// Points `operand` at the copy, laid out as [outer batch, plane,
 /// inner batch, line, element]. A batch axis that the operand does not vary on is copied once.
-[[nodiscard]] inline Buffer repack(Context& context, const Product& p, Operand& operand,
-                                   bool along_k, Index planes) {
+QUOIN_NOINLINE inline void add_repack(Plan& plan, const Product& p, Operand& operand, bool along_k,
+                                      Index planes, const DeviceFacts& facts) {
   const Operand source = operand;
   const MatrixArguments& from = source.at;
   const Index length = along_k ? source.columns : source.rows;
@@ -21,8 +21,8 @@ namespace quoin::detail::opencl {
   const Index run = vector_bytes / bytes_of(operand.type);
   const Index pitch = round_up(length, 8 * run);  // whole lines of the cache
   const Index plane = inner_batch * line_count * pitch;
-  Buffer buffer = context.temporary(outer_batch * planes * plane * bytes_of(operand.type));
-  operand.memory = buffer.get();
+  operand.memory = plan.temporary(outer_batch * planes * plane * bytes_of(operand.type));
+
   operand.at = {0,
                 along_k ? pitch : 1,
                 along_k ? 1 : pitch,
@@ -37,23 +37,19 @@ namespace quoin::detail::opencl {
   const Index step = along_k ? from.column_stride : from.row_stride;
   if (along_k != source.along_rows()) {
     lines.add(length, {1, step});
-    copy_elements(
-        context,
-        {{operand.memory, 0, operand.type}, {source.memory, from.offset, source.type}, lines});
-    return buffer;
+    return add_copy(
+        plan, {{operand.memory, 0, operand.type}, {source.memory, from.offset, source.type}, lines},
+        facts);
   }
-  const Index line[] = {from.offset, length, step, plane};
-  const Kernel& kernel =
-      context.programs().fitted({kernels::gemm_repack,
-                                 context.facts().usual_group(),
-                                 {{"USES_DOUBLE", source.type == ElementType::float64},
-                                  {"IN", source.type},
-                                  {"PLANES", planes},
-                                  {"IS_ALIGNED", source.is_whole_vectors(run)},
-                                  {"DEPTH", depth_of(lines)}}});
-  context.launch(kernel, ceil_div(lines.size() * ceil_div(length, run), kernel.group),
-                 operand.memory, source.memory, nest_of(lines), line);
-  return buffer;
+  const KernelSpec spec(kernels::gemm_repack, facts.usual_group(),
+                        {{"USES_DOUBLE", source.type == ElementType::float64},
+                         {"IN", source.type},
+                         {"PLANES", planes},
+                         {"IS_ALIGNED", source.is_whole_vectors(run)},
+                         {"DEPTH", depth_of(lines)}});
+  plan.launch(spec, ceil_div(lines.size() * ceil_div(length, run), spec.group))
+      .with(operand.memory, source.memory, nest_of(lines),
+            RepackLine{from.offset, length, step, plane}, p.flag, Argument::serial);
 }
 
 }  // namespace quoin::detail::opencl

@@ -1,158 +1,90 @@
-// Remembers, for one context, how each product is done and which kernels have proved unusable.
+// Remembers how each product is done, and obeys the tuning file.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <tuple>
-#include <vector>
-
+#include "quoin/opencl/gemm/choose.hpp"
 #include "quoin/opencl/gemm/self_check.hpp"
 #include "quoin/opencl/gemm/tuning_file.hpp"
+#include "quoin/opencl/runtime/settings.hpp"
 
 namespace quoin::detail::opencl {
 
-inline std::optional<GemmPath> forced_path(const Context& context) {
-  const std::string& wanted = context.settings().gemm_path;
-  if (wanted.empty()) return std::nullopt;
-  std::string names;
-  for (const GemmPath path : {GemmPath::portable, GemmPath::mma, GemmPath::wgmma}) {
-    if (!has_path(context.facts(), path)) continue;
-    if (wanted == name_of(path)) return path;
-    names.append(" ").append(name_of(path));
-  }
-  refuse("gemm", "QUOIN_GEMM_PATH is \"", wanted, "\", but ", context.facts().name,
-         " has only:", names);
-}
-
 class GemmSelector {
  public:
-  explicit GemmSelector(Context& context)
-      : context_(context),
-        forced_(forced_path(context)),
-        tuned_(read_tuning(context.settings().tuning_file)) {}
+  /// By default it has no tuning file.
+  explicit GemmSelector(const Settings& settings = {})
+      : tuned_(std::make_shared<TuningEntries>(read_tuning(settings.tuning_file))) {}
 
-  bool may_use(GemmPath path) const {
-    return has_path(context_.facts(), path) && path <= forced_.value_or(path) &&
-           !failures_.contains(name_of(path));
+  /// One that chooses as this does now, whatever is tuned later; or that takes `pinned` wherever it
+  /// can.
+  GemmSelector frozen(const TunedChoice& pinned) const {
+    GemmSelector copy;
+    copy.tuned_ = tuned_;
+    copy.pinned_ = pinned;
+    return copy;
   }
-
-  /// What has been given up, by the name of the path or the setting, and why.
-  const std::map<std::string, std::string>& failures() const { return failures_; }
 
   /// In the order in which they would be tried.
-  std::vector<Candidate> candidates(const GemmCase& problem) const {
-    std::vector<Candidate> ranked = rank_candidates(problem, context_.facts());
-    std::erase_if(ranked, [&](const Candidate& way) {
-      return !may_use(way.choice.config.path()) ||
-             (!failures_.empty() && failures_.contains(way.choice.config.name()));
-    });
-    const auto favour = [&](const auto& is_wanted) {
-      std::stable_partition(ranked.begin(), ranked.end(), is_wanted);
-    };
-    if (const auto found =
-            tuned_.empty() ? tuned_.end() : tuned_.find(tuning_key(context_.facts().name, problem));
-        found != tuned_.end()) {
-      favour([&](const Candidate& way) {
-        return way.choice.splits == found->second.splits &&
-               way.choice.config.name() == found->second.config;
-      });
+  QUOIN_COLD std::vector<GemmChoice> choices(const GemmCase& problem,
+                                             const DeviceFacts& facts) const {
+    const auto tuned =
+        tuned_->empty() ? tuned_->end() : tuned_->find(tuning_key(facts.name, problem));
+    std::vector<GemmChoice> by_favour[8];
+    for (GemmChoice& choice : rank_choices(problem, facts)) {
+      const bool is_pinned = !pinned_.config.empty() && choice.name() == pinned_.config;
+      const bool is_tuned = tuned != tuned_->end() && choice.splits == tuned->second.splits &&
+                            choice.name() == tuned->second.config;
+      if (is_pinned) choice.splits = pinned_.splits;
+      by_favour[(is_pinned ? 0 : 4) + (choice.kernel->path == facts.forced_path ? 0 : 2) +
+                (is_tuned ? 0 : 1)]
+          .push_back(choice);
     }
-    if (forced_) favour([&](const Candidate& way) { return way.choice.config.path() == *forced_; });
-    return ranked;
+    std::vector<GemmChoice> all;
+    for (const std::vector<GemmChoice>& some : by_favour) {
+      for (const GemmChoice& choice : some) all.push_back(choice);
+    }
+    return all;
   }
 
-  /// The best way that has not failed. A fast path proves itself before it is first chosen.
-  const Candidate& choose(const GemmCase& problem) {
+  /// The best way that has not failed.
+  const GemmChoice& choose(const GemmCase& problem, const DeviceFacts& facts) {
     const auto found = chosen_.find(problem);
-    return found != chosen_.end() ? found->second : choose_anew(problem);
+    const bool is_usable = found != chosen_.end() &&
+                           !facts.unusable.contains(found->second.variant->name) &&
+                           !facts.unusable.contains(found->second.variant->path);
+    return is_usable ? found->second : choose_anew(problem, facts);
   }
 
-  /// Returns the way that it took.
-  const Candidate& multiply(const Product& product) {
-    const GemmCase problem = product.as_case();
-    for (;;) {
-      const Candidate& way = choose(problem);
-      try {
-        launch_product(context_, product, problem, way);
-        return way;
-      } catch (const UnusableKernel& error) {
-        give_up(way.choice.config.name(), error.what());
-      }
-    }
-  }
-
-  void adopt(const GemmCase& problem, const TunedChoice& choice) {
-    tuned_[tuning_key(context_.facts().name, problem)] = choice;
-    chosen_.clear();
-  }
-
-  void give_up(const std::string& name, const std::string& reason) {
-    failures_[name] = reason;
+  void adopt(const std::string& key, const TunedChoice& choice) {
+    tuned_ = std::make_shared<TuningEntries>(*tuned_);
+    (*tuned_)[key] = choice;
     chosen_.clear();
   }
 
  private:
   static constexpr std::size_t max_remembered = 4096;
 
-  QUOIN_COLD const Candidate& choose_anew(const GemmCase& problem) {
-    const Context::WorkspaceInUse none(context_, nullptr);  // a self-check must really run
-    for (;;) {
-      const std::vector<Candidate> ranked = candidates(problem);
-      if (ranked.empty()) fail_for_lack_of_kernels();
-      const Candidate& way = ranked.front();
-      const GemmConfig& config = way.choice.config;
-      const Proof proof{config.path(), config.arithmetic, problem.type, problem.a_along_k,
-                        problem.b_along_k};
-      try {
-        if (config.path() != GemmPath::portable && !proved_.contains(proof))
-          self_check(context_, problem, way);
-      } catch (const UnusableKernel& error) {
-        give_up(config.name(), error.what());  // a smaller setting may still build
-        continue;
-      } catch (const DeviceError& error) {
-        give_up(name_of(config.path()), error.what());
-        continue;
-      }
-      proved_.insert(proof);
-      if (chosen_.size() == max_remembered) chosen_.clear();
-      return chosen_.emplace(problem, way).first->second;
+  QUOIN_COLD const GemmChoice& choose_anew(const GemmCase& problem, const DeviceFacts& facts) {
+    const std::vector<GemmChoice> ranked = choices(problem, facts);
+    if (ranked.empty()) {
+      throw DeviceError(message("gemm: on ", facts.name, ", no kernel can run: ",
+                                facts.unusable.empty()
+                                    ? "its work-groups or its local memory are too small"
+                                    : facts.unusable.rbegin()->second));
     }
+    GemmChoice best = ranked.front();
+    best.variant = std::make_shared<Variant>(Variant{
+        best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
+        message(best.name(), " ", name_of(problem.type), problem.a_along_k, problem.b_along_k),
+        [problem, best](const DeviceFacts& device) {
+          return gemm_self_check(problem, best, device);
+        }});
+    if (chosen_.size() == max_remembered) chosen_.clear();
+    return chosen_.insert_or_assign(problem, best).first->second;
   }
 
-  /// The cause may pass, so the next call tries everything again.
-  [[noreturn]] void fail_for_lack_of_kernels() {
-    const std::string reason = failures_.empty()
-                                   ? "its work-groups or its local memory are too small"
-                                   : failures_.rbegin()->second;
-    failures_.clear();
-    throw DeviceError(Activity{"gemm", context_.facts().name}.says("no kernel can run: ", reason));
-  }
-
-  using Proof = std::tuple<GemmPath, Arithmetic, ElementType, bool, bool>;
-
-  Context& context_;
-  std::optional<GemmPath> forced_;
-  TuningEntries tuned_;
-  std::map<GemmCase, Candidate> chosen_;
-  std::set<Proof> proved_;
-  std::map<std::string, std::string> failures_;
+  std::shared_ptr<TuningEntries> tuned_;
+  TunedChoice pinned_;
+  std::map<GemmCase, GemmChoice> chosen_;
 };
-
-/// Calls `visit(selector, product)` for each launch that the problem needs, under the lock.
-template <class Visit>
-void visit_products(Context& context, const GemmProblem& problem, const Visit& visit) {
-  context.require_support("gemm", problem.a.origin.type);
-  const auto lock = context.lock("gemm");
-  auto& selector = context.state<GemmSelector>();
-  const auto each = [&](const Product& product) { visit(selector, product); };
-  if (prefers_transpose(
-          problem, problem.precision == Precision::tf32 && selector.may_use(GemmPath::wgmma))) {
-    for_each_product(problem.transposed(), each);
-  } else {
-    for_each_product(problem, each);
-  }
-}
 
 }  // namespace quoin::detail::opencl

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "quoin/core/files.hpp"
-#include "quoin/opencl/gemm/config.hpp"
+#include "quoin/opencl/gemm/product.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -23,14 +23,14 @@ struct TunedChoice {
 /// Keyed by the start of a line, as tuning_key() gives it.
 using TuningEntries = std::map<std::string, TunedChoice>;
 
-inline std::string tuning_key(const std::string& device, const std::string& type,
-                              const std::string& precision, const std::string& layout,
-                              const Shape& sizes) {
+QUOIN_COLD inline std::string tuning_key(const std::string& device, const std::string& type,
+                                         const std::string& precision, const std::string& layout,
+                                         const Shape& sizes) {
   return message(std::quoted(device), " ", type, " ", precision, " ", layout, " ", sizes[0], " ",
                  sizes[1], " ", sizes[2], " ", sizes[3]);
 }
 
-inline std::string tuning_key(const std::string& device, const GemmCase& problem) {
+QUOIN_COLD inline std::string tuning_key(const std::string& device, const GemmCase& problem) {
   constexpr const char* precisions[] = {"full", "split", "tf32"};
   const std::string layout =
       message(problem.a_along_k ? "n" : "t", problem.b_along_k ? "t" : "n",
@@ -40,7 +40,8 @@ inline std::string tuning_key(const std::string& device, const GemmCase& problem
                     {problem.m, problem.n, problem.k, problem.batch});
 }
 
-inline TuningEntries parse_tuning(std::istream& file, const std::filesystem::path& path) {
+QUOIN_COLD inline TuningEntries parse_tuning(std::istream& file,
+                                             const std::filesystem::path& path) {
   TuningEntries entries;
   bool has_version = false;
   Index number = 0;
@@ -77,11 +78,12 @@ inline TuningEntries parse_tuning(std::istream& file, const std::filesystem::pat
   return entries;
 }
 
-/// A file that does not exist has no entries.
-inline TuningEntries read_tuning(const std::filesystem::path& path) {
+/// A file that does not exist has no entries, nor has a device such as /dev/null.
+QUOIN_COLD inline TuningEntries read_tuning(const std::filesystem::path& path) {
   constexpr std::uintmax_t max_bytes = std::uintmax_t{16} << 20;
   std::error_code error;
-  if (!std::filesystem::exists(path, error)) return {};
+  if (!std::filesystem::exists(path, error) || std::filesystem::is_character_file(path, error))
+    return {};
   const std::uintmax_t bytes = std::filesystem::file_size(path, error);
   std::ifstream file;
   if (!error) file.open(path, std::ios::binary);
@@ -92,8 +94,8 @@ inline TuningEntries read_tuning(const std::filesystem::path& path) {
 }
 
 /// Keeps every other entry, including those of other devices.
-inline void store_tuning(const std::filesystem::path& path, const std::string& key,
-                         const TunedChoice& choice) {
+QUOIN_COLD inline void store_tuning(const std::filesystem::path& path, const std::string& key,
+                                    const TunedChoice& choice) {
   if (path.empty()) throw FileError("tune_gemm: there is no home folder; set QUOIN_TUNING_FILE");
   TuningEntries entries = read_tuning(path);
   entries[key] = choice;

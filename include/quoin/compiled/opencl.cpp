@@ -1,0 +1,16 @@
+// The OpenCL backend of quoin::compiled.
+#include "quoin/opencl/definitions.hpp"
+
+namespace quoin::detail {
+
+template void plan_and_run(const OpenCL&, const AttentionProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const Copies&, const Call&);
+template void plan_and_run(const OpenCL&, const GatherProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const GemmList&, const Call&);
+template void plan_and_run(const OpenCL&, const GemmProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const MapProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const NormProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const RotaryProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const RowProblem&, const Call&);
+
+}  // namespace quoin::detail

@@ -1,0 +1,227 @@
+// attention on the CPU, on the GEMM kernels. Scores exist for one block of keys at a time.
+#pragma once
+
+#include "quoin/cpu/gemm/blocks.hpp"
+
+namespace quoin::detail::cpu {
+
+/// Some rows that share their keys and values. Rows count through a group's heads for each query.
+template <class T>
+class AttentionTask {
+ public:
+  static constexpr Index max_rows = 144;
+
+  AttentionTask(Path path, const AttentionProblem& problem, Index batch, Index shared_head,
+                Share rows)
+      : path_(path),
+        p_(problem),
+        batch_(batch),
+        shared_head_(shared_head),
+        first_(rows.begin),
+        rows_(rows.size()),
+        columns_(tile_shape<R>(path).columns),
+        is_thin_(rows_ <= 4 && p_.k.at.column == 1 && p_.v.at.column == 1),
+        block_(is_thin_ ? 512 : 128),
+        keys_(p_.visible_keys(query_of(rows_ - 1))),
+        q_{nullptr, padded_row<R>(p_.depth), 1},
+        sums_{nullptr, padded_row<R>(p_.value_depth), 1},
+        scores_{nullptr, padded_row<R>(block_), 1} {
+    const Index panels =
+        is_thin_ ? 0 : block_ * round_up(std::max(p_.depth, p_.value_depth), columns_);
+    q_.data = scratch<R>(rows_ * (q_.row_stride + sums_.row_stride + scores_.row_stride) + panels);
+    sums_.data = q_.row(rows_).data;
+    scores_.data = sums_.row(rows_).data;
+    panels_ = scores_.row(rows_).data;
+  }
+
+  /// A hidden key has a weight of 0, which still passes on a NaN. That is rare, so only a task that
+  /// ends with one is done again, and carefully.
+  void run() {
+    for (Index r = 0; r < rows_; ++r) {
+      QUOIN_CPU_KERNEL(path_, copy_grid<R, T>)
+      (q_.row(r).data, 0, row_of<const T>(p_.q, r), 1, p_.depth);
+    }
+    finish(q_, rows_, p_.depth, {.wide_out = q_, .alpha = static_cast<R>(p_.scale)});
+    sum_values(false);
+    const bool may_hide = p_.mask_kind != MaskKind::none || p_.visible_keys(query_of(0)) < keys_;
+    if (may_hide && !is_finite(QUOIN_CPU_KERNEL(path_, largest_of<R>)({sums_.data, 1},
+                                                                      rows_ * sums_.row_stride)))
+      sum_values(true);
+    for (Index r = 0; r < rows_; ++r) {
+      const R total = running_[r].total;
+      if (total == 0) std::fill_n(sums_.row(r).data, p_.value_depth, R{0});
+      Epilogue<T> result{.alpha = total == 0 ? 0 : 1 / total};
+      if constexpr (Narrow<T>) {
+        result.out = row_of<T>(p_.out, r);
+      } else {
+        result.wide_out = row_of<T>(p_.out, r);
+      }
+      finish(sums_.from(r, 0), 1, p_.value_depth, result);
+    }
+  }
+
+ private:
+  using R = Wide<T>;
+
+  Index query_of(Index r) const { return (first_ + r) / p_.group; }
+
+  template <class U>
+  Grid<U> head_of(const HeadOperand& x, Index head) const {
+    return {static_cast<U*>(x.memory) + x.at.offset + batch_ * x.at.batch + head * x.at.head,
+            x.at.row, x.at.column};
+  }
+
+  Grid<const T> shared(const HeadOperand& x) const { return head_of<const T>(x, shared_head_); }
+
+  template <class U>
+  Grid<U> row_of(const HeadOperand& x, Index r) const {
+    return head_of<U>(x, shared_head_ * p_.group + (first_ + r) % p_.group).from(query_of(r), 0);
+  }
+
+  void finish(Grid<const R> sums, Index m, Index n, const Epilogue<T>& epilogue) const {
+    QUOIN_CPU_KERNEL(path_, finish_rows<T>)(sums, m, n, epilogue);
+  }
+
+  /// So that a long sum does not drift, each segment's is moved to totals in double.
+  QUOIN_NOINLINE void sum_values(bool is_careful) {
+    const Index segment = is_thin_ ? 512 : 2048;
+    const Index pitch =
+        p_.value_depth + 2;  // a row's sums, the total of its weights, and its largest score
+    const Index totals_size = keys_ > segment ? rows_ * pitch : 0;
+    double* const totals =
+        scratch<double>(totals_size + (is_careful ? block_ * p_.value_depth : 0), Scope::totals);
+    std::fill_n(totals, totals_size, 0.0);
+    std::fill_n(sums_.data, rows_ * sums_.row_stride, R{0});
+    std::fill_n(running_, rows_, RunningSoftmax<R>{});
+    for (Index at = 0; at < keys_; at += block_) {
+      const Index count = std::min(block_, keys_ - at);
+      const bool is_last = at + count == keys_;
+      multiply(scores_, q_, shared(p_.k).from(at, 0).transposed(), count, p_.depth, false);
+      for (Index r = 0; r < rows_; ++r) weigh(r, at, count, is_careful);
+      const Grid<const T> values =
+          is_careful ? finite_values(reinterpret_cast<T*>(totals + totals_size), at, count)
+                     : shared(p_.v).from(at, 0);
+      multiply(sums_, scores_, values, p_.value_depth, count, true);
+      for (Index r = 0; totals_size > 0 && (is_last || (at + count) % segment == 0) && r < rows_;
+           ++r)
+        add_segment(r, totals + r * pitch, is_last);
+    }
+  }
+
+  void add_segment(Index r, double* totals, bool is_last) {
+    const Index depth = p_.value_depth;
+    RunningSoftmax<R>& running = running_[r];
+    const double fade = totals[depth] == 0 ? 0 : std::exp(totals[depth + 1] - running.largest);
+    for (Index j = 0; j <= depth; ++j) {
+      R& sum = j < depth ? sums_.row(r).data[j] : running.total;
+      totals[j] = totals[j] * fade + sum;
+      sum = is_last ? static_cast<R>(totals[j]) : 0;
+    }
+    totals[depth + 1] = running.largest;
+  }
+
+  bool is_hidden(Index r, Index key) const {
+    if (key >= p_.visible_keys(query_of(r))) return true;
+    if (p_.mask_kind == MaskKind::boolean) return !row_of<const bool>(p_.mask, r).row(0)[key];
+    return p_.mask_kind == MaskKind::additive &&
+           R{row_of<const T>(p_.mask, r).row(0)[key]} == -infinite<R>();
+  }
+
+  /// Copies a block's values. Any that is not finite becomes 0, and goes straight to the rows that
+  /// see it.
+  QUOIN_COLD Grid<const T> finite_values(T* copy, Index at, Index count) {
+    for (Index key = 0; key < count; ++key) {
+      const Run<const T> from = shared(p_.v).row(at + key);
+      T* const to = copy + key * p_.value_depth;
+      bool is_whole = true;
+      for (Index j = 0; j < p_.value_depth; ++j) {
+        is_whole = is_whole && is_finite(from[j]);
+        to[j] = is_finite(from[j]) ? from[j] : T{};
+      }
+      for (Index r = 0; !is_whole && r < rows_; ++r) {
+        for (Index j = is_hidden(r, at + key) ? p_.value_depth : 0; j < p_.value_depth; ++j)
+          sums_.row(r).data[j] += is_finite(from[j]) ? 0 : R{from[j]};
+      }
+    }
+    return {copy, p_.value_depth, 1};
+  }
+
+  /// out = a @ b, or += if `adds`.
+  QUOIN_NOINLINE void multiply(Grid<R> out, Grid<const R> a, Grid<const T> b, Index n, Index k,
+                               bool adds) const {
+    if (is_thin_) {
+      if (adds) return QUOIN_CPU_KERNEL(path_, add_product_by_rows<T>)(out, a, b, rows_, n, k);
+      for (Index r = 0; r < rows_; ++r) std::fill_n(out.row(r).data, n, R{0});
+      return QUOIN_CPU_KERNEL(path_, add_product_by_columns<T>)(out, a, b, rows_, n, k);
+    }
+    QUOIN_CPU_KERNEL(path_, pack_panels<T>)(panels_, b, k, n);
+    QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)
+    ({rows_, n, k, a, panels_, columns_, columns_ * k, out.data, out.row_stride,
+      adds ? out.data : nullptr, out.row_stride, 1, 1, nullptr});
+  }
+
+  void weigh(Index r, Index at, Index count, bool is_careful) {
+    const R hidden = -infinite<R>();
+    R* const scores = scores_.row(r).data;
+    const Index seen = std::clamp<Index>(p_.visible_keys(query_of(r)) - at, 0, count);
+    const Index padded = round_up(count, per_line<R>);
+    if (p_.softcap != 0)
+      QUOIN_CPU_KERNEL(path_, cap_scores<R>)(scores, seen, static_cast<R>(p_.softcap));
+    if (p_.mask_kind == MaskKind::boolean) {
+      const Run<const bool> mask = row_of<const bool>(p_.mask, r).row(0).from(at);
+      for (Index j = 0; j < seen; ++j) scores[j] = mask[j] ? scores[j] : hidden;
+    } else if (p_.mask_kind == MaskKind::additive) {
+      Epilogue<T> plus_mask{.wide_out = scores_.from(r, 0), .beta = 1};
+      if constexpr (Narrow<T>) {
+        plus_mask.c = row_of<const T>(p_.mask, r).from(0, at);
+      } else {
+        plus_mask.wide_c = row_of<const T>(p_.mask, r).from(0, at);
+      }
+      finish(scores_.from(r, 0), 1, seen, plus_mask);
+      for (Index j = 0; is_careful && j < seen; ++j)
+        scores[j] = is_hidden(r, at + j) ? hidden : scores[j];
+    }
+    std::fill(scores + seen, scores + padded, hidden);
+    QUOIN_CPU_KERNEL(path_, weigh_scores<R>)
+    (scores, padded, running_[r], sums_.row(r).data, p_.value_depth);
+  }
+
+  Path path_;
+  const AttentionProblem& p_;
+  Index batch_;
+  Index shared_head_;
+  Index first_;
+  Index rows_;
+  Index columns_;
+  bool is_thin_;
+  Index block_;
+  Index keys_;
+  Grid<R> q_;
+  Grid<R> sums_;
+  Grid<R> scores_;
+  R* panels_ = nullptr;
+  RunningSoftmax<R> running_[max_rows];
+};
+
+template <class T>
+void run(Context& context, const AttentionProblem& p, Types<T> /*types*/) {
+  const Index shared_heads = p.heads / p.group;
+  const Index sets = p.batch * shared_heads;
+  const Index rows = p.queries * p.group;
+  const double work = static_cast<double>(sets * (rows + 8)) *
+                      static_cast<double>(p.keys * (p.depth + p.value_depth));
+  const int threads =
+      static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, context.pool.size()));
+  // Long runs of rows get spare tasks, since a causal mask makes the later ones cost more.
+  const Index wanted = ceil_div((rows >= 128 && threads > 1 ? 3 : 1) * threads, sets);
+  const Index parts = std::max(ceil_div(rows, AttentionTask<T>::max_rows), std::min(wanted, rows));
+  context.pool.run(threads, sets * parts, [&](Index task) {
+    const Index set = task / parts;
+    const Index turn = task % parts;
+    const Index part = turn % 2 == 0 ? parts - 1 - turn / 2 : turn / 2;
+    AttentionTask<T>(context.path, p, set / shared_heads, set % shared_heads, {rows, parts, part})
+        .run();
+  });
+}
+
+}  // namespace quoin::detail::cpu

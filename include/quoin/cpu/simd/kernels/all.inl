@@ -1,0 +1,16 @@
+// Each header in simd/ includes this inside its namespace, after defining its vectors.
+//
+// The kernels use no lambdas, because compilers disagree on whether a lambda in a template keeps
+// the instruction set of the code around it.
+
+// clang-format off
+#include "quoin/cpu/simd/kernels/vectors.inl"
+#include "quoin/cpu/simd/kernels/activation.inl"
+#include "quoin/cpu/simd/kernels/copy.inl"
+#include "quoin/cpu/simd/kernels/gemm_tile.inl"
+#include "quoin/cpu/simd/kernels/gemm_thin.inl"
+#include "quoin/cpu/simd/kernels/norm.inl"
+#include "quoin/cpu/simd/kernels/rotary.inl"
+#include "quoin/cpu/simd/kernels/map.inl"
+#include "quoin/cpu/simd/kernels/rows.inl"
+// clang-format on

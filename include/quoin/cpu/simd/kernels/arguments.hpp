@@ -1,0 +1,202 @@
+// The types that the kernels of every instruction set share, and the headers they need.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "quoin/cpu/backend.hpp"
+#include "quoin/cpu/runtime/context.hpp"
+#include "quoin/cpu/simd/kernels/square_sum.hpp"
+
+namespace quoin::detail::cpu {
+
+/// Any 16 bits, which ride in the upper half of a float lane and come back unchanged.
+struct UpperHalf {
+  std::uint16_t bits;
+};
+
+template <class Value>
+QUOIN_INLINE Value load_bits(const void* from) {
+  Value value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class Value>
+QUOIN_INLINE void store_bits(void* to, const Value& value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+/// Asks for the line `offset` elements past `base`, which need not exist, in the nearest cache or
+/// in the next.
+template <bool Nearest = true, class T>
+QUOIN_INLINE void prefetch([[maybe_unused]] const T* base, [[maybe_unused]] Index offset) {
+#if defined(__GNUC__)
+  const auto address = reinterpret_cast<std::intptr_t>(base) + offset * Index{sizeof(T)};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Nearest ? 3 : 2);
+#endif
+}
+
+template <class T>
+inline constexpr Index per_line = cache_line / Index{sizeof(T)};
+
+/// Evenly spaced elements.
+template <class T>
+struct Run {
+  T* data;
+  Index stride;
+
+  T& operator[](Index i) const { return data[i * stride]; }
+  Run from(Index i) const { return {data + i * stride, stride}; }
+
+  /// Whether the first `count` elements are exactly some cache lines, as streaming stores need.
+  bool fills_lines(Index count) const {
+    return stride == 1 && reinterpret_cast<std::intptr_t>(data) % cache_line == 0 &&
+           count % per_line<T> == 0;
+  }
+};
+
+template <class T>
+struct Grid {
+  T* data;
+  Index row_stride;
+  Index column_stride;
+
+  Run<T> row(Index i) const { return {data + i * row_stride, column_stride}; }
+  Grid from(Index i, Index j) const {
+    return {data + i * row_stride + j * column_stride, row_stride, column_stride};
+  }
+  Grid transposed() const { return {data, column_stride, row_stride}; }
+  operator Grid<const T>() const { return {data, row_stride, column_stride}; }
+};
+
+/// Memory that will be needed next, to be fetched a few lines at a time between tiles.
+struct Lookahead {
+  const char* base = nullptr;
+  Index run_stride = 0;  ///< All in bytes.
+  Index run_length = 0;
+  Index runs = 0;
+  Index lines_per_step = 0;
+  Index run = 0;
+  Index at = 0;
+
+  /// Covers a grid that is contiguous one way or the other in so many steps.
+  template <class T>
+  QUOIN_NOINLINE static Lookahead over(Grid<const T> grid, Index rows, Index columns, Index steps) {
+    if (grid.column_stride != 1 && grid.row_stride != 1) return {};
+    if (grid.column_stride != 1) {
+      grid = grid.transposed();
+      std::swap(rows, columns);
+    }
+    constexpr Index size = sizeof(T);
+    const Index lines = columns / per_line<T> + 1;
+    return {reinterpret_cast<const char*>(grid.data), grid.row_stride * size, lines * cache_line,
+            rows, ceil_div(lines * rows, steps)};
+  }
+
+  QUOIN_INLINE void step() {
+    for (Index i = 0; i < lines_per_step && run < runs; ++i) {
+      prefetch<false>(base, run * run_stride + at);
+      at += cache_line;
+      if (at == run_length) {
+        at = 0;
+        ++run;
+      }
+    }
+  }
+};
+
+/// out = alpha * a @ b + beta * addend. Rows of `out`, `addend` and `b` are contiguous, though b's
+/// may be cut into panels, one tile wide and `panel_stride` apart.
+template <class R>
+struct TileProduct {
+  Index m;
+  Index n;
+  Index k;
+  Grid<const R> a;
+  const R* b;
+  Index b_row_stride;
+  Index panel_stride;
+  R* out;
+  Index out_row_stride;
+  const R* addend;  ///< May be null, or `out`.
+  Index addend_row_stride;
+  R alpha;
+  R beta;
+  Lookahead* lookahead;  ///< Null where all is likely to be in cache.
+};
+
+/// Where a product's sums go, and what is done to them on the way. Of `out` and `wide_out`, one has
+/// data; of the two forms of c, at most one. Only a narrow type uses the first of each.
+template <class In>
+struct Epilogue {
+  Grid<In> out = {};
+  Grid<Wide<In>> wide_out = {};
+  Wide<In> alpha = 1;
+  Wide<In> beta = 0;
+  Activation activation = Activation::none;
+  Grid<const In> c = {};
+  Grid<const Wide<In>> wide_c = {};
+
+  Epilogue from(Index i, Index j) const {
+    return {Narrow<In> ? out.from(i, j) : out, wide_out.from(i, j), alpha, beta, activation,
+            Narrow<In> ? c.from(i, j) : c,     wide_c.from(i, j)};
+  }
+};
+
+/// What a complex b is multiplied by as it is packed. Without an imaginary part, nothing.
+template <class R>
+struct ComplexFactor {
+  R real;
+  R imag;
+  bool conjugates_a;
+  bool conjugates_b;
+};
+
+/// A softmax whose scores come a block at a time: the largest so far, and the sum of exp(score -
+/// it).
+template <class R>
+struct RunningSoftmax {
+  R largest = -infinite<R>();
+  R total = 0;
+};
+
+/// The derivative of an activation. Only backward passes use it, so it has no vector form.
+inline double slope_at(double x, Activation activation) {
+  if (activation == Activation::none || is_nan(x)) return activation == Activation::none ? 1 : x;
+  if (activation == Activation::relu || std::abs(x) > 1e3) return x > 0 ? 1 : 0;
+  if (activation == Activation::gelu)
+    return 0.5 * std::erfc(x * -0.7071067811865476) +
+           x * 0.3989422804014327 * std::exp(-0.5 * x * x);
+  const bool is_silu = activation == Activation::silu;
+  const double gate = is_silu ? x : 1.5957691216057308 * (x + 0.044715 * x * x * x);
+  const double gate_slope = is_silu ? 1 : 1.5957691216057308 * (1 + 3 * 0.044715 * x * x);
+  const double sigmoid = 1 / (1 + std::exp(-gate));
+  return sigmoid + x * sigmoid * (1 - sigmoid) * gate_slope;
+}
+
+/// How many neighbouring norms are summed in one pass.
+inline constexpr Index max_norm_columns = 2048;
+
+/// Heads that are evenly spaced, as are their rows of cosines and sines.
+template <class T>
+struct HeadRun {
+  Grid<T> out;
+  Grid<const T> x;
+  const Wide<T>* cos;
+  const Wide<T>* sin;
+  Index table_stride;
+  Index heads;
+  Index pairs;
+  Index head_size;
+  /// The tables then have a value for each element, not each pair, and the sines are signed.
+  bool interleaved;
+  bool streams;
+};
+
+}  // namespace quoin::detail::cpu

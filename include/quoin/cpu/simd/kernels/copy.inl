@@ -1,0 +1,99 @@
+// Copies, casts between the real types, and transposes.
+
+/// Copies bytes around the caches.
+QUOIN_NOINLINE inline void stream_bytes(void* target, const void* source, Index bytes) {
+  auto* const to = static_cast<char*>(target);
+  const auto* const from = static_cast<const char*>(source);
+  Index done = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line - 1), bytes);
+  if (done > 0) std::memcpy(to, from, to_size(done));
+  for (; done + cache_line <= bytes; done += cache_line) {
+    prefetch<false>(from, done + 8192);
+    QUOIN_UNROLL
+    for (Index i = 0; i < cache_line; i += Index{sizeof(Floats)}) {
+      store(reinterpret_cast<float*>(to + done + i),
+            load(reinterpret_cast<const float*>(from + done + i)), true);
+    }
+  }
+  if (done < bytes) std::memcpy(to + done, from + done, to_size(bytes - done));
+}
+
+/// Casts contiguous elements. Double goes only to and from float, since 16 bits would round twice.
+template <class To, class From>
+void convert_run(To* to, const From* from, Index count, bool may_stream) {
+  const bool streams = may_stream && Run<To>{to, 1}.fills_lines(0);
+  Index i = 0;
+  for (; i + Floats::width <= count; i += Floats::width) {
+    prefetch(from, i + 32 * per_line<From>);
+    if constexpr (std::is_same_v<From, double> && std::is_same_v<To, double>) {
+      store_two(to + i, load(from + i), load(from + i + Doubles::width), streams);
+    } else if constexpr (std::is_same_v<From, double>) {
+      store(to + i, narrow(load(from + i), load(from + i + Doubles::width)), streams);
+    } else if constexpr (std::is_same_v<To, double>) {
+      store(to + i, widen_low(load(from + i)), streams);
+      store(to + i + Doubles::width, widen_high(load(from + i)), streams);
+    } else {
+      store(to + i, load(from + i), streams);
+    }
+  }
+  for (; i < count; ++i) to[i] = convert<To>(from[i]);
+}
+
+template <class To, class From>
+QUOIN_NOINLINE void transpose_square(To* to, Index to_stride, const From* from, Index from_stride) {
+  Vector<From> square[width<From>];
+  QUOIN_UNROLL
+  for (Index i = 0; i < width<From>; ++i) square[i] = load(from + i * from_stride);
+  transpose(square);
+  QUOIN_UNROLL
+  for (Index i = 0; i < width<From>; ++i) store(to + i * to_stride, square[i]);
+}
+
+/// Moves the part of a square that exists, through a whole one.
+template <class To, class From>
+QUOIN_NOINLINE void transpose_corner(To* to, Index to_stride, Grid<const From> from, Index rows,
+                                     Index columns) {
+  constexpr Index side = width<From>;
+  using Lane = std::conditional_t<sizeof(From) == sizeof(double), double, float>;
+  Lane square[side * side];
+  for (Index j = 0; j < side; ++j) {
+    store(square + j * side, j < columns ? load_first(from.from(0, j).data, rows) : splat(Lane{0}));
+  }
+  transpose_square(square, side, square, side);
+  for (Index i = 0; i < rows; ++i)
+    store_first(to + i * to_stride, load(square + i * side), columns);
+}
+
+/// Copies any grid to one whose rows are contiguous, widening 16-bit types if To is float.
+template <class To, class From>
+QUOIN_NOINLINE void copy_grid(To* to, Index to_stride, Grid<const From> from, Index rows,
+                              Index columns) {
+  constexpr Index side = width<From>;
+  if (from.row_stride != 1 || from.column_stride == 1 || rows == 1) {
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < columns; j += side) {
+        store(Run<To>{to + i * to_stride + j, 1}, load(from.row(i).from(j), columns - j),
+              columns - j);
+      }
+    }
+    return;
+  }
+  for (Index j = 0; j < columns; j += side) {
+    for (Index i = 0; i < rows; i += side) {
+      To* const corner = to + i * to_stride + j;
+      const Grid<const From> source = from.from(i, j);
+      if (i % per_line<From> == 0 && j + side < columns) {
+        for (Index next = side; next < 2 * side; ++next) {
+          prefetch<false>(source.data, next * from.column_stride);
+        }
+      }
+      if (i + side <= rows && j + side <= columns) {
+        transpose_square(corner, to_stride, source.data, from.column_stride);
+      } else {
+        transpose_corner(corner, to_stride, source, std::min(side, rows - i),
+                         std::min(side, columns - j));
+      }
+    }
+  }
+}
+
+inline void end_streaming() { finish_streaming(); }

@@ -1,0 +1,57 @@
+// Attention on any device.
+#pragma once
+
+#include "quoin/opencl/attention/launch.hpp"
+#include "quoin/opencl/kernels/attention/portable/attention_join.hpp"
+#include "quoin/opencl/kernels/attention/portable/attention_thin.hpp"
+#include "quoin/opencl/kernels/attention/portable/attention_tiled.hpp"
+
+namespace quoin::detail::opencl {
+
+inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const DeviceFacts& facts) {
+  constexpr Index in_flight = 8;
+  const Index vector = has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}) ? widest_vector(p.type) : 1;
+  int group = facts.usual_group();
+  while (group * (2 * in_flight + 2) * real_bytes(p) > facts.local_bytes) group /= 2;
+  const Index lanes = std::min<Index>({power_of_two_from(p.value_depth / vector), 32, group});
+  const KernelSpec spec =
+      attention_spec(kernels::attention_thin, group, p).add({{"VECTOR", vector}, {"LANES", lanes}});
+  const Index rows = p.batch * p.heads * p.queries;
+  const Index groups = rows * ceil_div(p.value_depth, lanes * vector);
+  const Index block = group / lanes * in_flight;
+  const Index most_splits = 2 * facts.compute_units / groups;
+  const Index keys = p.visible_keys(p.queries - 1);
+  KeySplits splits;
+  if (most_splits > 1)
+    splits.partials = plan.temporary(rows * most_splits * (p.value_depth + 2) * real_bytes(p));
+  if (most_splits > 1 && keys > 2 * block) {
+    splits.keys = round_up(ceil_div(keys, most_splits), block);
+    splits.count = ceil_div(keys, splits.keys);
+  }
+  add_attention_launch(plan, spec, groups * splits.count, p, splits);
+  if (most_splits < 2) return;
+  // Neither the buffer's size nor the programs depend on the count of keys, so a growing cache
+  // never causes an allocation or a build.
+  const KernelSpec join = attention_spec(kernels::attention_join, facts.usual_group(), p);
+  add_attention_launch(
+      plan, join, splits.count == 1 ? 0 : ceil_div(rows * p.value_depth, join.group), p, splits);
+}
+
+inline void add_portable_attention(Plan& plan, const AttentionProblem& p,
+                                   const DeviceFacts& facts) {
+  const Index width = p.value_depth <= 64 ? 64 : 128;
+  int group = facts.usual_group();
+  while (group > 0 &&
+         (80 * (group / 4 + 4) + 16 * (width + 4)) * real_bytes(p) + 8 > facts.local_bytes)
+    group /= 2;
+  if (p.queries <= 4 || group < 16) return add_thin_attention(plan, p, facts);
+  const KernelSpec spec =
+      attention_spec(kernels::attention_tiled, group, p)
+          .add({{"WIDTH", width},
+                {"IS_LONG", p.keys > (bytes_of(p.type) < 4 ? longest_narrow_attention : 2048)}});
+  add_attention_launch(
+      plan, spec,
+      p.batch * p.heads * ceil_div(p.queries, group / 4) * ceil_div(p.value_depth, width), p);
+}
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,85 @@
+// GEMM on Hopper's warp-group matrix instructions and copy engine.
+#pragma once
+
+#include "quoin/opencl/gemm/mma/mma.hpp"
+#include "quoin/opencl/gemm/wgmma/sm90a.hpp"
+#include "quoin/opencl/kernels/gemm/wgmma/gemm_wgmma.hpp"
+#include "quoin/opencl/kernels/gemm/wgmma/tensor_maps.hpp"
+
+namespace quoin::detail::opencl {
+
+namespace wgmma {
+
+QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
+  using enum Arithmetic;
+  if (facts.capability() != 90) return {};
+  // clang-format off
+  return {
+      {.arithmetic = sixteen_bits, .tile = {128, 256}, .stages = 4, .rate = 3100},
+      {.arithmetic = sixteen_bits, .tile = {128, 192}, .stages = 5, .rate = 2950},
+      {.arithmetic = sixteen_bits, .tile = {128, 176}, .stages = 5, .rate = 2900},
+      {.arithmetic = sixteen_bits, .tile = {128, 128}, .stages = 6, .rate = 2850},
+      {.arithmetic = sixteen_bits, .tile = {64, 256}, .stages = 5, .rate = 2800},
+      {.arithmetic = sixteen_bits, .tile = {64, 128}, .stages = 8, .rate = 2300},
+      {.arithmetic = sixteen_bits, .tile = {64, 96}, .stages = 8, .rate = 1900},
+      {.arithmetic = sixteen_bits, .tile = {64, 64}, .stages = 6, .rate = 2400, .resident = 2},
+      {.arithmetic = tf32, .tile = {128, 256}, .stages = 4, .rate = 1550},
+      {.arithmetic = tf32, .tile = {128, 176}, .stages = 5, .rate = 1480},
+      {.arithmetic = tf32, .tile = {128, 128}, .stages = 6, .rate = 1400},
+      {.arithmetic = tf32, .tile = {128, 64}, .stages = 8, .rate = 900},
+      {.arithmetic = split, .tile = {128, 128}, .stages = 7, .rate = 530},
+      {.arithmetic = split, .tile = {128, 64}, .stages = 9, .rate = 480},
+  };
+  // clang-format on
+}
+
+inline int group_of(const GemmTuning& row) {
+  return 2 * row.tile.m + (row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
+}
+
+/// A tensor map describes a batch only by its strides.
+inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
+  return !problem.is_listed && mma::fits(row, group_of(row), problem, facts);
+}
+
+inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_side, Index planes,
+                        const DeviceFacts& facts) {
+  const MatrixArguments& at = operand.at;
+  const Index size = bytes_of(operand.type);
+  const Index unit =
+      facts.driver_major < 555 ? 16 : 1;  // tensormap.replace counts bytes only from CUDA 12.5
+  const auto in_units = [&](Index stride) { return std::max(stride * size, vector_bytes) / unit; };
+  return {.offset_bytes = at.offset * size,
+          .extents = {operand.inner_extent(), operand.outer_extent(),
+                      at.inner_batch_stride == 0 ? 1 : p.inner_batch,
+                      (at.outer_batch_stride == 0 ? 1 : p.outer_batch) * planes},
+          .strides = {in_units(operand.outer_stride()), in_units(at.inner_batch_stride),
+                      in_units(planes == 1 ? at.outer_batch_stride : at.plane_stride)},
+          .box_lines = operand.along_rows() ? tile_side : 128 / size};
+}
+
+/// A kernel has to write the maps. They are memoised, so a product that comes again is one launch.
+inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
+                         const DeviceFacts& facts) {
+  const GemmTuning& row = choice.row;
+  KernelSpec maps(kernels::tensor_maps, 32,
+                  {{"USES_DOUBLE", 0},
+                   {"IN", bytes_of(p.a.type) == 2 ? ElementType::float16 : p.a.type},
+                   {"FRAGMENTS", 1}});
+  KernelSpec spec = mma::fragments_spec(kernels::gemm_wgmma, group_of(row), row.tile.n, row, p);
+  maps.steps = spec.steps = &sm90a;
+  plan.launch(maps, 2)
+      .with(Argument::memo, Argument::memo_offset, p.a.memory, p.b.memory,
+            map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts),
+            map_of(p, p.b, row.tile.n, row.planes(), facts))
+      .variant = choice.variant;
+  add_gemm_launch(plan, spec, std::min(choice.tasks(p), facts.compute_units * row.resident), p,
+                  choice)
+      .with(Argument::memo, Argument::memo_offset);
+}
+
+inline constexpr GemmKernel kernel{"wgmma", "wgmma", tunings, can_run, add_launches, true};
+
+}  // namespace wgmma
+
+}  // namespace quoin::detail::opencl

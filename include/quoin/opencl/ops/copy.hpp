@@ -1,0 +1,94 @@
+// Plans one copy or cast.
+#pragma once
+
+#include "quoin/core/copy.hpp"
+#include "quoin/opencl/kernels/ops/copy.hpp"
+#include "quoin/opencl/kernels/ops/transpose.hpp"
+#include "quoin/opencl/ops/nest.hpp"
+
+namespace quoin::detail::opencl {
+
+inline KernelSpec cast_spec(const SourceFile& file, const CopyProblem& copy,
+                            const DeviceFacts& facts) {
+  const ElementType to = copy.to.type;
+  const ElementType from = copy.from.type;
+  const bool casts = to != from;  // plain moves of one size share a program
+  return {file,
+          facts.usual_group(),
+          {{"USES_DOUBLE", casts && (facts.uses_double("as", to) || facts.uses_double("as", from))},
+           {"TO", casts ? to : ElementType{}},
+           {"FROM", casts ? from : ElementType{}},
+           {"TO_BYTES", bytes_of(to)},
+           {"FROM_BYTES", bytes_of(from)}}};
+}
+
+inline void add_transpose(Plan& plan, const CopyProblem& copy, int axis, const DeviceFacts& facts) {
+  Loop<2> planes = copy.loop;
+  const Loop<2>::Axis across = planes.take_innermost();
+  const Loop<2>::Axis down = planes.take(axis);
+  const Index cell_bytes = std::max(4, bytes_of(copy.to.type));
+  Index side = 64;
+  while (side * (side + 1) * cell_bytes > std::min<Index>(facts.local_bytes, 20 << 10)) side /= 2;
+  KernelSpec spec = cast_spec(kernels::transpose, copy, facts);
+  spec.group = static_cast<int>(std::min<Index>(spec.group, side * side));
+  spec.add({{"SIDE", side}, {"DEPTH", depth_of(planes)}});
+  plan.launch(spec, planes.size() * ceil_div(down.extent, side) * ceil_div(across.extent, side))
+      .with(copy.to.memory, copy.from.memory, Offsets{copy.to.offset, copy.from.offset},
+            nest_of(planes),
+            Plane{.rows = down.extent,
+                  .columns = across.extent,
+                  .to_row_stride = down.strides[CopyProblem::of_to],
+                  .from_column_stride = across.strides[CopyProblem::of_from]});
+}
+
+QUOIN_NOINLINE inline Index copy_vector(const CopyProblem& copy) {
+  const Loop<2>::Axis inner = copy.loop.innermost();
+  const bool moves = copy.to.type == copy.from.type;
+  if (inner.strides != Loop<2>::Offsets{1, 1} ||
+      !(moves || (is_real(copy.to.type) && is_real(copy.from.type)))) {
+    return 1;
+  }
+  const Index limit = moves ? vector_bytes / bytes_of(copy.to.type)
+                            : std::min(widest_vector(copy.to.type), widest_vector(copy.from.type));
+  const bool is_aligned = Alignment()
+                              .with(copy.to.offset, copy.from.offset, inner.extent)
+                              .with_strides(copy.loop, CopyProblem::of_to, copy.loop.rank() - 1)
+                              .with_strides(copy.loop, CopyProblem::of_from, copy.loop.rank() - 1)
+                              .allows(limit);
+  return is_aligned ? limit : 1;
+}
+
+QUOIN_NOINLINE inline void add_copy(Plan& plan, const CopyProblem& copy, const DeviceFacts& facts) {
+  if (const int axis = transposed_axis(copy.loop); axis >= 0)
+    return add_transpose(plan, copy, axis, facts);
+  const Index vector = copy_vector(copy);
+  const Loop<2> loop = in_vectors(copy.loop, vector);
+  const Index visits = visits_for(vector * bytes_of(copy.from.type));
+  KernelSpec spec = cast_spec(kernels::copy, copy, facts);
+  spec.add({{"VECTOR", vector}, {"VISITS", visits}, {"DEPTH", depth_of(loop)}});
+  plan.launch(spec, ceil_div(loop.size(), spec.group * visits))
+      .with(copy.to.memory, copy.from.memory, Offsets{copy.to.offset, copy.from.offset},
+            nest_of(loop));
+}
+
+/// Sets a contiguous view to one value, by repeating a small block of it.
+inline Plan plan_fill(const View& to, const void* value, const DeviceFacts& facts) {
+  constexpr Index block = 4096;
+  std::string values;
+  for (Index i = 0; i < block; ++i)
+    values.append(static_cast<const char*>(value), to_size(bytes_of(to.type)));
+  Plan plan{"full"};
+  const Origin pattern{plan.constant(values.data(), values.size()), 0, to.type};
+  const auto repeat = [&](Index first, Index times, Index length) {
+    CopyProblem copy{{to.memory, to.layout.offset + first, to.type}, pattern, {}};
+    copy.loop.add(times, {length, 0});
+    copy.loop.add(length, {1, 1});
+    if (times * length > 0) add_copy(plan, copy, facts);
+  };
+  const Index count = to.layout.size();
+  repeat(0, count / block, block);
+  repeat(count - count % block, 1, count % block);
+  return plan;
+}
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,29 @@
+// Plans gather.
+#pragma once
+
+#include "quoin/opencl/kernels/ops/gather.hpp"
+#include "quoin/opencl/ops/copy.hpp"
+#include "quoin/problems/gather.hpp"
+
+namespace quoin::detail::opencl {
+
+inline Plan plan_of(const GatherProblem& p, const DeviceFacts& facts) {
+  Index vector = copy_vector({p.out, p.table, p.slice});
+  if (!Alignment().with(p.choice_stride).with_strides(p.picks, 0, p.picks.rank()).allows(vector))
+    vector = 1;
+  const Loop<2> slice = in_vectors(p.slice, vector);
+  const KernelSpec spec(kernels::gather, facts.usual_group(),
+                        {{"USES_DOUBLE", 0},
+                         {"ELEMENT_BYTES", bytes_of(p.out.type)},
+                         {"VECTOR", vector},
+                         {"DEPTH", std::max(depth_of(p.picks), depth_of(slice))}});
+  Plan plan{.operation = "gather", .explain_fault = bad_index};
+  plan.launch(spec, ceil_div(p.picks.size() * slice.size(), spec.group))
+      .with(p.out.memory, p.table.memory, p.indices.memory, Argument::fault_log,
+            Argument::fault_slot, nest_of(p.picks), nest_of(slice),
+            GatherArguments{
+                {p.out.offset, p.table.offset}, p.indices.offset, p.choices, p.choice_stride});
+  return plan;
+}
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,83 @@
+// What is known of a device, as plain data, so that a call can be planned for one that is not here.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quoin/core/formats.hpp"
+#include "quoin/core/shape.hpp"
+
+namespace quoin::detail::opencl {
+
+/// By their numbers on the PCI bus.
+enum class Vendor {
+  other,
+  amd = 0x1002,
+  nvidia = 0x10DE,
+  arm = 0x13B5,
+  qualcomm = 0x5143,
+  intel = 0x8086
+};
+
+enum class Family { cpu, nvidia, desktop_gpu, mobile_gpu };
+
+struct DeviceFacts {
+  std::string name = {};
+  std::string driver = {};
+  int driver_major = 0;
+  Vendor vendor = Vendor::other;
+  /// As the vendor's own driver gives it, or 0: NVIDIA's compute capability, 90 for 9.0; AMD's
+  /// graphics IP, 110 for 11.0; Intel's IP version.
+  int architecture = 0;
+  std::string extensions = {};                    ///< With spaces between.
+  std::vector<std::size_t> sub_group_sizes = {};  ///< Empty if the driver does not say.
+  bool is_gpu = true;
+  bool shares_host_memory = false;
+  Index compute_units = 1;
+  Index max_group = 256;
+  Index local_bytes = Index{32} << 10;
+  Index global_bytes = 0;
+  Index max_allocation = 0;
+  std::string forced_path = {};  ///< Empty leaves the choice to quoin.
+  std::map<std::string, std::string> unusable =
+      {};  ///< Paths and settings that have failed, and why.
+
+  bool has(std::string_view extension) const {
+    for (std::size_t at = 0; (at = extensions.find(extension, at)) != std::string::npos;) {
+      at += extension.size();
+      if (at == extensions.size() || extensions[at] == ' ') return true;
+    }
+    return false;
+  }
+
+  bool has_fp64() const { return has("cl_khr_fp64"); }
+
+  /// 0 unless NVIDIA's own driver runs the device.
+  int capability() const { return vendor == Vendor::nvidia ? architecture : 0; }
+
+  Family family() const {
+    if (!is_gpu) return Family::cpu;
+    if (capability() > 0) return Family::nvidia;
+    return vendor == Vendor::arm || vendor == Vendor::qualcomm ? Family::mobile_gpu
+                                                               : Family::desktop_gpu;
+  }
+
+  /// The work-group size of kernels that can take any power of two.
+  int usual_group() const {
+    return static_cast<int>(std::bit_floor(to_size(std::min<Index>(max_group, 256))));
+  }
+
+  /// Whether arithmetic on the type is in double. Throws if the device then has none.
+  bool uses_double(const char* operation, ElementType type) const {
+    const bool is_double = type == ElementType::float64 || type == ElementType::complex128;
+    if (is_double && !has_fp64())
+      throw DeviceError(message(operation, ": on ", name, ", ", name_of(type),
+                                " is not supported, since the device has no fp64"));
+    return is_double;
+  }
+};
+
+}  // namespace quoin::detail::opencl

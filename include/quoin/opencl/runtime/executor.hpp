@@ -1,0 +1,320 @@
+// Builds, checks, binds, launches and profiles plans, and falls back when one fails.
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+
+#include "quoin/core/recent.hpp"
+#include "quoin/opencl/runtime/context.hpp"
+#include "quoin/opencl/runtime/plan.hpp"
+
+namespace quoin::detail::opencl {
+
+using Planner = FunctionRef<Plan(const DeviceFacts&)>;
+
+/// A plan's temporaries, with their sizes. One that is kept lets later runs allocate nothing.
+using Workspace = std::vector<std::pair<Buffer, Index>>;
+
+/// Leaves `seconds` as it was if it fails.
+inline cl_int time_on_device(const cl::Event& event, double& seconds) {
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  cl_int code =
+      clGetEventProfilingInfo(event(), CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
+  if (code == CL_SUCCESS)
+    code = clGetEventProfilingInfo(event(), CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
+  if (code == CL_SUCCESS) seconds = 1e-9 * static_cast<double>(end - start);
+  return code;
+}
+
+/// Holds the context's lock while it lives.
+class Executor {
+ public:
+  explicit Executor(Context& context)
+      : context_(context), lock_(context.lock()), kept_(context.state<Kept>()) {}
+
+  /// Does all that run() would before its first launch.
+  Plan prepare(Planner planner, Workspace* workspace) {
+    return with_fallback(planner, [&](const Plan& plan) {
+      if (workspace != nullptr) allocate(plan, *workspace);
+    });
+  }
+
+  QUOIN_NOINLINE void run(const Call& call, Planner planner, Workspace& workspace) {
+    const std::span<const View> inputs = call.operands.subspan(call.outputs);
+    for (const View& input : inputs) {
+      if (context_.write_only_buffers.contains(input.memory))
+        refuse(call.operation, "an operand, ", input.shape(),
+               ", is read, but is CL_MEM_WRITE_ONLY");
+    }
+    const Plan done =
+        with_fallback(planner, [&](const Plan& plan) { launch_all(plan, workspace); });
+    Suspects::Causes causes = context_.suspects().causes_of(inputs);
+    if (done.explain_fault != nullptr) {
+      const auto& log = context_.fault_logs.back();
+      causes[log] |= log->add({call.operation, ++kept_.checked_calls[call.operation],
+                               call.operands[0].shape(), done.explain_fault});
+    }
+    for (const View& output : call.operands.first(call.outputs))
+      context_.suspects().replace(output, causes);
+  }
+
+  /// A pass is remembered, in the process and on disk. The check has a queue of its own, so that it
+  /// neither waits for the caller's work nor shows in a profile.
+  QUOIN_COLD bool passes(const std::string& name, FunctionRef<SelfCheck(const DeviceFacts&)> make) {
+    static std::mutex mutex;
+    static auto& passed = *new std::set<std::string>();
+    Settings settings = context_.settings();
+    const std::string key =
+        message("quoin self-check ", std::uint64_t{revision}, "\n", facts().name, "\n",
+                facts().driver, "\n", settings.build_options, "\n", name, "\n");
+    const std::lock_guard lock(mutex);
+    if (passed.contains(key) || !context_.programs().disk().load(key).empty()) return true;
+
+    settings.profiles = false;
+    const std::shared_ptr<Context> apart =
+        Context::make(context_.device(), settings, context_.handle());
+    Executor executor(*apart);
+    Workspace workspace;
+    std::string expected;
+    const Plan plan = executor.prepare(
+        [&](const DeviceFacts& device) {
+          SelfCheck check = make(device);
+          expected = check.expected;
+          return std::move(check.plan);
+        },
+        &workspace);
+    const Layout bytes{{expected.size()}, {1}, 0};
+    const View result{workspace[0].first.get(), bytes, ElementType::uint8, apart.get()};
+    std::string found(expected.size(), '\xFF');
+    apart->write(result, found.data());
+    executor.launch_all(plan, workspace);
+    apart->read(result, found.data());
+    if (found != expected) return false;
+    passed.insert(key);
+    if (context_.programs().disk().is_on()) context_.programs().disk().store(key, "passed");
+    return true;
+  }
+
+ private:
+  struct Kept {
+    explicit Kept(const Settings& /*settings*/) {}
+
+    RecentValues<std::string, cl::Buffer, 16> constants;
+    std::map<std::string, Index> checked_calls;
+    std::uint64_t serial =
+        mixed(std::bit_cast<std::uintptr_t>(this), 1);  // far from what a buffer may hold
+    cl::Buffer memo;
+    std::unordered_map<std::string, Index> memo_offsets;  ///< By the program and its arguments.
+    Index releases = 0;
+  };
+
+  /// Nothing has been written to the result.
+  struct VariantFailed : DeviceError {
+    VariantFailed(const std::string& cause, const std::string& what_failed, bool was_launch)
+        : DeviceError(cause), name(what_failed), is_launch(was_launch) {}
+
+    std::runtime_error name;  // a string whose copy cannot throw
+    bool is_launch;
+  };
+
+  static constexpr Index memo_capacity = 4096;
+
+  DeviceFacts& facts() { return context_.facts(); }
+
+  /// If all fails, the cause may pass, so what was given up on the way is tried again by the next
+  /// call.
+  QUOIN_NOINLINE Plan with_fallback(Planner planner, FunctionRef<void(const Plan&)> use) {
+    std::unique_ptr<DeviceFacts> narrowed;
+    std::vector<std::string> given_up;
+    try {
+      for (int failed_launches = 0;;) {
+        Plan plan = planner(narrowed ? *narrowed : facts());
+        try {
+          const Launch* const misfit = first_misfit(plan);
+          if (misfit == nullptr) {
+            use(plan);
+            return plan;
+          }
+          if (!narrowed) narrowed = std::make_unique<DeviceFacts>(facts());
+          if (misfit->program.group > narrowed->max_group || misfit->program.group == 1)
+            throw DeviceError(does_not_fit(*misfit));
+          narrowed->max_group = misfit->program.group / 2;
+        } catch (const VariantFailed& failure) {
+          if (failure.is_launch && ++failed_launches > 2)
+            throw;  // the device is likelier to be lost
+          facts().unusable[given_up.emplace_back(failure.name.what())] = failure.what();
+          narrowed.reset();
+        }
+      }
+    } catch (...) {
+      for (const std::string& name : given_up) facts().unusable.erase(name);
+      throw;
+    }
+  }
+
+  QUOIN_COLD std::string does_not_fit(const Launch& launch) {
+    return Activity{launch.program.file->name, facts().name}.says(
+        "the kernel cannot run ", launch.program.group, " work-items together");
+  }
+
+  /// Builds every program. One with no variant may take a smaller work-group, if its own is too
+  /// large.
+  const Launch* first_misfit(const Plan& plan) {
+    for (const Launch& launch : plan.launches) {
+      if (launch.variant) {
+        ready_variant(launch);
+      } else if (!context_.programs().get(launch.program).fits) {
+        return &launch;
+      }
+    }
+    return nullptr;
+  }
+
+  /// A smaller setting may still build, but one wrong result rules out the whole path.
+  void ready_variant(const Launch& launch) {
+    const Variant& variant = *launch.variant;
+    const std::string* blamed = &variant.name;
+    try {
+      Kernel& kernel = context_.programs().get(launch.program);
+      if (!kernel.fits) throw DeviceError(does_not_fit(launch));
+      if (kernel.has_passed_self_check || variant.path.empty()) return;
+      blamed = &variant.path;
+      if (!passes(variant.self_check_name, variant.self_check))
+        throw DeviceError(
+            Activity{"self-check", facts().name}.says(variant.name, " gave a wrong result"));
+      kernel.has_passed_self_check = true;
+    } catch (const DeviceError& error) {
+      throw VariantFailed(error.what(), *blamed, false);
+    }
+  }
+
+  void allocate(const Plan& plan, Workspace& workspace) {
+    if (workspace.size() < plan.temporaries.size()) workspace.resize(plan.temporaries.size());
+    for (std::size_t i = 0; i < plan.temporaries.size(); ++i) {
+      if (workspace[i].second < plan.temporaries[i])
+        workspace[i] = {context_.allocate(plan.temporaries[i]), plan.temporaries[i]};
+    }
+  }
+
+  /// Waits only if the log is full, which bounds the suspects too.
+  void open_fault_log() {
+    auto& logs = context_.fault_logs;
+    if (!logs.empty() && logs.back()->size() < FaultLog::capacity) return;
+    if (!logs.empty() && logs.back()->faulty(~FaultLog::Calls(), true).none()) logs.pop_back();
+    context_.suspects().prune();
+    logs.push_back(std::make_shared<FaultLog>(
+        context_.lasting_buffer(std::string(FaultLog::capacity * sizeof(Fault), '\0')),
+        cl::CommandQueue(context_.queue(), true), facts().name));
+  }
+
+  QUOIN_NOINLINE void launch_all(const Plan& plan, Workspace& workspace) {
+    allocate(plan, workspace);
+    if (plan.explain_fault != nullptr) open_fault_log();
+    ++kept_.serial;
+    std::vector<cl::Buffer> constants;
+    for (const std::string& bytes : plan.constants)
+      constants.push_back(
+          kept_.constants.get(bytes, [&] { return context_.lasting_buffer(bytes); }));
+    bool has_written = false;
+    for (const Launch& launch : plan.launches) {
+      if (launch.groups == 0) continue;
+      void* handles[16] = {};
+      bool writes_result = false;
+      for (int i = 0; i < launch.count(); ++i) {
+        if (launch.kind(i) != Argument::buffer) continue;
+        launch.bytes(i).copy(reinterpret_cast<char*>(&handles[i]), sizeof(void*));
+        const auto number = std::bit_cast<std::uintptr_t>(handles[i]);
+        if (number % 2 == 1)
+          handles[i] =
+              number % 4 == 1 ? workspace[number / 4].first.get() : constants[number / 4]();
+        if (i == 0) writes_result = number % 2 == 0;
+      }
+      try {
+        launch.kind(0) == Argument::memo ? launch_once(plan, launch, handles)
+                                         : enqueue(plan, launch, handles);
+      } catch (const DeviceError& error) {
+        if (!launch.variant || has_written) throw;
+        throw VariantFailed(
+            error.what(),
+            launch.variant->path.empty() ? launch.variant->name : launch.variant->path, true);
+      }
+      has_written = has_written || writes_result;
+    }
+  }
+
+  /// A result may hold an address, and a handle that was released may now stand for another.
+  void launch_once(const Plan& plan, const Launch& launch, void* const* handles) {
+    if (kept_.memo() == nullptr)
+      kept_.memo = context_.lasting_buffer(std::string(memo_capacity * Launch::memo_bytes, '\0'));
+    auto& offsets = kept_.memo_offsets;
+    const Index releases = context_.pool().releases();
+    if (std::exchange(kept_.releases, releases) != releases || offsets.size() == memo_capacity)
+      offsets.clear();
+    const std::uint64_t digest = launch.program.digest();
+    std::string key(reinterpret_cast<const char*>(&digest), sizeof digest);
+    for (int i = 0; i < launch.count(); ++i)
+      key += launch.kind(i) == Argument::buffer
+                 ? std::string_view(reinterpret_cast<const char*>(handles + i), sizeof(void*))
+                 : launch.bytes(i);
+    const auto found = offsets.find(key);
+    memo_offset_ =
+        found != offsets.end() ? found->second : std::ssize(offsets) * Launch::memo_bytes;
+    if (found != offsets.end()) return;
+    enqueue(plan, launch, handles);
+    offsets.emplace(std::move(key), memo_offset_);
+  }
+
+  QUOIN_NOINLINE void enqueue(const Plan& plan, const Launch& launch, void* const* handles) {
+    const char* const name = launch.program.file->name;
+    const Activity activity{name, facts().name};
+    cl_kernel kernel = context_.programs().get(launch.program).handle();
+    for (int i = 0; i < launch.count(); ++i) {
+      const auto set = [&](const auto& value) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is passed by its own size
+        return clSetKernelArg(kernel, static_cast<cl_uint>(i), sizeof value, &value);
+      };
+      const Argument kind = launch.kind(i);
+      activity.check(
+          "clSetKernelArg",
+          kind == Argument::value        ? clSetKernelArg(kernel, static_cast<cl_uint>(i),
+                                                          launch.bytes(i).size(), launch.bytes(i).data())
+          : kind == Argument::buffer     ? set(handles[i])
+          : kind == Argument::serial     ? set(kept_.serial)
+          : kind == Argument::fault_log  ? set(context_.fault_logs.back()->records())
+          : kind == Argument::fault_slot ? set(std::uint64_t{context_.fault_logs.back()->size()})
+          : kind == Argument::memo       ? set(kept_.memo())
+                                         : set(memo_offset_));
+    }
+    const Settings& settings = context_.settings();
+    const std::size_t group = to_size(launch.program.group);
+    const std::size_t items = to_size(launch.groups) * group;
+    cl::Event event;
+    context_.enqueue(name, "clEnqueueNDRangeKernel", [&] {
+      return clEnqueueNDRangeKernel(context_.queue(), kernel, 1, nullptr, &items, &group, 0,
+                                    nullptr,
+                                    settings.profiles || settings.traces ? &event() : nullptr);
+    });
+    if (settings.traces) trace(plan, launch, event);
+    if (settings.profiles) context_.profile.push_back({plan.operation, name, std::move(event)});
+  }
+
+  /// A caller's queue may keep no times, and then the host's clock gives the wait.
+  QUOIN_COLD static void trace(const Plan& plan, const Launch& launch, const cl::Event& event) {
+    const auto start = std::chrono::steady_clock::now();
+    clWaitForEvents(1, &event());
+    double seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    time_on_device(event, seconds);
+    std::fputs(
+        message("quoin: ", plan.operation, ": ", 1e6 * seconds, " us: ", launch, "\n").c_str(),
+        stderr);
+  }
+
+  Context& context_;
+  std::unique_lock<std::recursive_mutex> lock_;
+  Kept& kept_;
+  Index memo_offset_ = 0;
+};
+
+}  // namespace quoin::detail::opencl

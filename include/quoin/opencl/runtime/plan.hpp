@@ -1,0 +1,130 @@
+// What a call launches, as a value. Making one needs no device.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <memory>
+
+#include "quoin/opencl/runtime/source.hpp"
+
+namespace quoin::detail::opencl {
+
+/// A kernel's argument of type `real`.
+struct RealArgument {
+  double value;
+  bool is_double;
+};
+
+/// Where an argument comes from. From `serial` on, the executor supplies it.
+enum class Argument : std::uint8_t {
+  value,
+  buffer,
+  serial,       ///< A long that no other call has had.
+  fault_log,    ///< A buffer of the records of kernels/runtime/fault.cl,
+  fault_slot,   ///< and the number of this call's.
+  memo,         ///< A buffer that keeps the results of memoised launches,
+  memo_offset,  ///< and the place in it of the latest one's.
+};
+
+struct SelfCheck;
+
+/// One of several ways to do an operation. If it fails, its name or its path goes into the
+/// device's `unusable`, and the call is planned again.
+struct Variant {
+  std::string name;
+  std::string path;  ///< Empty for a portable kernel, which has no self-check of its own.
+  std::string self_check_name = {};
+  std::function<SelfCheck(const DeviceFacts&)> self_check = {};
+};
+
+/// Its first argument is what it writes; if that is the memo, it runs only once for the same
+/// arguments. One with no groups is only built.
+class Launch {
+ public:
+  /// The most that a memoised launch writes.
+  static constexpr Index memo_bytes = 256;
+
+  Launch(const KernelSpec& spec, Index work_groups) : program(spec), groups(work_groups) {}
+
+  template <class... Values>
+  Launch& with(const Values&... values) {
+    (add(values), ...);
+    return *this;
+  }
+
+  int count() const { return count_; }
+  Argument kind(int i) const { return kinds_[i]; }
+  std::string_view bytes(int i) const {
+    return {bytes_ + starts_[i], to_size(starts_[i + 1] - starts_[i])};
+  }
+
+  friend std::ostream& operator<<(std::ostream& stream, const Launch& launch) {
+    stream << launch.program.file->name << ", " << launch.groups << " groups of "
+           << launch.program.group << ',';
+    for (const Define& define : launch.program.defines())
+      stream << ' ' << define.macro.name << '=' << define.value;
+    return stream;
+  }
+
+  KernelSpec program;
+  Index groups;
+  std::shared_ptr<const Variant> variant;
+
+ private:
+  template <class Value>
+  void add(const Value& value) {
+    push(Argument::value, &value, sizeof value);
+  }
+  void add(void* handle) { push(Argument::buffer, &handle, sizeof handle); }
+  void add(Argument supplied) { push(supplied, bytes_, 0); }
+  void add(RealArgument real) {
+    real.is_double ? add(real.value) : add(static_cast<float>(real.value));
+  }
+
+  QUOIN_NOINLINE void push(Argument kind, const void* value, std::size_t size) {
+    std::memmove(bytes_ + starts_[count_], value, size);
+    kinds_[count_] = kind;
+    starts_[count_ + 1] = static_cast<std::int16_t>(to_size(starts_[count_]) + size);
+    ++count_;
+  }
+
+  int count_ = 0;
+  Argument kinds_[15];
+  std::int16_t starts_[16] = {};
+  char bytes_[1024];  // all that OpenCL promises for a kernel's arguments
+};
+
+struct Plan {
+  const char* operation;  ///< As a profile names it.
+  std::vector<Launch> launches = {};
+  std::vector<Index> temporaries = {};  ///< Their bytes.
+  std::vector<std::string> constants = {};
+  /// The temporaries from here on are free. Setting it back lets later launches use them again.
+  std::size_t next_temporary = 0;
+  /// Set if a kernel may report an index that is out of range.
+  std::string (*explain_fault)(Index index, Index limit) = nullptr;
+
+  QUOIN_NOINLINE Launch& launch(const KernelSpec& spec, Index groups) {
+    return launches.emplace_back(spec, groups);
+  }
+
+  /// These two give a stand-in for a buffer's handle. No real one is odd.
+  QUOIN_NOINLINE void* temporary(Index bytes) {
+    if (next_temporary == temporaries.size()) temporaries.push_back(0);
+    temporaries[next_temporary] = std::max(temporaries[next_temporary], bytes);
+    return std::bit_cast<void*>(4 * next_temporary++ + 1);
+  }
+
+  QUOIN_NOINLINE void* constant(const void* host, std::size_t bytes) {
+    constants.emplace_back(static_cast<const char*>(host), bytes);
+    return std::bit_cast<void*>(4 * constants.size() - 1);
+  }
+};
+
+/// A small problem whose exact result the plan must leave in its first temporary.
+struct SelfCheck {
+  Plan plan{"self-check"};
+  std::string expected = {};
+};
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,138 @@
+// Kernel sources, and the constants that make one program of each.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quoin/opencl/runtime/device_facts.hpp"
+
+namespace quoin::detail::opencl {
+
+/// One file of kernels/. A file with a kernel has just one, of the same name.
+struct SourceFile {
+  const char* name;
+  std::uint64_t digest;  ///< Of its text, and that of all that it includes.
+  const SourceFile* includes[3];
+  std::string_view text;
+};
+
+constexpr std::uint64_t mixed(std::uint64_t digest, std::uint64_t more) {
+  digest = (digest ^ more) * 0x9E3779B97F4A7C15U;
+  return digest ^ digest >> 29;
+}
+
+struct Macro {
+  Macro() = default;
+  consteval Macro(const char* text) : name(text), digest(0) {
+    for (; *text != '\0'; ++text) digest = mixed(digest, static_cast<std::uint64_t>(*text));
+  }
+
+  const char* name;
+  std::uint64_t digest;
+};
+
+/// Only integers reach a program's text, so nothing that a user wrote can.
+struct Define {
+  Define() = default;
+  template <class Integer>
+  Define(Macro named, Integer number) : macro(named), value(static_cast<int>(number)) {}
+
+  Macro macro;
+  int value;
+};
+
+class KernelSpec;
+
+/// For a program that a driver cannot be simply asked to build.
+struct BuildSteps {
+  std::string (*preamble)(const KernelSpec& spec);
+  std::string (*patch_binary)(std::string binary);
+};
+
+/// Names a program by its content, cheaply enough to be made at every call.
+class KernelSpec {
+ public:
+  KernelSpec(const SourceFile& source, int group_size, std::initializer_list<Define> defines)
+      : file(&source), group(group_size) {
+    add(defines);
+  }
+
+  QUOIN_NOINLINE KernelSpec& add(std::initializer_list<Define> defines) {
+    for (const Define& define : defines) {
+      digest_ = mixed(digest_, define.macro.digest + static_cast<std::uint32_t>(define.value));
+      defines_[count_++] = define;
+    }
+    return *this;
+  }
+
+  std::span<const Define> defines() const { return {defines_, count_}; }
+
+  int value_of(Macro macro) const {
+    return std::find_if(defines_, defines_ + count_,
+                        [&](const Define& define) { return define.macro.digest == macro.digest; })
+        ->value;
+  }
+
+  std::uint64_t digest() const {
+    return mixed(mixed(digest_, file->digest),
+                 static_cast<std::uint64_t>(Index{registers} << 32 | group));
+  }
+
+  QUOIN_COLD std::string text(const DeviceFacts& facts) const {
+    std::string text =
+        message("#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
+                facts.capability() > 0, "\n", format_table());
+    for (const Define& define : defines())
+      text += message("#define ", define.macro.name, " ", define.value, "\n");
+    if (steps != nullptr) text += steps->preamble(*this);
+    std::vector<const SourceFile*> included;
+    append(text, *file, included);
+    return text;
+  }
+
+  const SourceFile* file;
+  int group;
+  int registers = 0;  ///< A cap for each work-item, where the driver takes one; 0 for none.
+  const BuildSteps* steps = nullptr;
+
+ private:
+  QUOIN_COLD static void append(std::string& text, const SourceFile& source,
+                                std::vector<const SourceFile*>& included) {
+    if (std::find(included.begin(), included.end(), &source) != included.end()) return;
+    included.push_back(&source);
+    for (const SourceFile* other : source.includes) {
+      if (other != nullptr) append(text, *other, included);
+    }
+    text += source.text;
+  }
+
+  /// core/formats.hpp, as macros.
+  QUOIN_COLD static std::string format_table() {
+    std::string numbers = message("#define COMPLEX_KIND ", static_cast<int>(Kind::complex),
+                                  "\n#define INTEGER_KIND ", static_cast<int>(Kind::integer),
+                                  "\n#define NATURAL_KIND ", static_cast<int>(Kind::natural));
+    std::string bytes = "\n#define BYTES(type) (";
+    std::string kinds = "0)\n#define KIND(type) (";
+    std::string reals = "0)\n#define REAL_FORMATS(EACH)";
+    for (const Format& format : formats) {
+      const auto number = static_cast<int>(format.type);
+      numbers += "\n#define ";
+      for (const char letter : std::string_view(format.id))
+        numbers += letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+      numbers += message(" ", number);
+      bytes += message("(type) == ", number, " ? ", format.bytes, " : ");
+      kinds += message("(type) == ", number, " ? ", static_cast<int>(format.kind), " : ");
+      if (format.kind == Kind::real) reals += message(" EACH(", format.id, ", ", number, ")");
+    }
+    return message(numbers, bytes, kinds, reals, "\n");
+  }
+
+  Define defines_[24];
+  std::size_t count_ = 0;
+  std::uint64_t digest_ = 0;
+};
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,49 @@
+// The problem of attention.
+#pragma once
+
+#include "quoin/core/backend.hpp"
+#include "quoin/core/loop.hpp"
+
+namespace quoin::detail {
+
+struct HeadStrides {
+  Index offset;
+  Index batch;
+  Index head;
+  Index row;
+  Index column;
+};
+
+struct HeadOperand {
+  void* memory;
+  HeadStrides at;
+};
+
+enum class MaskKind { none, boolean, additive };
+
+/// Types: <T>.
+struct AttentionProblem {
+  ElementType type;
+  Index batch;
+  Index heads;
+  Index group;  ///< The heads that share one of keys and values.
+  Index queries;
+  Index keys;
+  Index depth;
+  Index value_depth;
+  Index query_offset;  ///< From -queries to `keys`, at which every query sees every key.
+  double scale;
+  double softcap;
+  MaskKind mask_kind;
+  HeadOperand out;
+  HeadOperand q;
+  HeadOperand k;
+  HeadOperand v;
+  HeadOperand mask;
+
+  Index visible_keys(Index query) const {
+    return std::clamp<Index>(query + query_offset + 1, 0, keys);
+  }
+};
+
+}  // namespace quoin::detail

@@ -1,0 +1,108 @@
+// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
+// the largest score so far, the total of exp(score - largest), and the values weighted likewise.
+//
+// Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap; and
+// IS_LONG, if there are so many keys that plain sums would drift.
+#include "runtime/formats.cl"
+
+#define BOOLEAN_MASK 1
+#define ADDITIVE_MASK 2
+
+SHARED typedef struct {
+  long offset;
+  long batch;
+  long head;
+  long row;
+  long column;
+} Strides;
+
+// With several `splits`, each takes `split_keys` and leaves partial results to be joined.
+SHARED typedef struct {
+  long batch;
+  long heads;
+  long group;
+  long queries;
+  long keys;
+  long depth;
+  long value_depth;
+  long query_offset;
+  long splits;
+  long split_keys;
+  Strides out;
+  Strides q;
+  Strides k;
+  Strides v;
+  Strides mask;
+} AttentionArguments;
+
+#define ATTENTION_PARAMETERS                                                              \
+  global uchar *out, global const uchar *q, global const uchar *k, global const uchar *v, \
+      global const uchar *mask, global real *partials, const AttentionArguments p,        \
+      const real scale, const real softcap
+
+// Where one head starts in each operand, in elements.
+typedef struct {
+  long out;
+  long q;
+  long k;
+  long v;
+  long mask;
+} Head;
+
+INLINE long start_of(const Strides at, const long batch, const long head) {
+  return at.offset + batch * at.batch + head * at.head;
+}
+
+INLINE Head head_of(const AttentionArguments* p, long batch) {
+  const long own = take_digit(&batch, p->heads);
+  long shared = own;
+  take_digit(&shared, p->group);
+  const Head head = {start_of(p->out, batch, own), start_of(p->q, batch, own),
+                     start_of(p->k, batch, shared), start_of(p->v, batch, shared),
+                     start_of(p->mask, batch, own)};
+  return head;
+}
+
+INLINE long visible_keys(const AttentionArguments* p, const long query) {
+  return clamp(query + p->query_offset + 1, 0L, p->keys);
+}
+
+INLINE bool is_masked(global const uchar* mask, const long place) {
+  return MASK == BOOLEAN_MASK ? !mask[place]
+                              : MASK == ADDITIVE_MASK && load_value(IN, mask, place) == -INFINITY;
+}
+
+// Of a key that the query may see. `place` is in the mask.
+INLINE real score_of(const real product, const real scale, const real softcap,
+                     global const uchar* mask, const long place) {
+  const real score = CAPS ? softcap * tanh(product * scale / softcap) : product * scale;
+  const real sum = MASK == ADDITIVE_MASK ? score + load_value(IN, mask, place) : score;
+  return is_masked(mask, place) ? -INFINITY : sum;
+}
+
+// What to take from a score before exp(). A query that has seen no key must not make a NaN.
+INLINE real shift_for(const real largest) { return largest == -INFINITY ? 0 : largest; }
+
+INLINE real normalized(const real sum, const real total) { return total == 0 ? 0 : sum / total; }
+
+// Moves `sum` to `total`, which first fades, but for the bits that it has no room for.
+INLINE real carry(real* sum, real total, const real fade) {
+  real lost = 0;
+  total *= fade;
+  add_compensated(&total, &lost, *sum);
+  *sum = isfinite(total) ? lost : 0;
+  return total;
+}
+
+// A weight of 0 would pass on a hidden key's NaN. So a kernel that multiplies whole blocks takes
+// any value that is not finite as 0, keeps the range of the blocks that had one, and adds them at
+// the end.
+INLINE void note_not_finite(local int* range, const int block) {
+  atomic_min(&range[0], block);
+  atomic_max(&range[1], block + 1);
+}
+
+INLINE real if_not_finite(global const uchar* v, const long place) {
+  const real value = load_value(IN, v, place);
+  return isfinite(value) ? 0 : value;
+}

@@ -1,0 +1,37 @@
+// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
+#include "attention/attention_common.cl"
+
+#define AT_ONCE 8  // so that the loads wait together
+
+KERNEL void attention_join(ATTENTION_PARAMETERS) {
+  long row = get_global_id(0);
+  const long column = take_digit(&row, p.value_depth);
+  if (row >= p.batch * p.heads * p.queries) return;
+  const long pitch = p.value_depth + 2;
+  partials += row * p.splits * pitch;
+  real largest = -INFINITY, total = 0, sum = 0;
+  for (long first = 0; first < p.splits; first += AT_ONCE) {
+    real largests[AT_ONCE], totals[AT_ONCE], sums[AT_ONCE];
+    const real before = largest;
+    UNROLL
+    for (int i = 0; i < AT_ONCE; ++i) {
+      global const real* const partial = partials + min(first + i, p.splits - 1) * pitch;
+      largests[i] = partial[0];
+      totals[i] = partial[1];
+      sums[i] = partial[2 + column];
+      largest = fmax(largest, largests[i]);
+    }
+    total *= exp(before - shift_for(largest));
+    sum *= exp(before - shift_for(largest));
+    UNROLL
+    for (int i = 0; i < AT_ONCE; ++i) {
+      if (first + i >= p.splits) break;
+      const real fade = exp(largests[i] - shift_for(largest));
+      total += fade * totals[i];
+      sum += fade * sums[i];
+    }
+  }
+  const long query = take_digit(&row, p.queries);
+  store_value(IN, out, head_of(&p, row).out + query * p.out.row + column * p.out.column,
+              normalized(sum, total));
+}

@@ -1,0 +1,123 @@
+// Attention for a few queries, which is bound by reading the keys and values.
+//
+// A work-group takes one query, one split of the keys, and WIDTH columns of the result. It is cut
+// into slots that each take their own keys, and each slot into LANES that load VECTOR elements.
+#include "attention/attention_common.cl"
+
+#define WIDTH (LANES * VECTOR)
+#define SLOTS (GROUP / LANES)
+#define IN_FLIGHT 8  // no fewer than VECTOR, since the scratch holds the sums at the end
+
+KERNEL void attention_thin(ATTENTION_PARAMETERS) {
+  local real scratch[GROUP * IN_FLIGHT], finished[SLOTS * IN_FLIGHT];
+  local real largests[SLOTS], totals[SLOTS];
+  const int self = get_local_id(0), lane = self % LANES, slot = self / LANES;
+  long row = get_group_id(0);
+  const long left = take_digit(&row, CEIL_DIV(p.value_depth, WIDTH)) * WIDTH;
+  const long split = take_digit(&row, p.splits);
+  long number = row;
+  const long query = take_digit(&number, p.queries);
+  const Head head = head_of(&p, number);
+  const long end = min((split + 1) * p.split_keys, visible_keys(&p, query));
+  const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
+
+  real largest = -INFINITY, total = 0, sums[VECTOR];
+  real carried_largest = -INFINITY, carried_total = 0, carried[VECTOR];
+  UNROLL
+  for (int j = 0; j < VECTOR; ++j) sums[j] = carried[j] = 0;
+  int blocks = 0;
+  for (long first = split * p.split_keys; first < end; first += SLOTS * IN_FLIGHT) {
+    // Keys past the end repeat the last, and get no weight.
+    long keys[IN_FLIGHT];
+    Pack values[IN_FLIGHT];
+    real scores[IN_FLIGHT];
+    UNROLL
+    for (int i = 0; i < IN_FLIGHT; ++i) {
+      keys[i] = min(first + i * SLOTS + slot, end - 1);
+      values[i] = zero_pack();
+      if (first + i * SLOTS + slot < end)
+        values[i] = load_pack(IN, VECTOR, v, head.v + keys[i] * p.v.row + column * p.v.column);
+      scores[i] = 0;
+    }
+    ROLLED
+    for (long at = lane * VECTOR; at < p.depth; at += WIDTH) {
+      const Pack of_q = load_pack(IN, VECTOR, q, head.q + query * p.q.row + at * p.q.column);
+      UNROLL
+      for (int i = 0; i < IN_FLIGHT; ++i) {
+        const Pack of_k = load_pack(IN, VECTOR, k, head.k + keys[i] * p.k.row + at * p.k.column);
+        UNROLL
+        for (int j = 0; j < VECTOR; ++j) scores[i] += value_at(IN, of_q, j) * value_at(IN, of_k, j);
+      }
+    }
+    UNROLL
+    for (int i = 0; i < IN_FLIGHT; ++i) scratch[i * GROUP + self] = scores[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = lane; i < IN_FLIGHT; i += LANES) {
+      const long key = first + i * SLOTS + slot;
+      real product = 0;
+      UNROLL
+      for (int other = 0; other < LANES; ++other)
+        product += scratch[i * GROUP + slot * LANES + (lane + other) % LANES];
+      finished[slot * IN_FLIGHT + i] =
+          key >= end ? -INFINITY
+                     : score_of(product, scale, softcap, mask,
+                                head.mask + query * p.mask.row + key * p.mask.column);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const real before = largest;
+    UNROLL
+    for (int i = 0; i < IN_FLIGHT; ++i) {
+      scores[i] = finished[slot * IN_FLIGHT + i];
+      largest = fmax(largest, scores[i]);
+    }
+    const real fade = exp(before - shift_for(largest));
+    total *= fade;
+    UNROLL
+    for (int j = 0; j < VECTOR; ++j) sums[j] *= fade;
+    UNROLL
+    for (int i = 0; i < IN_FLIGHT; ++i) {
+      const real weight = exp(scores[i] - shift_for(largest));
+      total += weight;
+      if (MASK != 0 && scores[i] == -INFINITY) values[i] = zero_pack();
+      UNROLL
+      for (int j = 0; j < VECTOR; ++j) sums[j] += weight * value_at(IN, values[i], j);
+    }
+    if (++blocks % 16 == 0) {
+      const real since = exp(carried_largest - shift_for(largest));
+      carried_largest = largest;
+      carried_total = carry(&total, carried_total, since);
+      UNROLL
+      for (int j = 0; j < VECTOR; ++j) carried[j] = carry(&sums[j], carried[j], since);
+    }
+  }
+
+  if (lane == 0) largests[slot] = largest;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  real overall = -INFINITY;
+  for (int other = 0; other < SLOTS; ++other) overall = fmax(overall, largests[other]);
+  const real fade = exp(largest - shift_for(overall)),
+             since = exp(carried_largest - shift_for(overall));
+  if (lane == 0) totals[slot] = total * fade + carried_total * since;
+  UNROLL
+  for (int j = 0; j < VECTOR; ++j) scratch[self * VECTOR + j] = sums[j] * fade + carried[j] * since;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int own = self; own < WIDTH && left + own < p.value_depth; own += GROUP) {
+    real sum = 0;
+    total = 0;
+    for (int other = 0; other < SLOTS; ++other) {
+      sum += scratch[other * WIDTH + own];
+      total += totals[other];
+    }
+    if (p.splits == 1) {
+      store_value(IN, out, head.out + query * p.out.row + (left + own) * p.out.column,
+                  normalized(sum, total));
+      continue;
+    }
+    global real* const partial = partials + (row * p.splits + split) * (p.value_depth + 2);
+    partial[2 + left + own] = sum;
+    if (left + own == 0) {
+      partial[0] = overall;
+      partial[1] = total;
+    }
+  }
+}

@@ -1,0 +1,181 @@
+// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+//
+// Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
+// TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
+// if each member of the batch has offsets and scalars of its own.
+#include "gemm/gemm_member.cl"
+#include "ops/activation.cl"
+
+// `a` and `b` are both described with their axis of the result first and k second.
+SHARED typedef struct {
+  long offset;
+  long row_stride;
+  long column_stride;
+  long inner_batch_stride;
+  long outer_batch_stride;
+  long plane_stride;  // between the pieces of a split float
+} MatrixArguments;
+
+// Where the elements of a packed operand lie; core/view.hpp explains it.
+SHARED typedef struct {
+  long lines;
+  long depth;
+  long group;
+  long line_stride;
+  long step_stride;
+  long block_stride;
+  long depth_stride;
+  long group_stride;
+} BlockStrides;
+
+// With several `splits`, each sums `split_depth` steps of k into its own copy of `out`.
+SHARED typedef struct {
+  long m;
+  long n;
+  long k;
+  long inner_batch;
+  long tasks;
+  long splits;
+  long split_depth;
+  long split_stride;
+  MatrixArguments out;
+  MatrixArguments a;
+  MatrixArguments b;
+  MatrixArguments c;
+  BlockStrides a_blocks;
+  BlockStrides b_blocks;
+} ProductArguments;
+
+#define GEMM_PARAMETERS                                                                   \
+  global uchar *out, global const uchar *a, global const uchar *b, global const uchar *c, \
+      global const MemberArguments *members, ProductArguments p, real alpha, real beta,   \
+      global const long *flag, const long serial
+
+// Cutting floats into pieces sets `flag` to `serial` if one cannot be. Two products are queued, and
+// GUARD says which of them this is: 1 stands down if the flag is set, and 2 unless it is.
+#define STANDS_DOWN (GUARD != 0 && (*flag == serial) == (GUARD == 1))
+
+// One tile of the result, over one range of k.
+typedef struct {
+  long row;
+  long column;
+  long k_begin;
+  long depth;
+  long split;
+  long inner_batch;
+  long outer_batch;
+  int rows;
+  int columns;
+} Task;
+
+// Tiles go down bands of 2048 rows, so that those at work together share operands in the cache.
+INLINE Task task_of(const ProductArguments* p, long number) {
+  const long band_tiles = CEIL_DIV(2048, TILE_M);
+  const long tiles_down = CEIL_DIV(p->m, TILE_M), tiles_across = CEIL_DIV(p->n, TILE_N);
+  long band = take_digit(&number, tiles_down * tiles_across);
+  long within = take_digit(&band, band_tiles * tiles_across);
+  Task task;
+  task.row =
+      (band * band_tiles + take_digit(&within, min(band_tiles, tiles_down - band * band_tiles))) *
+      TILE_M;
+  task.column = within * TILE_N;
+  task.split = take_digit(&number, p->splits);
+  task.inner_batch = take_digit(&number, p->inner_batch);
+  task.outer_batch = number;
+  task.k_begin = task.split * p->split_depth;
+  task.depth = min(p->split_depth, p->k - task.k_begin);
+  task.rows = min(p->m - task.row, (long)TILE_M);
+  task.columns = min(p->n - task.column, (long)TILE_N);
+  return task;
+}
+
+// The task of a kernel that has one for each work-group. Moves to its member of a list.
+INLINE Task own_task(ProductArguments* p, real* alpha, real* beta,
+                     global const MemberArguments* members) {
+  Task task = task_of(p, get_group_id(0));
+#if LISTED
+  const MemberArguments member = members[task.inner_batch];
+  p->out.offset = p->c.offset = member.out;
+  p->a.offset = member.a;
+  p->b.offset = member.b;
+  *alpha = REAL_FROM(member.alpha);
+  *beta = REAL_FROM(member.beta);
+  if (*alpha == 0) task.depth = 0;
+#endif
+  return task;
+}
+
+INLINE long index_in(const MatrixArguments matrix, const Task* task, const long row,
+                     const long column) {
+  return matrix.offset + task->inner_batch * matrix.inner_batch_stride +
+         task->outer_batch * matrix.outer_batch_stride + row * matrix.row_stride +
+         column * matrix.column_stride;
+}
+
+// Where a task's results go. Rows and columns count from the tile's corner.
+typedef struct {
+  global uchar* out;
+  global const uchar* c;
+  long out_row_stride;
+  long out_column_stride;
+  long c_row_stride;
+  long c_column_stride;
+  real alpha;
+  real beta;
+  int rows;
+  int columns;
+} Target;
+
+INLINE Target target_of(const ProductArguments* p, const Task* task, global uchar* out,
+                        global const uchar* c, const real alpha, const real beta) {
+  const long corner =
+      index_in(p->out, task, task->row, task->column) + task->split * p->split_stride;
+  const Target target = {out + corner * BYTES(OUT),
+                         c + index_in(p->c, task, task->row, task->column) * BYTES(ADDEND),
+                         p->out.row_stride,
+                         OUT_VECTOR > 1 ? 1 : p->out.column_stride,
+                         p->c.row_stride,
+                         p->c.column_stride,
+                         alpha,
+                         beta,
+                         task->rows,
+                         task->columns};
+  return target;
+}
+
+INLINE bool is_inside(const Target* t, const int row, const int column) {
+  return row < t->rows && column < t->columns;
+}
+
+INLINE long out_index(const Target* t, const int row, const int column) {
+  return row * t->out_row_stride + column * t->out_column_stride;
+}
+
+INLINE real finished(const Target* t, const real sum, const int row, const int column,
+                     const bool reads_c) {
+  real addend = 0;
+  if (ADDEND >= 0 && reads_c && (!LISTED || t->beta != 0))
+    addend = load_value(ADDEND, t->c, row * t->c_row_stride + column * t->c_column_stride);
+  return activate(ADDEND >= 0 ? t->alpha * sum + t->beta * addend : t->alpha * sum);
+}
+
+// Finishes `count` neighbouring sums, at most 4, that start at a multiple of `count`.
+INLINE void store_run(const int count, const Target* t, const real* sums, const int row,
+                      const int column) {
+  if (OUT_VECTOR < count) {
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (i < count && is_inside(t, row, column + i)) {
+        store_value(OUT, t->out, out_index(t, row, column + i),
+                    finished(t, sums[i], row, column + i, true));
+      }
+    }
+  } else if (is_inside(t, row, column)) {
+    Pack pack = zero_pack();
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (i < count) set_value(OUT, &pack, i, finished(t, sums[i], row, column + i, true));
+    }
+    store_pack(OUT, count, t->out, out_index(t, row, column), pack);
+  }
+}

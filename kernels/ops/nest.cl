@@ -1,0 +1,35 @@
+// A nest of loops over a target and a source, innermost axis first.
+#include "runtime/formats.cl"
+
+#define MAX_DEPTH 9  // the length of the arrays
+
+SHARED typedef struct {
+  long size;
+  long extent[9];
+  long to_stride[9];
+  long from_stride[9];
+} Nest;
+
+SHARED typedef struct {
+  long to;
+  long from;
+} Offsets;
+
+// `depth` is a constant, no less than the count of axes in use; the others have extent 1.
+// `strides` may be another nest of the same extents, which lets two share the divisions.
+INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long visit) {
+  Offsets at = {0, 0};
+  UNROLL
+  for (int axis = 0; axis < MAX_DEPTH; ++axis) {
+    if (axis < depth) {
+      const long position = axis + 1 == depth ? visit : take_digit(&visit, nest->extent[axis]);
+      at.to += position * strides->to_stride[axis];
+      at.from += position * strides->from_stride[axis];
+    }
+  }
+  return at;
+}
+
+INLINE Offsets offsets_of(const int depth, const Nest* nest, const long visit) {
+  return offsets_by(depth, nest, nest, visit);
+}

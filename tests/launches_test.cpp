@@ -1,0 +1,160 @@
+// What calls launch, on devices that need not be here.
+#include <quoin/opencl/attention/plan.hpp>
+#include <quoin/opencl/gemm/plan.hpp>
+#include <quoin/opencl/ops/rows.hpp>
+
+#include "support/catch.hpp"
+
+namespace planning {
+
+using namespace quoin::detail;
+using namespace quoin::detail::opencl;
+using quoin::Precision;
+using quoin::detail::opencl::GemmCase;
+
+DeviceFacts nvidia(int capability) {
+  return {.driver_major = 580,
+          .vendor = Vendor::nvidia,
+          .architecture = capability,
+          .extensions = "cl_khr_fp64",
+          .compute_units = 132,
+          .max_group = 1024,
+          .local_bytes = 48 << 10,
+          .max_allocation = Index{16} << 30};
+}
+
+Plan plan_for(const DeviceFacts& facts, const GemmCase& size) {
+  GemmSelector selector;
+  const auto matrix = [&](Index columns) { return Matrix{{nullptr, 0, size.type}, columns, 1}; };
+  return plan_of({.m = size.m,
+                  .n = size.n,
+                  .k = size.k,
+                  .out = matrix(size.n),
+                  .a = matrix(size.k),
+                  .b = matrix(size.n),
+                  .c = {},
+                  .precision = size.precision},
+                 facts, selector);
+}
+
+std::string kernels_of(const Plan& plan) {
+  std::string names;
+  for (const Launch& launch : plan.launches)
+    names += message(names.empty() ? "" : " ", launch.program.file->name);
+  return names;
+}
+
+std::string kernels_for(const DeviceFacts& facts, const GemmCase& size) {
+  return kernels_of(plan_for(facts, size));
+}
+
+GemmCase cube(Index side, ElementType type, Precision precision = Precision::full) {
+  return {side, side, side, 1, type, precision};
+}
+
+TEST_CASE("large products take the fastest units that the chip and the precision allow",
+          "[launches]") {
+  const GemmCase narrow = cube(4096, ElementType::float16);
+  CHECK(kernels_for(nvidia(90), narrow) == "tensor_maps gemm_wgmma");
+  for (const int capability : {80, 86, 120})
+    CHECK(kernels_for(nvidia(capability), narrow) == "gemm_mma");
+  CHECK(kernels_for(nvidia(75), narrow) == "gemm_tiled");
+  CHECK(kernels_for(nvidia(90), cube(4096, ElementType::float64)) == "gemm_mma");
+  CHECK(kernels_for(nvidia(90), cube(4096, ElementType::float32)) == "gemm_tiled");
+  const GemmCase pieces = cube(4096, ElementType::float32, Precision::split);
+  CHECK(kernels_for(nvidia(90), pieces) ==
+        "gemm_repack gemm_repack tensor_maps gemm_wgmma gemm_tiled");
+  CHECK(kernels_for(nvidia(86), pieces) == "gemm_tiled");
+  DeviceFacts failed = nvidia(90);
+  failed.unusable["wgmma"] = "it gave a wrong result";
+  CHECK(kernels_for(failed, narrow) == "gemm_mma");
+}
+
+TEST_CASE("thin, deep and tiny products get their own treatment", "[launches]") {
+  CHECK(kernels_for(nvidia(90), {1, 11008, 4096}).starts_with("gemm_thin"));
+  CHECK(rank_choices({64, 64, 1 << 20}, nvidia(90)).at(0).splits > 16);
+  CHECK(kernels_for(nvidia(90), cube(5, ElementType::float16)).find(' ') == std::string::npos);
+  const Plan passes = plan_for(nvidia(90), {8192, 8192, 40000});
+  CHECK(kernels_of(passes) == "gemm_tiled gemm_join gemm_tiled gemm_join gemm_tiled gemm_join");
+  CHECK(passes.temporaries == std::vector<Index>{Index{2} * 8192 * 8192 * 4});
+}
+
+TEST_CASE("every family has a kernel within 64 work-items, or 256", "[launches]") {
+  for (DeviceFacts facts :
+       {DeviceFacts{.is_gpu = false}, nvidia(75), DeviceFacts{.vendor = Vendor::amd},
+        DeviceFacts{.vendor = Vendor::arm}}) {
+    facts.extensions = "cl_khr_fp64";
+    for (const Index group : {64, 256}) {
+      facts.max_group = group;
+      facts.local_bytes = group == 64 ? 10 << 10 : 32 << 10;
+      for (const ElementType type :
+           {ElementType::float32, ElementType::float64, ElementType::bfloat16}) {
+        const GemmChoice choice = rank_choices(cube(1000, type), facts).at(0);
+        const GemmTuning& row = choice.row;
+        CHECK(2 * row.tile_k * (row.tile.m + row.tile.n + 8) * row.real_bytes() <=
+              facts.local_bytes);
+        CHECK(plan_for(facts, cube(1000, type)).launches.at(0).program.group <= group);
+      }
+    }
+  }
+}
+
+TEST_CASE("a tensor map's strides are in the driver's unit", "[launches]") {
+  for (const auto& [driver, stride] : {std::pair(550, 512), std::pair(555, 8192)}) {
+    DeviceFacts facts = nvidia(90);
+    facts.driver_major = driver;
+    TensorMap map{};
+    plan_for(facts, cube(4096, ElementType::float16))
+        .launches.at(0)
+        .bytes(4)
+        .copy(reinterpret_cast<char*>(&map), sizeof map);
+    CHECK(map.strides[0] == stride);
+  }
+}
+
+TEST_CASE("a launch can be printed, and its program is named by its content", "[launches]") {
+  RowProblem problem{RowOperation::softmax, {}, {}, {}, {}, {4096, {1, 1, 0}}};
+  problem.rows.add(7, {4096, 4096});
+  const auto launch_on = [&](Index group) {
+    return plan_of(problem, {.max_group = group}).launches.at(0);
+  };
+  CHECK(message(launch_on(128)) ==
+        "rows, 7 groups of 128, USES_DOUBLE=0 TYPE=0 OPERATION=1 HAS_WEIGHT=0 VECTOR=4 DEPTH=1");
+  CHECK(launch_on(256).program.digest() == launch_on(1024).program.digest());
+  CHECK(launch_on(256).program.digest() != launch_on(128).program.digest());
+  CHECK(KernelSpec(kernels::rows, 1, {{"A", 1}}).digest() !=
+        KernelSpec(kernels::rows, 1, {{"B", 1}}).digest());
+}
+
+TEST_CASE("every kernel that the first release could name in a tuning file is still obeyed",
+          "[launches]") {
+  Settings settings;
+  settings.tuning_file = QUOIN_RELEASED_FILES "/tuning-1.txt";
+  const TuningEntries entries = read_tuning(settings.tuning_file);
+  CHECK(entries.size() == 47);
+  for (const auto& [key, tuned] : entries) {
+    CAPTURE(key);
+    std::string device;
+    std::string type;
+    std::string precision;
+    std::string layout;
+    GemmCase problem{.b_along_k = true};
+    std::istringstream(key) >> std::quoted(device) >> type >> precision >> layout >> problem.m >>
+        problem.n >> problem.k;
+    problem.type = type == "half"     ? ElementType::float16
+                   : type == "double" ? ElementType::float64
+                                      : ElementType::float32;
+    problem.precision = precision == "tf32"    ? Precision::tf32
+                        : precision == "split" ? Precision::split
+                                               : Precision::full;
+    DeviceFacts facts = nvidia(90);
+    facts.name = device;
+    facts.vendor = device == "nvidia"   ? Vendor::nvidia
+                   : device == "mobile" ? Vendor::arm
+                                        : Vendor::amd;
+    facts.is_gpu = device != "cpu";
+    CHECK(GemmSelector(settings).choose(problem, facts).name() == tuned.config);
+  }
+}
+
+}  // namespace planning

@@ -1,2 +1,0 @@
-#define INSTANCE template
-#include "instances.hpp"

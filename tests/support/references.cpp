@@ -1,0 +1,2 @@
+#define INSTANCE template
+#include "references.hpp"
