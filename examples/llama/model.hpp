@@ -27,6 +27,10 @@ struct Config {
   int64_t window = 0;  ///< A token sees itself and so many less one before it; 0 for all.
 };
 
+inline std::string name_in_layer(int64_t layer, const char* name) {
+  return "model.layers." + std::to_string(layer) + "." + name + ".weight";
+}
+
 template <class T>
 class Model {
  public:
@@ -48,7 +52,7 @@ class Model {
     const int64_t keys = config.shared_heads * config.head_size;
     for (int64_t i = 0; i < config.layers; ++i) {
       const auto weight = [&](const char* name, const Shape& shape) {
-        return load("model.layers." + std::to_string(i) + "." + name + ".weight", shape);
+        return load(name_in_layer(i, name), shape);
       };
       layers_.push_back({
           .attention_norm = weight("input_layernorm", {width}),

@@ -94,6 +94,23 @@ INLINE real carry(real* sum, real total, const real fade) {
   return total;
 }
 
+// Does that for a query's `count` sums, which if `run` is over 1 come in runs with as many between,
+// and for its total. `carried` has those, and then the largest score, of which `rate` times is an
+// exponent. At the end all comes back.
+INLINE void carry_row(volatile real* carried, real* sums, const int count, const int run,
+                      real* total, const real largest, const real rate, const bool is_first,
+                      const bool is_last) {
+  const real since = is_first ? 0 : exp((carried[count + 1] - shift_for(largest)) * rate);
+  carried[count + 1] = largest;
+  UNROLL
+  for (int i = 0; i <= count; ++i) {
+    real* const sum = i == count ? total : run == 1 ? &sums[i] : &sums[i + i / run * run];
+    const real all = carry(sum, is_first ? 0 : carried[i], since);
+    carried[i] = all;
+    if (is_last) *sum += all;
+  }
+}
+
 // A weight of 0 would pass on a hidden key's NaN. So a kernel that multiplies whole blocks takes
 // any value that is not finite as 0, keeps the range of the blocks that had one, and adds them at
 // the end.

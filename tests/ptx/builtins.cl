@@ -22,3 +22,4 @@ BUILTIN float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
 BUILTIN int isfinite(float x) { return __builtin_isfinite(x); }
 BUILTIN int atomic_min(local int* at, int x) { return __sync_fetch_and_min(at, x); }
 BUILTIN int atomic_max(local int* at, int x) { return __sync_fetch_and_max(at, x); }
+BUILTIN float exp(float x) { return __nvvm_ex2_approx_f(x * 1.442695f); }

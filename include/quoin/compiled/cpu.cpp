@@ -1,5 +1,7 @@
-// The CPU backend of quoin::compiled, but for its products.
+// The checks of arguments and the CPU backend, but for its products, for quoin::compiled.
+#define QUOIN_DEFINES_CHECKS
 #include "quoin/cpu/definitions.hpp"
+#include "quoin/quoin.hpp"
 
 #define QUOIN_real(T)                                                     \
   template void run(Context&, const AttentionProblem&, Types<T>);         \

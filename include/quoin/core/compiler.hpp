@@ -25,6 +25,15 @@
 #define QUOIN_PER_LIBRARY
 #endif
 
+/// Marks a large check of arguments. Against quoin::compiled, its body is read but not compiled.
+#if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_CHECKS)
+#define QUOIN_CHECK __attribute__((noinline, used)) inline
+#elif defined(QUOIN_COMPILED) && defined(__GNUC__) && !defined(_WIN32)
+#define QUOIN_CHECK __attribute__((gnu_inline)) extern inline
+#else
+#define QUOIN_CHECK QUOIN_NOINLINE inline
+#endif
+
 /// Marks the functions of each backend's definitions.hpp, which quoin::compiled builds once.
 #if defined(QUOIN_COMPILED)
 #define QUOIN_DEFINITION

@@ -14,8 +14,8 @@ namespace detail {
 
 /// A new tensor whose elements `produce(T* host, count)` writes in row-major order.
 template <class T, class Backend, class Produce>
-Tensor<T, Backend> from_host(const char* operation, const Shape& shape, const Backend& backend,
-                             const Produce& produce) {
+QUOIN_NOINLINE Tensor<T, Backend> from_host(const char* operation, const Shape& shape,
+                                            const Backend& backend, const Produce& produce) {
   auto result = allocate<T>(operation, shape, backend);
   const Index count = result.size();
   const View view = view_of(result);
@@ -91,7 +91,8 @@ requires std::is_integral_v<T> Tensor<T> empty(std::initializer_list<T> extents)
 #endif
 
 template <class T, class Backend = Cpu>
-Tensor<T, Backend> full(const Shape& shape, T value, const Backend& backend = Backend()) {
+QUOIN_NOINLINE Tensor<T, Backend> full(const Shape& shape, T value,
+                                       const Backend& backend = Backend()) {
   auto result = detail::allocate<T>("full", shape, backend);
   if (result.size() > 0) detail::Memory<Backend>::fill(backend, detail::view_of(result), &value);
   return result;

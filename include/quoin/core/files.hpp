@@ -16,8 +16,8 @@ namespace quoin::detail {
 /// `write(stream)` fills a draft beside the file, which then takes its place in one step. Links are
 /// followed, even to a file that is yet to be made, and an old file's permissions are kept. A
 /// device or a pipe has nothing to lose, and is written directly.
-inline void replace_file(const char* operation, const std::filesystem::path& path,
-                         FunctionRef<void(std::ostream&)> write) {
+QUOIN_COLD inline void replace_file(const char* operation, const std::filesystem::path& path,
+                                    FunctionRef<void(std::ostream&)> write) {
   namespace fs = std::filesystem;
   const auto fail = [&](const std::string& cause) {
     throw FileError(message(operation, ": cannot write ", path, ": ", cause));

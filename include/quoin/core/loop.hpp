@@ -48,7 +48,7 @@ class Loop {
   }
 
   /// The same visits, in the order that walks `operand` through memory.
-  Loop in_memory_order_of(std::size_t operand) const {
+  QUOIN_NOINLINE Loop in_memory_order_of(std::size_t operand) const {
     Loop rest = *this;
     Loop ordered;
     while (rest.rank_ > 0) {

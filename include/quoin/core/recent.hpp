@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "quoin/core/compiler.hpp"
+
 namespace quoin::detail {
 
 /// Not thread-safe. Searches in a line, so it suits a handful of entries.
@@ -13,7 +15,7 @@ template <class Key, class Value, std::size_t Capacity>
 class RecentValues {
  public:
   template <class Make>
-  Value get(const Key& key, const Make& make) {
+  QUOIN_NOINLINE Value get(const Key& key, const Make& make) {
     auto found = std::find_if(entries_.begin(), entries_.end(),
                               [&](const auto& entry) { return entry.first == key; });
     if (found == entries_.end()) {

@@ -170,7 +170,9 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   /// A contiguous, writable copy.
   Tensor<Value, Backend> clone() const { return converted<Value>("clone"); }
 
-  Tensor contiguous() const { return this->layout_.is_contiguous() ? *this : Tensor(clone()); }
+  QUOIN_NOINLINE Tensor contiguous() const {
+    return this->layout_.is_contiguous() ? *this : Tensor(clone());
+  }
 
   /// Rounds to nearest; to an integer, rounds toward zero and clamps.
   template <class U>
@@ -227,7 +229,7 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   }
 
   /// The only element.
-  Value item() const {
+  QUOIN_NOINLINE Value item() const {
     if (this->size() != 1) detail::refuse("item", "needs one element, not ", this->shape());
     Value value{};
     read_into(&value);

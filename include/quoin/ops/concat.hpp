@@ -24,8 +24,7 @@ std::vector<View> views_of(const Range& parts) {
   return views;
 }
 
-QUOIN_NOINLINE inline Shape joined_shape(const char* operation, std::span<const View> parts,
-                                         Index which) {
+QUOIN_CHECK Shape joined_shape(const char* operation, std::span<const View> parts, Index which) {
   if (parts.empty()) refuse(operation, "there are no parts");
   const Shape& first = parts[0].shape();
   const int axis = resolve_axis(operation, which, first.rank());
@@ -44,10 +43,8 @@ QUOIN_NOINLINE inline Shape joined_shape(const char* operation, std::span<const 
   return joined;
 }
 
-QUOIN_NOINLINE inline std::vector<CopyProblem> concat_problem(const char* operation,
-                                                              const View& out,
-                                                              std::span<const View> parts,
-                                                              Index axis) {
+QUOIN_CHECK std::vector<CopyProblem> concat_problem(const char* operation, const View& out,
+                                                    std::span<const View> parts, Index axis) {
   check_result_shape(operation, out, joined_shape(operation, parts, axis));
   check_output(operation, out);
   std::vector<CopyProblem> copies;
@@ -79,7 +76,7 @@ QUOIN_NOINLINE void run_concat(const char* operation, const Tensor<Out, BackendO
 }
 
 template <class T, class Backend, class Range>
-Tensor<T, Backend> new_concat(const Range& parts, Index axis) {
+QUOIN_NOINLINE Tensor<T, Backend> new_concat(const Range& parts, Index axis) {
   const Shape shape = joined_shape("concat", views_of(parts), axis);
   auto out = allocate<T>("concat", shape, (*std::begin(parts)).backend());
   run_concat<T, Backend>("concat", out, parts, axis);

@@ -13,7 +13,7 @@ struct Mapping {
   Activation activation = Activation::none;
 };
 
-QUOIN_NOINLINE inline Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_CHECK Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
   Shape shape;
   for (int back = std::max(a.rank(), b.rank()) - 1; back >= 0; --back) {
     const Index of_a = a.extent_from_end(back);
@@ -25,8 +25,8 @@ QUOIN_NOINLINE inline Shape common_shape(const char* operation, const Layout& a,
   return shape;
 }
 
-QUOIN_NOINLINE inline MapProblem map_problem(const Mapping& how, const View& out, const View& a,
-                                             const View& b) {
+QUOIN_CHECK MapProblem map_problem(const Mapping& how, const View& out, const View& a,
+                                   const View& b) {
   check_result_shape(how.name, out, common_shape(how.name, a.layout, b.layout));
   check_output(how.name, out);
   check_input(how.name, out, "the first operand", a, InPlace::allowed);
@@ -52,8 +52,8 @@ QUOIN_NOINLINE void map_into(const Mapping& how, const Tensor<Out, Backend>& out
 }
 
 template <class A, class Backend, class B, class BackendB>
-Tensor<Plain<A>, Backend> mapped(const Mapping& how, const Tensor<A, Backend>& a,
-                                 const Tensor<B, BackendB>& b) {
+QUOIN_NOINLINE Tensor<Plain<A>, Backend> mapped(const Mapping& how, const Tensor<A, Backend>& a,
+                                                const Tensor<B, BackendB>& b) {
   auto out = allocate<Plain<A>>(
       how.name, common_shape(how.name, view_of(a).layout, view_of(b).layout), a.backend());
   map_into(how, out, a, b);

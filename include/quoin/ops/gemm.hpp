@@ -114,7 +114,8 @@ QUOIN_NOINLINE void run_gemm(const char* operation, const Tensor<Out, Backend>& 
 }
 
 template <class A, class B>
-TensorLike<A> new_product(const A& a, const B& b, const View* c, const GemmOptions& options) {
+QUOIN_NOINLINE TensorLike<A> new_product(const A& a, const B& b, const View* c,
+                                         const GemmOptions& options) {
   const Shape shape = product_shape("gemm", view_of(a).layout, view_of(b).layout);
   auto out = allocate<ValueOf<A>>("gemm", shape, a.backend());
   run_gemm("gemm", out, a, b, c, options);

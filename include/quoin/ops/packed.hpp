@@ -59,8 +59,8 @@ struct Packing {
   }
 };
 
-QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape, Side side,
-                                         const PackedForm& form, bool has_layout) {
+QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, Side side,
+                               const PackedForm& form, bool has_layout) {
   if (shape.rank() < 2) refuse(operation, "a matrix has rank 2 or more, but the shape is ", shape);
   Packing packing{side, has_layout, form, {}, dense_layout(operation, shape), false, shape};
   Index units = ceil_div(packing.steps(), form.steps_unit);
@@ -101,8 +101,7 @@ inline void check_group(const char* operation, const char* name, Index blocks) {
     refuse(operation, name, " is ", blocks, ", but must be 1 to ", most);
 }
 
-QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape,
-                                         const LhsLayout& layout) {
+QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, const LhsLayout& layout) {
   if (layout.m0 < 2 || layout.m0 > 8)
     refuse(operation, "m0 is ", layout.m0, ", but must be 2 to 8");
   check_block_side(operation, "k0", layout.k0);
@@ -112,8 +111,7 @@ QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& sha
       {layout.m0, layout.k0, layout.v0, !layout.transpose, layout.interleave, layout.k0}, true);
 }
 
-QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& shape,
-                                         const RhsLayout& layout) {
+QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, const RhsLayout& layout) {
   check_block_side(operation, "n0", layout.n0);
   check_block_side(operation, "k0", layout.k0);
   check_group(operation, "h0", layout.h0);
@@ -124,7 +122,7 @@ QUOIN_NOINLINE inline Packing packing_of(const char* operation, const Shape& sha
 
 /// A stack of matrices as [matrix, line, step].
 template <class T, class Backend>
-Tensor<T, Backend> by_lines(const Tensor<T, Backend>& x, const Packing& packing) {
+QUOIN_NOINLINE Tensor<T, Backend> by_lines(const Tensor<T, Backend>& x, const Packing& packing) {
   const Tensor<T, Backend> stack = (x.rank() > 3 ? x.contiguous() : x)
                                        .reshape({packing.matrices(), x.shape()[-2], x.shape()[-1]});
   return packing.side == Side::left ? stack : stack.transpose(1, 2);
@@ -148,8 +146,9 @@ QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack(const char* operation,
 }
 
 template <class T, class Backend>
-PackedMatrix<Plain<T>, Backend> pack_for_backend(const char* operation, const Tensor<T, Backend>& x,
-                                                 Side side) {
+QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack_for_backend(const char* operation,
+                                                                const Tensor<T, Backend>& x,
+                                                                Side side) {
   if constexpr (real_or_complex_elements<T>()) {
     const Index lines = view_of(x).layout.extent_from_end(side == Side::left ? 1 : 0);
     const PackedForm form = packed_form(x.backend(), side, lines, Types<Plain<T>>{});

@@ -57,8 +57,9 @@ QUOIN_NOINLINE void run_rotary(const char* operation, const Tensor<Out, Backend>
 }
 
 template <class T, class Backend, class Source>
-Tensor<Plain<T>, Backend> new_rotary(const Tensor<T, Backend>& x, const Source& angles,
-                                     const RotaryOptions& options) {
+QUOIN_NOINLINE Tensor<Plain<T>, Backend> new_rotary(const Tensor<T, Backend>& x,
+                                                    const Source& angles,
+                                                    const RotaryOptions& options) {
   auto out = allocate<Plain<T>>("rotary_embedding", x.shape(), x.backend());
   run_rotary("rotary_embedding", out, x, angles, options);
   return out;

@@ -49,7 +49,7 @@ struct GemmProblem {
   bool has_blocks() const { return a.blocking != nullptr || b.blocking != nullptr; }
 
   /// The same work, stated as out' = b' @ a'.
-  GemmProblem transposed() const {
+  QUOIN_NOINLINE GemmProblem transposed() const {
     GemmProblem result = *this;
     std::swap(result.m, result.n);
     std::swap(result.conjugate_a, result.conjugate_b);

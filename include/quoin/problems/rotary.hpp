@@ -76,7 +76,7 @@ inline long double slowed_share(const RotaryFrequencies& spec, Index pair, long 
 
 /// Each pair's turn for one position, in units of 2^-64 of a full turn. Multiplying by a position
 /// in wrapping 64-bit arithmetic drops whole turns exactly, and needs no fp64 on the device.
-inline std::vector<std::uint64_t> turn_rates(const RotaryFrequencies& spec) {
+QUOIN_COLD inline std::vector<std::uint64_t> turn_rates(const RotaryFrequencies& spec) {
   std::vector<std::uint64_t> rates;
   for (Index pair = 0; pair < spec.pairs; ++pair) {
     long double frequency =

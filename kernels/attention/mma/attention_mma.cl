@@ -128,60 +128,25 @@ INLINE void weigh(float* scores, float* sums, float* largest, float* total, cons
   }
 }
 
-// The matrix units truncate as they add, so a long sum is not left to them. At the end, it comes
-// back.
-INLINE void carry_sums(volatile float* carried, float* sums, float* totals, const float* largest,
-                       const float scale, const bool is_last) {
+// Turns each value that this work-item fetched, and that is not finite, into 0. Returns whether
+// there was one.
+INLINE bool keep_finite(local uchar* block) {
+  const uint exponents = IN == FLOAT16 ? 0x7C007C00 : 0x7F807F80, ones = 0x80008000 - exponents;
+  local uint4* const own = (local uint4*)(block + chunk_offset(get_local_id(0) / (WIDTH / 8),
+                                                               get_local_id(0) % (WIDTH / 8)));
+  const int pitch = GROUP / (WIDTH / 8) * (LINE_BYTES / 16), end = BOX_BYTES / 16;
+  uint4 tops = 0;  // an exponent of all ones carries into the top bit
   UNROLL
-  for (int lower = 0; lower < 2; ++lower) {
-    const float since = power_of_two((carried[WIDTH / 2 + 2 + lower] - shift_for(largest[lower])) *
-                                     (SCORES_FIRST ? LOG2_E : LOG2_E * scale));
-    carried[WIDTH / 2 + 2 + lower] = largest[lower];
-    UNROLL
-    for (int i = 0; i <= WIDTH / 2; ++i) {
-      if (i < WIDTH / 2 && i / 2 % 2 != lower) continue;
-      float* const sum = i < WIDTH / 2 ? &sums[i] : &totals[lower];
-      const int place = i < WIDTH / 2 ? i : i + lower;
-      const float total = carry(sum, carried[place], since);
-      carried[place] = total;
-      if (is_last) *sum += total;
-    }
-  }
-}
-
-// Turns each value of a block that is not finite into 0.
-INLINE void keep_finite(local uint* values, local int* not_finite, const int block) {
-  const uint exponent = IN == FLOAT16 ? 0x7C00 : 0x7F80;
+  for (int i = 0; i < end; i += pitch) tops |= (own[i] & exponents) + ones;
+  if (((tops.x | tops.y | tops.z | tops.w) & 0x80008000) == 0) return false;
   ROLLED
-  for (int i = get_local_id(0); i < BLOCK_BYTES / 4; i += GROUP) {
-    const uint word = values[i];
-    const uint kept = ((word & exponent) == exponent ? 0 : 0xFFFF) |
-                      ((word >> 16 & exponent) == exponent ? 0 : 0xFFFF0000);
-    values[i] = word & kept;
-    if (kept != ~0u && not_finite[1] <= block) note_not_finite(not_finite, block);
-  }
-#if USES_WGMMA
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
-  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < end; i += pitch)
+    own[i] &= ~((((own[i] & exponents) + ones) >> 15 & 0x10001) * 0xFFFF);
+  return true;
 }
 
-// Whether any work-item's is true.
-INLINE bool any_in_group(const bool own) {
-  uint any;
-  asm volatile(
-      "{ .reg .pred own, any; setp.ne.b32 own, %1, 0; bar.red.or.pred any, 0, own; selp.b32 %0, 1, "
-      "0, any; }"
-      : "=r"(any)
-      : "r"((uint)own)
-      : "memory");
-  return any != 0;
-}
-
-// Looking for values that are not finite is slow, so only a second try does, where the first met
-// one.
 KERNEL void attention_mma(ATTENTION_PARAMETERS) {
-  local uchar memory[1024 + 4 * BLOCK_BYTES];
+  local uchar memory[1024 + 4 * BLOCK_BYTES] __attribute__((aligned(16)));
   local int not_finite[2];
   if (get_local_id(0) < 2) not_finite[get_local_id(0)] = get_local_id(0) == 0 ? INT_MAX : 0;
   const uint blocks = ((uint)(size_t)memory + 1023) & ~1023u;
@@ -209,71 +174,61 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
                    ? load_pack(IN, 2, q, head.q + queries[i % 2] * p.q.row + column).words[0]
                    : 0;
   }
-  float largest[2], totals[2], sums[WIDTH / 2], scores[KEYS / 2];
-  volatile float
-      carried[IS_LONG ? WIDTH / 2 + 4 : 1];  // in memory; then two totals, and two largest scores
-  ROLLED
-  for (bool is_careful = false;; is_careful = true) {
-    UNROLL
-    for (int i = 0; i < WIDTH / 2; ++i) {
-      sums[i] = scores[i % (KEYS / 2)] = totals[i % 2] = 0;
-      largest[i % 2] = -INFINITY;
-    }
-    for (int i = 0; IS_LONG && i < WIDTH / 2 + 4; ++i)
-      carried[i] = i < WIDTH / 2 + 2 ? 0 : -INFINITY;
-    for (int first = 0; first < end; first += KEYS) {
-      const uint now = blocks + first / KEYS % 2 * 2 * BLOCK_BYTES,
-                 next = 2 * (blocks + BLOCK_BYTES) - now;
-      asm volatile("cp.async.wait_all;" ::: "memory");
+  float largest[2] = {-INFINITY, -INFINITY}, totals[2] = {0, 0}, sums[WIDTH / 2], scores[KEYS / 2];
+  volatile float carried[2][IS_LONG ? WIDTH / 4 + 2 : 1];  // in memory
+  UNROLL
+  for (int i = 0; i < WIDTH / 2; ++i) sums[i] = scores[i % (KEYS / 2)] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int first = 0; first < end; first += KEYS) {
+    const uint now = blocks + first / KEYS % 2 * 2 * BLOCK_BYTES,
+               next = 2 * (blocks + BLOCK_BYTES) - now;
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    if ((MASK != 0 || first + KEYS > all_see) &&
+        keep_finite(memory + (now + BLOCK_BYTES - (uint)(size_t)memory)))
+      note_not_finite(not_finite, first / KEYS);
 #if USES_WGMMA
-      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
-      barrier(CLK_LOCAL_MEM_FENCE);  // this block is whole, and nobody still reads the other
-      if (first + KEYS < end) {
-        fetch_block(next, k + (first + KEYS) * p.k.row * 2, p.k.row, end - first - KEYS, p.depth);
-        fetch_block(next + BLOCK_BYTES, v + (first + KEYS) * p.v.row * 2, p.v.row,
-                    end - first - KEYS, p.value_depth);
-      }
-      if (is_careful)
-        keep_finite((local uint*)(memory + (now + BLOCK_BYTES - (uint)(size_t)memory)), not_finite,
-                    first / KEYS);
-      multiply(scores, own_q, now, false);
-      if (SCORES_FIRST || first + KEYS > all_see) {
-        UNROLL
-        for (int i = 0; i < KEYS / 2; ++i) {
-          const int key = first + i / 4 * 8 + lane % 4 * 2 + i % 2, lower = i / 2 % 2;
-          if (key >= seen[lower]) {
-            scores[i] = -INFINITY;
-          } else if (SCORES_FIRST) {
-            scores[i] = score_of(scores[i], scale, softcap, mask,
-                                 head.mask + queries[lower] * p.mask.row + key * p.mask.column);
-          }
+    barrier(CLK_LOCAL_MEM_FENCE);  // this block is whole, and nobody still reads the other
+    if (first + KEYS < end) {
+      fetch_block(next, k + (first + KEYS) * p.k.row * 2, p.k.row, end - first - KEYS, p.depth);
+      fetch_block(next + BLOCK_BYTES, v + (first + KEYS) * p.v.row * 2, p.v.row, end - first - KEYS,
+                  p.value_depth);
+    }
+    multiply(scores, own_q, now, false);
+    if (SCORES_FIRST || first + KEYS > all_see) {
+      UNROLL
+      for (int i = 0; i < KEYS / 2; ++i) {
+        const int key = first + i / 4 * 8 + lane % 4 * 2 + i % 2, lower = i / 2 % 2;
+        if (key >= seen[lower]) {
+          scores[i] = -INFINITY;
+        } else if (SCORES_FIRST) {
+          scores[i] = score_of(scores[i], scale, softcap, mask,
+                               head.mask + queries[lower] * p.mask.row + key * p.mask.column);
         }
       }
-      weigh(scores, sums, &largest[0], &totals[0], 0, scale);
-      weigh(scores, sums, &largest[1], &totals[1], 1, scale);
-      uint weights[KEYS / 4];
-      UNROLL
-      for (int i = 0; i < KEYS / 4; ++i) weights[i] = two_results(scores[2 * i], scores[2 * i + 1]);
-      multiply(sums, weights, now + BLOCK_BYTES, true);
-      if (IS_LONG && ((first + KEYS) % 2048 == 0 || first + KEYS >= end))
-        carry_sums(carried, sums, totals, largest, scale, first + KEYS >= end);
     }
-    asm volatile("cp.async.wait_all;" ::: "memory");
-
-    float probe = 0;
+    weigh(scores, sums, &largest[0], &totals[0], 0, scale);
+    weigh(scores, sums, &largest[1], &totals[1], 1, scale);
+    uint weights[KEYS / 4];
     UNROLL
-    for (int i = 0; i < WIDTH / 2; ++i) probe += sums[i];
-    if (is_careful || (MASK == 0 && all_see == end) || !any_in_group(isnan(probe))) break;
-    fetch_block(blocks, k, p.k.row, end, p.depth);
-    fetch_block(blocks + BLOCK_BYTES, v, p.v.row, end, p.value_depth);
+    for (int i = 0; i < KEYS / 4; ++i) weights[i] = two_results(scores[2 * i], scores[2 * i + 1]);
+    multiply(sums, weights, now + BLOCK_BYTES, true);
+    // The matrix units truncate as they add, so a long sum is not left to them.
+    if (IS_LONG && ((first + KEYS) % 8192 == 0 || first + KEYS >= end)) {
+      UNROLL
+      for (int lower = 0; lower < 2; ++lower)
+        carry_row(carried[lower], sums + 2 * lower, WIDTH / 4, 2, &totals[lower], largest[lower],
+                  SCORES_FIRST ? 1 : scale, first < 8192, first + KEYS >= end);
+    }
   }
+  asm volatile("cp.async.wait_all;" ::: "memory");
 
   UNROLL
   for (int lower = 0; lower < 2; ++lower) {
     totals[lower] += of_lane_at(1, totals[lower]);
     totals[lower] += of_lane_at(2, totals[lower]);
-    if (MASK == 0 && all_see == end) continue;
+
     ROLLED
     for (int key = min(not_finite[0], not_finite[1]) * KEYS;
          key < min(not_finite[1] * KEYS, seen[lower]); ++key) {

@@ -146,7 +146,7 @@ class TiledMultiplier {
   /// Whole tiles, and on x86 whole cache lines of a transposed `a`.
   Index strip_rows() const { return tile_.rows * 8; }
 
-  void multiply_block(const Product<In>& p, Index at, Index depth) const {
+  QUOIN_NOINLINE void multiply_block(const Product<In>& p, Index at, Index depth) const {
     TileProduct<R> tiles{};
     tiles.n = p.n;
     tiles.k = depth;

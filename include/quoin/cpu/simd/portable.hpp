@@ -73,15 +73,21 @@ inline Doubles splat(double value) {
 inline Floats load(const float* from) { return load_bits<Floats>(from); }
 inline Doubles load(const double* from) { return load_bits<Doubles>(from); }
 inline Floats load(const UpperHalf* from) {
+#if defined(__GNUC__)
+  typedef std::uint16_t Halves __attribute__((vector_size(8)));
+  typedef std::uint32_t Words __attribute__((vector_size(16)));
+  return std::bit_cast<Floats>(__builtin_convertvector(load_bits<Halves>(from), Words) << 16);
+#else
   return {Floats::Array::from(
       [&](int i) { return static_cast<float>(load_bits<bfloat16>(from + i)); })};
+#endif
 }
 
 /// `streams` asks to write around the caches. It needs an aligned address, and a call to
 /// finish_streaming() before another thread reads.
 inline void store(float* to, Floats x, bool /*streams*/ = false) { store_bits(to, x); }
 inline void store(double* to, Doubles x, bool /*streams*/ = false) { store_bits(to, x); }
-inline void store(UpperHalf* to, Floats x, bool /*streams*/ = false) {
+QUOIN_NOINLINE inline void store(UpperHalf* to, Floats x, bool /*streams*/ = false) {
   for (int i = 0; i < Floats::width; ++i) {
     store_bits(to + i, static_cast<std::uint16_t>(
                            std::bit_cast<std::uint32_t>(float{x.lanes.at[i]}) >> 16));

@@ -21,9 +21,11 @@ inline void add_tiles(Plan& plan, Product p, const GemmChoice& choice, const Dev
   plan.next_temporary = first_copy;
 }
 
-/// The splits that keep each plain sum too short to drift. Few results can afford more of them.
-inline Index splits_for_accuracy(const Product& p) {
-  const Index longest = longest_plain_sum * (bytes_of(p.out.type) < 4 ? 4 : 1);
+/// The splits that keep each plain sum too short for its drift to show in the result. Few results
+/// can afford more of them.
+inline Index splits_for_accuracy(const Product& p, const GemmTuning& row) {
+  const Index longest =
+      longest_plain_sum * (bytes_of(p.out.type) < 4 || row.arithmetic == Arithmetic::tf32 ? 4 : 1);
   return p.k() <= longest ? 1 : ceil_div(p.k(), p.results() <= 4096 ? longest / 4 : longest);
 }
 
@@ -33,8 +35,9 @@ QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice 
                                        const DeviceFacts& facts) {
   const ElementType wide = format_of(p.a.type).sums_in;
   const Index result_bytes = p.results() * bytes_of(wide);
-  const Index wanted = std::max(
-      choice.splits, result_bytes <= facts.max_allocation / 2 ? splits_for_accuracy(p) : 1);
+  const Index wanted =
+      std::max(choice.splits,
+               result_bytes <= facts.max_allocation / 2 ? splits_for_accuracy(p, choice.row) : 1);
   if (wanted == 1) return add_tiles(plan, p, choice, facts);
 
   const Index per_pass = std::max(

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x9af3e3a36869a436U;
+inline constexpr std::uint64_t revision = 0x5b4efef67dc958f9U;
 }

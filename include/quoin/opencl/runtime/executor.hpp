@@ -49,6 +49,7 @@ class Executor {
     }
     const Plan done =
         with_fallback(planner, [&](const Plan& plan) { launch_all(plan, workspace); });
+    if (done.explain_fault == nullptr && context_.suspects().is_empty()) return;
     Suspects::Causes causes = context_.suspects().causes_of(inputs);
     if (done.explain_fault != nullptr) {
       const auto& log = context_.fault_logs.back();
@@ -158,33 +159,33 @@ class Executor {
         "the kernel cannot run ", launch.program.group, " work-items together");
   }
 
-  /// Builds every program. One with no variant may take a smaller work-group, if its own is too
-  /// large.
+  /// Builds every program, and then has each fast path prove itself. Returns a launch that has no
+  /// variant and whose work-group is too large, if there is one.
   const Launch* first_misfit(const Plan& plan) {
-    for (const Launch& launch : plan.launches) {
-      if (launch.variant) {
-        ready_variant(launch);
-      } else if (!context_.programs().get(launch.program).fits) {
-        return &launch;
-      }
-    }
-    return nullptr;
-  }
-
-  /// A smaller setting may still build, but one wrong result rules out the whole path.
-  void ready_variant(const Launch& launch) {
-    const Variant& variant = *launch.variant;
-    const std::string* blamed = &variant.name;
+    const std::string* blamed =
+        nullptr;  // a smaller setting may still build, but a wrong result rules out its path
     try {
-      Kernel& kernel = context_.programs().get(launch.program);
-      if (!kernel.fits) throw DeviceError(does_not_fit(launch));
-      if (kernel.has_passed_self_check || variant.path.empty()) return;
-      blamed = &variant.path;
-      if (!passes(variant.self_check_name, variant.self_check))
-        throw DeviceError(
-            Activity{"self-check", facts().name}.says(variant.name, " gave a wrong result"));
-      kernel.has_passed_self_check = true;
+      bool is_proved = true;
+      for (const Launch& launch : plan.launches) {
+        blamed = launch.variant ? &launch.variant->name : nullptr;
+        const Kernel& kernel = context_.programs().get(launch.program);
+        if (!kernel.fits && launch.variant) throw DeviceError(does_not_fit(launch));
+        if (!kernel.fits) return &launch;
+        is_proved = is_proved && (kernel.has_passed_self_check || !launch.variant ||
+                                  launch.variant->path.empty());
+      }
+      for (std::size_t i = 0; !is_proved && i < plan.launches.size(); ++i) {
+        const Variant* const variant = plan.launches[i].variant.get();
+        if (variant == nullptr || variant->path.empty()) continue;
+        blamed = &variant->path;
+        if (!passes(variant->self_check_name, variant->self_check))
+          throw DeviceError(
+              Activity{"self-check", facts().name}.says(variant->name, " gave a wrong result"));
+        context_.programs().get(plan.launches[i].program).has_passed_self_check = true;
+      }
+      return nullptr;
     } catch (const DeviceError& error) {
+      if (blamed == nullptr) throw;
       throw VariantFailed(error.what(), *blamed, false);
     }
   }
@@ -253,6 +254,7 @@ class Executor {
       offsets.clear();
     const std::uint64_t digest = launch.program.digest();
     std::string key(reinterpret_cast<const char*>(&digest), sizeof digest);
+    key.reserve(256);
     for (int i = 0; i < launch.count(); ++i)
       key += launch.kind(i) == Argument::buffer
                  ? std::string_view(reinterpret_cast<const char*>(handles + i), sizeof(void*))

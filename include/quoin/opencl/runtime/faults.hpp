@@ -2,6 +2,7 @@
 // such a call is suspect, and so is all that is made from it.
 #pragma once
 
+#include <atomic>
 #include <bitset>
 #include <mutex>
 
@@ -124,6 +125,7 @@ class Suspects {
       at = is_covered || is_crowded ? suspects_.erase(at) : std::next(at);
     }
     if (causes.empty()) return;
+    is_empty_ = false;
     suspects_.emplace(view.memory, is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
                                                         ElementType::uint8,
                                                         std::move(causes)}
@@ -138,7 +140,11 @@ class Suspects {
           entry.second.causes.begin(), entry.second.causes.end(),
           [](const auto& cause) { return cause.first->faulty(cause.second, false).any(); });
     });
+    is_empty_ = suspects_.empty();
   }
+
+  /// Needs no lock, which would cost every call.
+  bool is_empty() const { return is_empty_.load(std::memory_order_relaxed); }
 
   bool has(void* memory) {
     const std::lock_guard lock(mutex_);
@@ -146,6 +152,7 @@ class Suspects {
   }
 
   void forget(void* memory) {
+    if (is_empty()) return;
     const std::lock_guard lock(mutex_);
     suspects_.erase(memory);
   }
@@ -164,6 +171,7 @@ class Suspects {
 
   std::mutex mutex_;
   std::multimap<void*, Suspect> suspects_;
+  std::atomic<bool> is_empty_ = true;
 };
 
 }  // namespace quoin::detail::opencl

@@ -105,6 +105,7 @@ struct Plan {
   std::string (*explain_fault)(Index index, Index limit) = nullptr;
 
   QUOIN_NOINLINE Launch& launch(const KernelSpec& spec, Index groups) {
+    if (launches.empty()) launches.reserve(2);
     return launches.emplace_back(spec, groups);
   }
 

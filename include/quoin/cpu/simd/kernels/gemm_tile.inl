@@ -89,7 +89,7 @@ QUOIN_INLINE void multiply_tile(const TileProduct<R>& p, Index i, Index j, const
     for (; a_step == 1 && step + width<R> <= p.k; step += width<R>) {
       multiply_steps_by_lane<Rows, Vectors>(sums, a, step, b + step * b_step, b_step);
     }
-  } else if constexpr (Rows == tile_rows && Vectors == tile_vectors) {
+  } else if constexpr (Rows == tile_rows && Vectors == tile_vectors && tile_rows > 4) {
     QUOIN_UNROLL_BY_4  // only here, where nearly all the work is, since it costs compile time
     for (; step < p.k; ++step) {
       multiply_step<Rows, Vectors>(sums, a, step * a_step, b + step * b_step, last_width);

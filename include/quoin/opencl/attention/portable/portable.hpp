@@ -19,8 +19,11 @@ inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const Devi
   const Index rows = p.batch * p.heads * p.queries;
   const Index groups = rows * ceil_div(p.value_depth, lanes * vector);
   const Index block = group / lanes * in_flight;
-  const Index most_splits = 2 * facts.compute_units / groups;
   const Index keys = p.visible_keys(p.queries - 1);
+  // Splits fill the device, and keep the sum of each slot short.
+  const Index longest = group / lanes * (bytes_of(p.type) < 4 ? longest_narrow_attention : 512);
+  const Index most_splits =
+      std::max(2 * facts.compute_units / groups, power_of_two_from(ceil_div(keys, longest)));
   KeySplits splits;
   if (most_splits > 1)
     splits.partials = plan.temporary(rows * most_splits * (p.value_depth + 2) * real_bytes(p));
@@ -30,8 +33,9 @@ inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const Devi
   }
   add_attention_launch(plan, spec, groups * splits.count, p, splits);
   if (most_splits < 2) return;
-  // Neither the buffer's size nor the programs depend on the count of keys, so a growing cache
-  // never causes an allocation or a build.
+  // Short of that length, neither the buffer's size nor the programs depend on the count of keys,
+  // so a
+  // growing cache causes no allocation or build.
   const KernelSpec join = attention_spec(kernels::attention_join, facts.usual_group(), p);
   add_attention_launch(
       plan, join, splits.count == 1 ? 0 : ceil_div(rows * p.value_depth, join.group), p, splits);

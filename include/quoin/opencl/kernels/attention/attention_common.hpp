@@ -28,7 +28,7 @@ struct AttentionArguments {
   Strides mask;
 };
 namespace kernels {
-inline constexpr SourceFile attention_common{"attention_common", (0xd0530468e929581bU) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
+inline constexpr SourceFile attention_common{"attention_common", (0x27a3875c4caef4f6U) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
 // the largest score so far, the total of exp(score - largest), and the values weighted likewise.
 //
 // Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap; and
@@ -122,6 +122,23 @@ INLINE real carry(real* sum, real total, const real fade) {
   add_compensated(&total, &lost, *sum);
   *sum = isfinite(total) ? lost : 0;
   return total;
+}
+
+// Does that for a query's `count` sums, which if `run` is over 1 come in runs with as many between,
+// and for its total. `carried` has those, and then the largest score, of which `rate` times is an
+// exponent. At the end all comes back.
+INLINE void carry_row(volatile real* carried, real* sums, const int count, const int run,
+                      real* total, const real largest, const real rate, const bool is_first,
+                      const bool is_last) {
+  const real since = is_first ? 0 : exp((carried[count + 1] - shift_for(largest)) * rate);
+  carried[count + 1] = largest;
+  UNROLL
+  for (int i = 0; i <= count; ++i) {
+    real* const sum = i == count ? total : run == 1 ? &sums[i] : &sums[i + i / run * run];
+    const real all = carry(sum, is_first ? 0 : carried[i], since);
+    carried[i] = all;
+    if (is_last) *sum += all;
+  }
 }
 
 // A weight of 0 would pass on a hidden key's NaN. So a kernel that multiplies whole blocks takes

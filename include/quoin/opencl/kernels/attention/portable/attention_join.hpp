@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_join{"attention_join", (0x32785308f40ee25eU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
+inline constexpr SourceFile attention_join{"attention_join", (0xe90f0e0f6729af6aU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
 
 
 #define AT_ONCE 8  // so that the loads wait together
@@ -15,7 +15,7 @@ KERNEL void attention_join(ATTENTION_PARAMETERS) {
   if (row >= p.batch * p.heads * p.queries) return;
   const long pitch = p.value_depth + 2;
   partials += row * p.splits * pitch;
-  real largest = -INFINITY, total = 0, sum = 0;
+  real largest = -INFINITY, total = 0, sum = 0, added_total = 0, added = 0;
   for (long first = 0; first < p.splits; first += AT_ONCE) {
     real largests[AT_ONCE], totals[AT_ONCE], sums[AT_ONCE];
     const real before = largest;
@@ -27,15 +27,19 @@ KERNEL void attention_join(ATTENTION_PARAMETERS) {
       sums[i] = partial[2 + column];
       largest = fmax(largest, largests[i]);
     }
-    total *= exp(before - shift_for(largest));
-    sum *= exp(before - shift_for(largest));
+
+    const real since = exp(before - shift_for(largest));
+    added_total *= since;
+    added *= since;
     UNROLL
     for (int i = 0; i < AT_ONCE; ++i) {
       if (first + i >= p.splits) break;
       const real fade = exp(largests[i] - shift_for(largest));
-      total += fade * totals[i];
-      sum += fade * sums[i];
+      added_total += fade * totals[i];
+      added += fade * sums[i];
     }
+    total = carry(&added_total, total, since);
+    sum = carry(&added, sum, since);
   }
   const long query = take_digit(&row, p.queries);
   store_value(IN, out, head_of(&p, row).out + query * p.out.row + column * p.out.column,

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_thin{"attention_thin", (0xc64c53df878d4e37U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Attention for a few queries, which is bound by reading the keys and values.
+inline constexpr SourceFile attention_thin{"attention_thin", (0xaed7856e25acedb2U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Attention for a few queries, which is bound by reading the keys and values.
 //
 // A work-group takes one query, one split of the keys, and WIDTH columns of the result. It is cut
 // into slots that each take their own keys, and each slot into LANES that load VECTOR elements.
@@ -28,10 +28,8 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
   const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
 
   real largest = -INFINITY, total = 0, sums[VECTOR];
-  real carried_largest = -INFINITY, carried_total = 0, carried[VECTOR];
   UNROLL
-  for (int j = 0; j < VECTOR; ++j) sums[j] = carried[j] = 0;
-  int blocks = 0;
+  for (int j = 0; j < VECTOR; ++j) sums[j] = 0;
   for (long first = split * p.split_keys; first < end; first += SLOTS * IN_FLIGHT) {
     // Keys past the end repeat the last, and get no weight.
     long keys[IN_FLIGHT];
@@ -88,24 +86,16 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
       UNROLL
       for (int j = 0; j < VECTOR; ++j) sums[j] += weight * value_at(IN, values[i], j);
     }
-    if (++blocks % 16 == 0) {
-      const real since = exp(carried_largest - shift_for(largest));
-      carried_largest = largest;
-      carried_total = carry(&total, carried_total, since);
-      UNROLL
-      for (int j = 0; j < VECTOR; ++j) carried[j] = carry(&sums[j], carried[j], since);
-    }
   }
 
   if (lane == 0) largests[slot] = largest;
   barrier(CLK_LOCAL_MEM_FENCE);
   real overall = -INFINITY;
   for (int other = 0; other < SLOTS; ++other) overall = fmax(overall, largests[other]);
-  const real fade = exp(largest - shift_for(overall)),
-             since = exp(carried_largest - shift_for(overall));
-  if (lane == 0) totals[slot] = total * fade + carried_total * since;
+  const real fade = exp(largest - shift_for(overall));
+  if (lane == 0) totals[slot] = total * fade;
   UNROLL
-  for (int j = 0; j < VECTOR; ++j) scratch[self * VECTOR + j] = sums[j] * fade + carried[j] * since;
+  for (int j = 0; j < VECTOR; ++j) scratch[self * VECTOR + j] = sums[j] * fade;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int own = self; own < WIDTH && left + own < p.value_depth; own += GROUP) {
     real sum = 0;

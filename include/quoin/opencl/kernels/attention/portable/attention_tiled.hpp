@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_tiled{"attention_tiled", (0x5ec17bf59320dd8fU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// The portable attention for many queries. A work-group takes QUERIES of them and WIDTH columns of
+inline constexpr SourceFile attention_tiled{"attention_tiled", (0x39804d8d44852d99U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// The portable attention for many queries. A work-group takes QUERIES of them and WIDTH columns of
 // the result. Its work-items stand in rows of 16; each has 4 queries, and 4 of a block's keys.
 
 
@@ -68,11 +68,12 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
   const long end = visible_keys(&p, min(top + QUERIES, p.queries) - 1);
 
   real largest[4], totals[4], sums[4 * COLUMNS];
-  real carried_largest[4], carried_totals[4], carried[4 * COLUMNS];
+  volatile real carried[IS_LONG ? 4 : 1]
+                       [COLUMNS + 2];  // in memory: sums, a total, and the largest score
   UNROLL
   for (int i = 0; i < 4 * COLUMNS; ++i) {
-    largest[i % 4] = carried_largest[i % 4] = -INFINITY;
-    totals[i % 4] = carried_totals[i % 4] = sums[i] = carried[i] = 0;
+    largest[i % 4] = -INFINITY;
+    totals[i % 4] = sums[i] = 0;
   }
   for (long first = 0; first < end; first += KEYS) {
     real scores[16];
@@ -133,21 +134,15 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
       multiply_slab(sums, COLUMNS, weights + at * QUERY_PITCH + down, slab + 4 * across);
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    if (IS_LONG && (first / KEYS % 4 == 3 || first + KEYS >= end)) {
+    if (IS_LONG && (first / KEYS % 8 == 7 || first + KEYS >= end)) {
       UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const real since = exp(carried_largest[i] - shift_for(largest[i]));
-        carried_largest[i] = largest[i];
-        carried_totals[i] = carry(&totals[i], carried_totals[i], since);
-        UNROLL
-        for (int j = i * COLUMNS; j < (i + 1) * COLUMNS; ++j)
-          carried[j] = carry(&sums[j], carried[j], since);
-      }
+      for (int i = 0; i < 4; ++i)
+        carry_row(carried[i], sums + i * COLUMNS, COLUMNS, 1, &totals[i], largest[i], 1,
+                  first < 8 * KEYS, first + KEYS >= end);
     }
   }
   UNROLL
-  for (int i = 0; i < 4; ++i)
-    scratch[across * QUERY_PITCH + down + i] = totals[i] + carried_totals[i];
+  for (int i = 0; i < 4; ++i) scratch[across * QUERY_PITCH + down + i] = totals[i];
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL
   for (int i = 0; i < 4; ++i) {
@@ -168,7 +163,7 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
       const long column = column_of(j, left);
       if (query < p.queries && column < p.value_depth)
         store_value(IN, out, head.out + query * p.out.row + column * p.out.column,
-                    normalized(sums[i * COLUMNS + j] + carried[i * COLUMNS + j], total));
+                    normalized(sums[i * COLUMNS + j], total));
     }
   }
 }
