@@ -4,7 +4,7 @@ if(MSVC)
 endif()
 
 set(includes "$<TARGET_PROPERTY:quoin_tests,INCLUDE_DIRECTORIES>")
-set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only "-I$<JOIN:${includes},$<SEMICOLON>-I>"
+set(compile ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DQUOIN_COMPILED "-I$<JOIN:${includes},$<SEMICOLON>-I>"
     "${CMAKE_CURRENT_SOURCE_DIR}/cases.cpp")
 add_test(NAME compiles.without_mistakes COMMAND ${compile} COMMAND_EXPAND_LISTS)
 

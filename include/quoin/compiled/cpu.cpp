@@ -1,7 +1,5 @@
-// The checks of arguments and the CPU backend, but for its products, for quoin::compiled.
-#define QUOIN_DEFINES_CHECKS
+// The CPU backend, but for its products, for quoin::compiled.
 #include "quoin/cpu/definitions.hpp"
-#include "quoin/quoin.hpp"
 
 #define QUOIN_real(T)                                                     \
   template void run(Context&, const AttentionProblem&, Types<T>);         \

@@ -25,13 +25,13 @@
 #define QUOIN_PER_LIBRARY
 #endif
 
-/// Marks a large check of arguments. Against quoin::compiled, its body is read but not compiled.
-#if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_CHECKS)
-#define QUOIN_CHECK __attribute__((noinline, used)) inline
+/// Marks a large function, not a template, whose body quoin::compiled spares its users compiling.
+#if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_PREBUILT)
+#define QUOIN_PREBUILT __attribute__((noinline, used)) inline
 #elif defined(QUOIN_COMPILED) && defined(__GNUC__) && !defined(_WIN32)
-#define QUOIN_CHECK __attribute__((gnu_inline)) extern inline
+#define QUOIN_PREBUILT __attribute__((gnu_inline)) extern inline
 #else
-#define QUOIN_CHECK QUOIN_NOINLINE inline
+#define QUOIN_PREBUILT QUOIN_NOINLINE inline
 #endif
 
 /// Marks the functions of each backend's definitions.hpp, which quoin::compiled builds once.

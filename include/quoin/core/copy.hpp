@@ -17,7 +17,7 @@ struct CopyProblem {
 /// Copies into disjoint parts of one tensor. Types: <To, From>.
 using Copies = std::span<const CopyProblem>;
 
-QUOIN_CHECK CopyProblem copy_problem(const View& to, const View& from) {
+QUOIN_PREBUILT CopyProblem copy_problem(const View& to, const View& from) {
   Loop<2> loop;
   for (int axis = 0; axis < to.layout.rank(); ++axis) {
     loop.add(to.layout.extent(axis), {to.layout.stride(axis), from.layout.stride(axis)});

@@ -63,7 +63,7 @@ class Printable {
   void (*print_)(std::ostream&, const void*);
 };
 
-QUOIN_CHECK std::string printed(std::initializer_list<Printable> parts) {
+QUOIN_PREBUILT std::string printed(std::initializer_list<Printable> parts) {
   std::ostringstream text;
   text.imbue(std::locale::classic());
   for (const Printable& part : parts) part.print(text);

@@ -47,7 +47,7 @@ struct Layout {
 
 inline Layout empty_layout() { return {{0}, {1}, 0}; }
 
-QUOIN_CHECK void check_extents(const char* operation, const Shape& shape) {
+QUOIN_PREBUILT void check_extents(const char* operation, const Shape& shape) {
   Index count = 1;
   for (const Index extent : shape) {
     if (extent < 0) refuse(operation, "shape ", shape, " has a negative extent");
@@ -58,7 +58,7 @@ QUOIN_CHECK void check_extents(const char* operation, const Shape& shape) {
   }
 }
 
-QUOIN_CHECK Layout dense_layout(const char* operation, const Shape& shape) {
+QUOIN_PREBUILT Layout dense_layout(const char* operation, const Shape& shape) {
   check_extents(operation, shape);
   Layout layout{shape, shape, 0};
   Index stride = 1;
@@ -69,7 +69,8 @@ QUOIN_CHECK Layout dense_layout(const char* operation, const Shape& shape) {
   return layout;
 }
 
-QUOIN_CHECK Layout strided_layout(const char* operation, const Shape& shape, const Shape& strides) {
+QUOIN_PREBUILT Layout strided_layout(const char* operation, const Shape& shape,
+                                     const Shape& strides) {
   check_extents(operation, shape);
   if (strides.rank() != shape.rank()) {
     refuse(operation, "shape ", shape, " and strides ", strides, " differ in rank");
@@ -86,7 +87,7 @@ QUOIN_CHECK Layout strided_layout(const char* operation, const Shape& shape, con
   return {shape, strides, 0};
 }
 
-QUOIN_CHECK Layout permuted(const Layout& layout, const Shape& axes) {
+QUOIN_PREBUILT Layout permuted(const Layout& layout, const Shape& axes) {
   Layout result{{}, {}, layout.offset};
   unsigned seen = 0;
   for (const Index each : axes) {
@@ -100,7 +101,7 @@ QUOIN_CHECK Layout permuted(const Layout& layout, const Shape& axes) {
   return result;
 }
 
-QUOIN_CHECK Layout transposed(Layout layout, Index first, Index second) {
+QUOIN_PREBUILT Layout transposed(Layout layout, Index first, Index second) {
   const int i = resolve_axis("transpose", first, layout.rank());
   const int j = resolve_axis("transpose", second, layout.rank());
   std::swap(layout.shape[i], layout.shape[j]);
@@ -108,7 +109,7 @@ QUOIN_CHECK Layout transposed(Layout layout, Index first, Index second) {
   return layout;
 }
 
-QUOIN_CHECK Layout sliced(Layout layout, Index which, Index begin, Index end, Index step) {
+QUOIN_PREBUILT Layout sliced(Layout layout, Index which, Index begin, Index end, Index step) {
   const int axis = resolve_axis("slice", which, layout.rank());
   if (step < 1) refuse("slice", "step ", step, " must be positive");
   if (begin < 0 || begin > end || end > layout.extent(axis)) {
@@ -131,7 +132,7 @@ inline bool broadcasts_to(const Layout& layout, const Shape& shape) {
   return true;
 }
 
-QUOIN_CHECK Layout broadcast(const char* operation, const Layout& layout, const Shape& shape) {
+QUOIN_PREBUILT Layout broadcast(const char* operation, const Layout& layout, const Shape& shape) {
   check_extents(operation, shape);
   if (!broadcasts_to(layout, shape)) {
     refuse(operation, layout.shape, " does not broadcast to ", shape);
@@ -144,7 +145,7 @@ QUOIN_CHECK Layout broadcast(const char* operation, const Layout& layout, const 
 }
 
 /// `wanted`, with its one -1, if any, worked out from the layout's size.
-QUOIN_CHECK Shape complete_shape(const Layout& layout, const Shape& wanted) {
+QUOIN_PREBUILT Shape complete_shape(const Layout& layout, const Shape& wanted) {
   Shape shape = wanted;
   const auto unknown = std::find(wanted.begin(), wanted.end(), -1) - wanted.begin();
   if (std::count(wanted.begin(), wanted.end(), -1) > 1) {
@@ -164,7 +165,7 @@ QUOIN_CHECK Shape complete_shape(const Layout& layout, const Shape& wanted) {
   return shape;
 }
 
-QUOIN_CHECK Layout reshaped(const Layout& layout, const Shape& wanted) {
+QUOIN_PREBUILT Layout reshaped(const Layout& layout, const Shape& wanted) {
   Layout result = dense_layout("reshape", complete_shape(layout, wanted));
   result.offset = layout.offset;
   if (layout.is_contiguous()) return result;

@@ -102,7 +102,7 @@ inline ByteSpan byte_span(const View& view) {
 
 /// For views whose spans cross. Counting up from a's lowest byte and down from b's highest, they
 /// meet if the steps can add up to the distance between those two.
-QUOIN_CHECK bool interleaved_views_meet(const View& a, const View& b) {
+QUOIN_PREBUILT bool interleaved_views_meet(const View& a, const View& b) {
   const Index distance = byte_span(b).end - byte_span(a).begin;
   const Index unit = gcd(gcd(bytes_of(a.type), bytes_of(b.type)), distance);
   BoundedSum sum;
@@ -116,7 +116,7 @@ QUOIN_CHECK bool interleaved_views_meet(const View& a, const View& b) {
   return sum.can_reach(distance / unit - 1);
 }
 
-QUOIN_CHECK bool share_elements(const View& a, const View& b) {
+QUOIN_PREBUILT bool share_elements(const View& a, const View& b) {
   if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
   const ByteSpan first = byte_span(a);
   const ByteSpan second = byte_span(b);
@@ -124,7 +124,7 @@ QUOIN_CHECK bool share_elements(const View& a, const View& b) {
 }
 
 /// Whether each index of `b`, broadcast to a's shape, names the very element it names in `a`.
-QUOIN_CHECK bool same_elements(const View& a, const View& b) {
+QUOIN_PREBUILT bool same_elements(const View& a, const View& b) {
   if (a.type != b.type || a.device != b.device) return false;
   if (a.device != nullptr && a.memory != b.memory) return false;
   for (int back = 0; back < a.layout.rank(); ++back) {
@@ -135,7 +135,7 @@ QUOIN_CHECK bool same_elements(const View& a, const View& b) {
 
 /// Two indices that name one element first differ on some axis: by at least 1 there, and by any
 /// amount, up or down, on each later axis.
-QUOIN_CHECK bool repeats_elements(const Layout& layout) {
+QUOIN_PREBUILT bool repeats_elements(const Layout& layout) {
   if (layout.size() == 0) return false;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.extent(axis) == 1) continue;
@@ -151,7 +151,7 @@ QUOIN_CHECK bool repeats_elements(const Layout& layout) {
   return false;
 }
 
-QUOIN_CHECK void check_output(const char* operation, const View& out) {
+QUOIN_PREBUILT void check_output(const char* operation, const View& out) {
   if (!out.layout.is_contiguous() && repeats_elements(out.layout)) {
     refuse(operation, "out, ", out.shape(), " with strides ", out.layout.strides,
            ", repeats elements");
@@ -160,8 +160,8 @@ QUOIN_CHECK void check_output(const char* operation, const View& out) {
 
 enum class InPlace : bool { refused, allowed };
 
-QUOIN_CHECK void check_input(const char* operation, const View& out, const char* name,
-                             const View& input, InPlace in_place = InPlace::refused) {
+QUOIN_PREBUILT void check_input(const char* operation, const View& out, const char* name,
+                                const View& input, InPlace in_place = InPlace::refused) {
   if (input.device != out.device) {
     refuse(operation, name,
            " and the result belong to different device contexts; move one with to()");

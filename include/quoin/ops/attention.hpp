@@ -9,8 +9,8 @@
 namespace quoin {
 namespace detail {
 
-QUOIN_CHECK Shape attention_shape(const char* operation, const Shape& q, const Shape& k,
-                                  const Shape& v) {
+QUOIN_PREBUILT Shape attention_shape(const char* operation, const Shape& q, const Shape& k,
+                                     const Shape& v) {
   const auto fail = [&](const char* cause) {
     refuse(operation, "q is ", q, ", k is ", k, " and v is ", v, ", but ", cause);
   };
@@ -31,9 +31,10 @@ inline HeadOperand head_operand(const View& view) {
            x.stride_from_end(0)}};
 }
 
-QUOIN_CHECK AttentionProblem attention_problem(const char* operation, const View& out,
-                                               const View& q, const View& k, const View& v,
-                                               const View* mask, const AttentionOptions& options) {
+QUOIN_PREBUILT AttentionProblem attention_problem(const char* operation, const View& out,
+                                                  const View& q, const View& k, const View& v,
+                                                  const View* mask,
+                                                  const AttentionOptions& options) {
   const Shape shape = attention_shape(operation, q.shape(), k.shape(), v.shape());
   const Index queries = shape[2];
   const Index keys = k.shape()[2];

@@ -24,7 +24,7 @@ std::vector<View> views_of(const Range& parts) {
   return views;
 }
 
-QUOIN_CHECK Shape joined_shape(const char* operation, std::span<const View> parts, Index which) {
+QUOIN_PREBUILT Shape joined_shape(const char* operation, std::span<const View> parts, Index which) {
   if (parts.empty()) refuse(operation, "there are no parts");
   const Shape& first = parts[0].shape();
   const int axis = resolve_axis(operation, which, first.rank());
@@ -43,8 +43,8 @@ QUOIN_CHECK Shape joined_shape(const char* operation, std::span<const View> part
   return joined;
 }
 
-QUOIN_CHECK std::vector<CopyProblem> concat_problem(const char* operation, const View& out,
-                                                    std::span<const View> parts, Index axis) {
+QUOIN_PREBUILT std::vector<CopyProblem> concat_problem(const char* operation, const View& out,
+                                                       std::span<const View> parts, Index axis) {
   check_result_shape(operation, out, joined_shape(operation, parts, axis));
   check_output(operation, out);
   std::vector<CopyProblem> copies;

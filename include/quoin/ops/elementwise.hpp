@@ -13,7 +13,7 @@ struct Mapping {
   Activation activation = Activation::none;
 };
 
-QUOIN_CHECK Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_PREBUILT Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
   Shape shape;
   for (int back = std::max(a.rank(), b.rank()) - 1; back >= 0; --back) {
     const Index of_a = a.extent_from_end(back);
@@ -25,8 +25,8 @@ QUOIN_CHECK Shape common_shape(const char* operation, const Layout& a, const Lay
   return shape;
 }
 
-QUOIN_CHECK MapProblem map_problem(const Mapping& how, const View& out, const View& a,
-                                   const View& b) {
+QUOIN_PREBUILT MapProblem map_problem(const Mapping& how, const View& out, const View& a,
+                                      const View& b) {
   check_result_shape(how.name, out, common_shape(how.name, a.layout, b.layout));
   check_output(how.name, out);
   check_input(how.name, out, "the first operand", a, InPlace::allowed);

@@ -7,8 +7,8 @@
 namespace quoin {
 namespace detail {
 
-QUOIN_CHECK Shape gathered_shape(const char* operation, const Shape& table, const Shape& indices,
-                                 Index which) {
+QUOIN_PREBUILT Shape gathered_shape(const char* operation, const Shape& table, const Shape& indices,
+                                    Index which) {
   const int axis = resolve_axis(operation, which, table.rank());
   if (table.rank() - 1 + indices.rank() > max_rank)
     refuse(operation, table, " by ", indices, " would have a rank over ", max_rank);
@@ -18,8 +18,8 @@ QUOIN_CHECK Shape gathered_shape(const char* operation, const Shape& table, cons
   return shape;
 }
 
-QUOIN_CHECK GatherProblem gather_problem(const char* operation, const View& out, const View& table,
-                                         const View& indices, Index which) {
+QUOIN_PREBUILT GatherProblem gather_problem(const char* operation, const View& out,
+                                            const View& table, const View& indices, Index which) {
   check_result_shape(operation, out,
                      gathered_shape(operation, table.shape(), indices.shape(), which));
   check_output(operation, out);

@@ -45,7 +45,7 @@ inline Index batch_extent(const char* operation, const Layout& a, const Layout& 
   return of_a == 1 ? of_b : of_a;
 }
 
-QUOIN_CHECK Shape product_shape(const char* operation, const Layout& a, const Layout& b) {
+QUOIN_PREBUILT Shape product_shape(const char* operation, const Layout& a, const Layout& b) {
   const ProductSizes sizes = product_sizes(operation, a, b);
   Shape shape;
   for (int back = sizes.batch_rank - 1; back >= 0; --back) {
@@ -118,8 +118,8 @@ QUOIN_INLINE void check_gemm_memory(const char* operation, const View& out, cons
   if (c != nullptr) check_input(operation, out, "c", *c, InPlace::allowed);
 }
 
-QUOIN_CHECK GemmProblem gemm_problem(const char* operation, const View& out, const View& a,
-                                     const View& b, const View* c, const GemmOptions& options) {
+QUOIN_PREBUILT GemmProblem gemm_problem(const char* operation, const View& out, const View& a,
+                                        const View& b, const View* c, const GemmOptions& options) {
   const ProductSizes sizes = product_sizes(operation, a.layout, b.layout);
   const int matrix_rank = sizes.rank() - sizes.batch_rank;
   const auto like_result = [&](const View& view) {

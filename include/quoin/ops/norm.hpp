@@ -23,8 +23,8 @@ inline AxisMask reduced_axes(const char* operation, const Shape& shape, const Sh
   return mask;
 }
 
-QUOIN_CHECK Shape norm_shape(const char* operation, const Shape& shape,
-                             const NormOptions& options) {
+QUOIN_PREBUILT Shape norm_shape(const char* operation, const Shape& shape,
+                                const NormOptions& options) {
   const AxisMask mask = reduced_axes(operation, shape, options.axes);
   Shape result;
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -38,8 +38,8 @@ QUOIN_CHECK Shape norm_shape(const char* operation, const Shape& shape,
 }
 
 /// Complex operands are restated as real ones with one more reduced axis, of extent 2.
-QUOIN_CHECK NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
-                                     ElementType part_type) {
+QUOIN_PREBUILT NormProblem norm_problem(const View& out, const View& x, AxisMask mask,
+                                        ElementType part_type) {
   const Index x_parts = bytes_of(x.type) / bytes_of(part_type);
   const Index out_parts = out.type == x.type ? x_parts : 1;
   const bool keeps_axes = out.layout.rank() == x.layout.rank();

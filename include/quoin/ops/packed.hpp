@@ -59,8 +59,8 @@ struct Packing {
   }
 };
 
-QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, Side side,
-                               const PackedForm& form, bool has_layout) {
+QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape, Side side,
+                                  const PackedForm& form, bool has_layout) {
   if (shape.rank() < 2) refuse(operation, "a matrix has rank 2 or more, but the shape is ", shape);
   Packing packing{side, has_layout, form, {}, dense_layout(operation, shape), false, shape};
   Index units = ceil_div(packing.steps(), form.steps_unit);
@@ -101,7 +101,8 @@ inline void check_group(const char* operation, const char* name, Index blocks) {
     refuse(operation, name, " is ", blocks, ", but must be 1 to ", most);
 }
 
-QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, const LhsLayout& layout) {
+QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape,
+                                  const LhsLayout& layout) {
   if (layout.m0 < 2 || layout.m0 > 8)
     refuse(operation, "m0 is ", layout.m0, ", but must be 2 to 8");
   check_block_side(operation, "k0", layout.k0);
@@ -111,7 +112,8 @@ QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, const 
       {layout.m0, layout.k0, layout.v0, !layout.transpose, layout.interleave, layout.k0}, true);
 }
 
-QUOIN_CHECK Packing packing_of(const char* operation, const Shape& shape, const RhsLayout& layout) {
+QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape,
+                                  const RhsLayout& layout) {
   check_block_side(operation, "n0", layout.n0);
   check_block_side(operation, "k0", layout.k0);
   check_group(operation, "h0", layout.h0);

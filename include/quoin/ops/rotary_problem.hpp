@@ -16,8 +16,8 @@ struct RotarySources {
   std::optional<View> sin;
 };
 
-QUOIN_CHECK void check_rope_scaling(const char* operation, const RopeScaling& scaling,
-                                    double base) {
+QUOIN_PREBUILT void check_rope_scaling(const char* operation, const RopeScaling& scaling,
+                                       double base) {
   const auto require_positive = [&](const char* name, double value) {
     if (!(value > 0) || !is_finite(value)) {
       refuse(operation, name, " is ", value, ", but must be positive and finite");
@@ -62,9 +62,9 @@ struct TokenStrides {
   Index sequence = 0;
 };
 
-QUOIN_CHECK TokenStrides token_strides(const char* operation, const char* name,
-                                       const Layout& operand, int trailing_axes, const Shape& x,
-                                       int sequence_axis) {
+QUOIN_PREBUILT TokenStrides token_strides(const char* operation, const char* name,
+                                          const Layout& operand, int trailing_axes, const Shape& x,
+                                          int sequence_axis) {
   const int rank = operand.rank() - trailing_axes;
   const Index batch = operand.extent_from_end(trailing_axes + 1);
   if (rank < 1 || rank > 2 || operand.extent_from_end(trailing_axes) != x[sequence_axis] ||
@@ -92,9 +92,9 @@ inline void check_tables(const char* operation, const RotarySources& sources, In
   }
 }
 
-QUOIN_CHECK RotaryProblem rotary_problem(const char* operation, const View& out, const View& x,
-                                         const RotarySources& sources,
-                                         const RotaryOptions& options) {
+QUOIN_PREBUILT RotaryProblem rotary_problem(const char* operation, const View& out, const View& x,
+                                            const RotarySources& sources,
+                                            const RotaryOptions& options) {
   const Shape& shape = x.shape();
   if (shape.rank() < 2) refuse(operation, "x, ", shape, ", needs a sequence axis and a head axis");
   const int head_axis = shape.rank() - 1;

@@ -8,8 +8,8 @@ namespace quoin {
 namespace detail {
 
 /// A row covers the axes [first, end), which must join into one. `out` has the rank of x.
-QUOIN_CHECK Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& weight, int first,
-                             int end) {
+QUOIN_PREBUILT Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& weight, int first,
+                                int end) {
   Loop<3> along;
   for (int axis = first; axis < end; ++axis) {
     along.add(x.extent(axis),
@@ -18,8 +18,8 @@ QUOIN_CHECK Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& w
   return along;
 }
 
-QUOIN_CHECK RowProblem row_problem(RowOperation operation, const View& out, const View& x,
-                                   const View* weight, int first, int end) {
+QUOIN_PREBUILT RowProblem row_problem(RowOperation operation, const View& out, const View& x,
+                                      const View* weight, int first, int end) {
   Loop<2> rows;
   for (int axis = 0; axis < x.layout.rank(); ++axis) {
     if (axis < first || axis >= end)

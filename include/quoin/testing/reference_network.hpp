@@ -16,8 +16,8 @@ inline void to_weights(std::vector<double>& scores) {
   for (double& score : scores) score = total == 0 ? 0 : score / total;
 }
 
-inline Expected reference_softmax(const Values& x, const SoftmaxOptions& options,
-                                  Rounding rounding) {
+QUOIN_PREBUILT Expected reference_softmax(const Values& x, const SoftmaxOptions& options,
+                                          Rounding rounding) {
   const int axis = resolve_axis("reference_softmax", options.axis, x.shape.rank());
   const std::size_t length = to_size(x.shape[axis]);
   const std::size_t step = to_size(count_of(std::span(x.shape.begin() + axis + 1, x.shape.end())));
@@ -42,8 +42,8 @@ inline Expected reference_softmax(const Values& x, const SoftmaxOptions& options
 }
 
 /// `weight` broadcasts to x.
-inline Expected reference_rms_norm(const Values& x, const Values& weight,
-                                   const RmsNormOptions& options, Rounding rounding) {
+QUOIN_PREBUILT Expected reference_rms_norm(const Values& x, const Values& weight,
+                                           const RmsNormOptions& options, Rounding rounding) {
   Shape kept = x.shape;
   long double length = 1;
   for (int axis = resolve_axis("reference_rms_norm", options.axis, kept.rank()); axis < kept.rank();
@@ -64,9 +64,9 @@ inline Expected reference_rms_norm(const Values& x, const Values& weight,
 }
 
 /// `mask` is added to the scores, and broadcasts to them.
-inline Expected reference_attention(const Values& q, const Values& k, const Values& v,
-                                    const Values& mask, const AttentionOptions& options,
-                                    Rounding rounding) {
+QUOIN_PREBUILT Expected reference_attention(const Values& q, const Values& k, const Values& v,
+                                            const Values& mask, const AttentionOptions& options,
+                                            Rounding rounding) {
   Expected result{{attention_shape("reference_attention", q.shape, k.shape, v.shape), {}}, {}};
   const Index queries = q.shape[2];
   const Index keys = k.shape[2];

@@ -6,7 +6,7 @@
 namespace quoin::detail::reference {
 
 /// In long double, with the largest value scaled to 1 and with Kahan's compensation.
-inline std::vector<long double> norms_of(const Values& x, const Shape& kept) {
+QUOIN_PREBUILT std::vector<long double> norms_of(const Values& x, const Shape& kept) {
   const bool is_whole = count_of(kept) == 1;
   const auto place_of = [&](std::size_t i) {
     return is_whole ? 0 : to_size(broadcast_place(static_cast<Index>(i), x.shape, kept));
@@ -31,7 +31,8 @@ inline std::vector<long double> norms_of(const Values& x, const Shape& kept) {
   return sums;
 }
 
-inline Expected reference_l2norm(const Values& x, const NormOptions& options, Rounding rounding) {
+QUOIN_PREBUILT Expected reference_l2norm(const Values& x, const NormOptions& options,
+                                         Rounding rounding) {
   Shape kept = x.shape;
   Expected result;
   for (int axis = 0; axis < kept.rank(); ++axis) {
@@ -50,8 +51,8 @@ inline Expected reference_l2norm(const Values& x, const NormOptions& options, Ro
   return result;
 }
 
-inline Expected reference_l2_normalize(const Values& x, const NormalizeOptions& options,
-                                       Rounding rounding) {
+QUOIN_PREBUILT Expected reference_l2_normalize(const Values& x, const NormalizeOptions& options,
+                                               Rounding rounding) {
   Shape kept = x.shape;
   kept[options.axis] = 1;
   const std::vector<long double> norms = norms_of(x, kept);

@@ -22,8 +22,9 @@ inline std::vector<long double> plain_frequencies(Index pairs, double base) {
   return frequencies;
 }
 
-inline Tables reference_tables(const Values& positions, const std::vector<long double>& frequencies,
-                               double gain = 1) {
+QUOIN_PREBUILT Tables reference_tables(const Values& positions,
+                                       const std::vector<long double>& frequencies,
+                                       double gain = 1) {
   Tables tables{{positions.shape, {}}, {positions.shape, {}}};
   tables.cos.shape.push_back(frequencies.size());
   tables.sin.shape.push_back(frequencies.size());
@@ -40,8 +41,8 @@ inline Tables reference_tables(const Values& positions, const std::vector<long d
   return tables;
 }
 
-inline Expected reference_rotary(const Values& x, const Tables& tables,
-                                 const RotaryOptions& options, Rounding rounding) {
+QUOIN_PREBUILT Expected reference_rotary(const Values& x, const Tables& tables,
+                                         const RotaryOptions& options, Rounding rounding) {
   const Index size = x.shape[-1];
   const Index pairs = tables.cos.shape[-1];
   Shape tokens = std::vector<Index>(x.shape.size(), 1);

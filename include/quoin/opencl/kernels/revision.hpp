@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x5b4efef67dc958f9U;
+inline constexpr std::uint64_t revision = 0x934cf7f6209478ffU;
 }
