@@ -200,12 +200,11 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
       UNROLL
       for (int i = 0; i < KEYS / 2; ++i) {
         const int key = first + i / 4 * 8 + lane % 4 * 2 + i % 2, lower = i / 2 % 2;
-        if (key >= seen[lower]) {
-          scores[i] = -INFINITY;
-        } else if (SCORES_FIRST) {
-          scores[i] = score_of(scores[i], scale, softcap, mask,
-                               head.mask + queries[lower] * p.mask.row + key * p.mask.column);
-        }
+        // With no branch around them, the loads of the mask are in flight together.
+        const long place =
+            head.mask + queries[lower] * p.mask.row + min(key, end - 1) * p.mask.column;
+        if (SCORES_FIRST) scores[i] = score_of(scores[i], scale, softcap, mask, place);
+        if (key >= seen[lower]) scores[i] = -INFINITY;
       }
     }
     weigh(scores, sums, &largest[0], &totals[0], 0, scale);

@@ -15,17 +15,22 @@
 INLINE bool stash(local real* to, const int2 pitches, const int rows, const int columns,
                   global const uchar* from, const long first, const Strides at, const long2 ends,
                   const bool only_finite) {
-  bool left_out = false;
+  real values[SLAB * WIDTH / GROUP];  // all loads come first, so that they are in flight together
   UNROLL
-  for (int i = 0; i < CEIL_DIV(rows * columns, GROUP); ++i) {
+  for (int i = 0; i < rows * columns / GROUP; ++i) {
     const int place = i * GROUP + (int)get_local_id(0), row = place / columns,
               column = place % columns;
-    real value = 0;
-    if (row < ends.x && column < ends.y && row < rows)
-      value = load_value(IN, from, first + row * at.row + column * at.column);
-    const bool leaves_out = only_finite && !isfinite(value);
+    values[i] = 0;
+    if (row < ends.x && column < ends.y)
+      values[i] = load_value(IN, from, first + row * at.row + column * at.column);
+  }
+  bool left_out = false;
+  UNROLL
+  for (int i = 0; i < rows * columns / GROUP; ++i) {
+    const int place = i * GROUP + (int)get_local_id(0);
+    const bool leaves_out = only_finite && !isfinite(values[i]);
     left_out |= leaves_out;
-    if (row < rows) to[row * pitches.x + column * pitches.y] = leaves_out ? 0 : value;
+    to[place / columns * pitches.x + place % columns * pitches.y] = leaves_out ? 0 : values[i];
   }
   return left_out;
 }
@@ -62,8 +67,7 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
   const long end = visible_keys(&p, min(top + QUERIES, p.queries) - 1);
 
   real largest[4], totals[4], sums[4 * COLUMNS];
-  volatile real carried[IS_LONG ? 4 : 1]
-                       [COLUMNS + 2];  // in memory: sums, a total, and the largest score
+  volatile real carried[IS_LONG ? 4 : 1][COLUMNS + 2];  // in memory
   UNROLL
   for (int i = 0; i < 4 * COLUMNS; ++i) {
     largest[i % 4] = -INFINITY;

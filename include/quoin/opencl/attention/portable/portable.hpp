@@ -34,8 +34,7 @@ inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const Devi
   add_attention_launch(plan, spec, groups * splits.count, p, splits);
   if (most_splits < 2) return;
   // Short of that length, neither the buffer's size nor the programs depend on the count of keys,
-  // so a
-  // growing cache causes no allocation or build.
+  // so a growing cache causes no allocation or build.
   const KernelSpec join = attention_spec(kernels::attention_join, facts.usual_group(), p);
   add_attention_launch(
       plan, join, splits.count == 1 ? 0 : ceil_div(rows * p.value_depth, join.group), p, splits);

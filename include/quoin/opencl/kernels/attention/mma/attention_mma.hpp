@@ -6,7 +6,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_mma{"attention_mma", (((0x96ce90228ff9b6e9U) * 31 + attention_common.digest) * 31 + gemm_fragments.digest) * 31 + hopper.digest, {&attention_common, &gemm_fragments, &hopper, }, R"quoin(// Attention on NVIDIA's matrix units, for 16-bit heads of at most WIDTH, which is 64 or 128.
+inline constexpr SourceFile attention_mma{"attention_mma", (((0x16a512764da2f89aU) * 31 + attention_common.digest) * 31 + gemm_fragments.digest) * 31 + hopper.digest, {&attention_common, &gemm_fragments, &hopper, }, R"quoin(// Attention on NVIDIA's matrix units, for 16-bit heads of at most WIDTH, which is 64 or 128.
 //
 // Each of eight warps keeps 16 queries in registers. Blocks of KEYS keys and values come in by
 // cp.async, as boxes of 64 columns with a line for each key. With USES_WGMMA, four warps multiply
@@ -208,12 +208,11 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
       UNROLL
       for (int i = 0; i < KEYS / 2; ++i) {
         const int key = first + i / 4 * 8 + lane % 4 * 2 + i % 2, lower = i / 2 % 2;
-        if (key >= seen[lower]) {
-          scores[i] = -INFINITY;
-        } else if (SCORES_FIRST) {
-          scores[i] = score_of(scores[i], scale, softcap, mask,
-                               head.mask + queries[lower] * p.mask.row + key * p.mask.column);
-        }
+        // With no branch around them, the loads of the mask are in flight together.
+        const long place =
+            head.mask + queries[lower] * p.mask.row + min(key, end - 1) * p.mask.column;
+        if (SCORES_FIRST) scores[i] = score_of(scores[i], scale, softcap, mask, place);
+        if (key >= seen[lower]) scores[i] = -INFINITY;
       }
     }
     weigh(scores, sums, &largest[0], &totals[0], 0, scale);
