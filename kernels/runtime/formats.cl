@@ -90,8 +90,9 @@ INLINE real value_at(const int type, const Pack pack, const int i) {
   return 0;
 }
 
-INLINE void set_value(const int type, Pack* pack, const int i,
-                      const real value){REAL_FORMATS(ENCODE)}
+INLINE void set_value(const int type, Pack* pack, const int i, const real value) {
+  REAL_FORMATS(ENCODE)
+}
 
 INLINE real load_value(const int type, global const uchar* base, const long index) {
   return value_at(type, load_pack(type, 1, base, index), 0);

@@ -14,6 +14,12 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE quoin::${PART})
-if(PART STREQUAL opencl)
+if(NOT PART STREQUAL quoin)
   target_compile_definitions(consumer PRIVATE ON_OPENCL)
 endif()
+
+# A library that is installed, and that links quoin.
+add_library(exported INTERFACE)
+target_link_libraries(exported INTERFACE quoin::${PART})
+install(TARGETS exported EXPORT exported)
+install(EXPORT exported DESTINATION exported)

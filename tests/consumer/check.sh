@@ -22,14 +22,16 @@ runs_on() {
 # with_cmake WAY SOURCE PART [OPTION]
 with_cmake() {
   cmake -S consumer -B "$1" -DWAY="$1" -DSOURCE="$2" -DPART="$3" "${@:4}" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
-  cmake --build "$1" >/dev/null
-  runs_on "${3/quoin/cpu}" "$1/consumer"
-  # It gets none of quoin's own programs, flags or installed files.
-  [[ $(grep -c '"command"' "$1/compile_commands.json") == 1 ]]
-  if grep -E -- '-W|-O[0-3]' "$1/compile_commands.json"; then return 1; fi
+  cmake --build "$1" --parallel "$(nproc)" >/dev/null
+  runs_on "$([[ $3 == quoin ]] && echo cpu || echo opencl)" "$1/consumer"
+  # It gets none of quoin's own programs, flags or installed files, and builds none unasked.
+  local commands
+  commands=$(grep '"command"' "$1/compile_commands.json" | grep -v /quoin/compiled/)
+  [[ $(wc -l <<<"$commands") == 1 && ! $commands =~ -W|-O[0-3] ]]
+  [[ $3 == compiled || -z $(find "$1" -name '*quoin_compiled.a') ]]
   cmake --install "$1" --prefix "$1-installed" >/dev/null
-  [[ ! -e $1-installed ]]
-  echo "$1 works"
+  [[ $(ls "$1-installed") == exported ]]
+  echo "$1 works with quoin::$3"
 }
 
 cp -r source/include copied
@@ -64,6 +66,8 @@ rm -rf source packaging
 with_cmake find_package "$scratch/moved" opencl
 if LD_LIBRARY_PATH=hidden find_package/consumer 2>/dev/null; then exit 1; fi
 with_cmake find_package "$scratch/moved" opencl -DQUOIN_LOAD_OPENCL=ON
+LD_LIBRARY_PATH=hidden runs_on cpu find_package/consumer
+with_cmake find_package "$scratch/moved" compiled
 LD_LIBRARY_PATH=hidden runs_on cpu find_package/consumer
 read -ra flags <<<"$(PKG_CONFIG_PATH=moved/share/pkgconfig pkg-config --cflags --libs quoin-opencl)"
 "${CXX:-c++}" -std=c++20 -DON_OPENCL consumer/main.cpp "${flags[@]}" -o configured

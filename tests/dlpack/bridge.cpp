@@ -8,7 +8,7 @@ using namespace quoin;
 namespace {
 
 template <class Call>
-DLManagedTensor* reporting(const Call& call) {
+std::invoke_result_t<Call> reporting(const Call& call) {
   try {
     return call();
   } catch (const InvalidArgument& error) {
@@ -32,4 +32,13 @@ extern "C" DLManagedTensor* tail_through_opencl(DLManagedTensor* x) {
         borrow<float>(buffer_of(there), there.shape(), OpenCL()).slice(0, 1, there.shape()[0]);
     return to_dlpack(from_dlpack<float>(to_dlpack(tail), OpenCL()).to(Cpu()));
   });
+}
+
+/// Views of the same elements, which the first asks to write and the second only to read.
+extern "C" DLManagedTensorVersioned* versioned_to_write(DLManagedTensorVersioned* x) {
+  return reporting([&] { return to_dlpack_versioned(from_dlpack<float>(x)); });
+}
+
+extern "C" DLManagedTensorVersioned* versioned_to_read(DLManagedTensorVersioned* x) {
+  return reporting([&] { return to_dlpack_versioned(from_dlpack<const float>(x)); });
 }

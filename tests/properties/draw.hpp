@@ -9,6 +9,12 @@
 namespace test {
 
 template <class Backend>
+bool has_doubles(const Backend& backend) {
+  if constexpr (requires { backend.has_fp64(); }) return backend.has_fp64();
+  return true;
+}
+
+template <class Backend>
 class Draw {
  public:
   Draw(const Backend& on, unsigned seed, int64_t longest)

@@ -29,7 +29,8 @@ struct Property {
 };
 
 template <class T, class Backend>
-void add_properties(std::vector<Property<Backend>>& properties) {
+void add_properties(std::vector<Property<Backend>>& properties, const Backend& backend) {
+  if (std::is_same_v<detail::RealPart<T>, double> && !has_doubles(backend)) return;
   const auto add = [&](const char* name, std::string (*check)(Draw<Backend>&)) {
     properties.push_back(
         {detail::message(name, ", ", name_of(detail::element_type_of<T>())), check});
@@ -53,7 +54,7 @@ void add_properties(std::vector<Property<Backend>>& properties) {
 template <class... T, class Backend>
 int check(const Backend& backend, unsigned first, unsigned count, int64_t longest) {
   std::vector<Property<Backend>> properties;
-  (add_properties<T>(properties), ...);
+  (add_properties<T>(properties, backend), ...);
   int failures = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const Property<Backend>& property = properties[seed % properties.size()];

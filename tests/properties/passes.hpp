@@ -16,10 +16,13 @@ inline Shape around(const Shape& shape, int64_t axis) {
 
 template <class T, class Backend>
 std::string random_cast(Draw<Backend>& draw) {
-  const Values x = draw.template values<double>(draw.shape());
-  return draw.template mismatch_of<T>(exactly(rounded<T>(x)), [&](const auto& out) {
-    out.copy_from(draw.template operand<double>(x).template as<T>());
-  });
+  const auto from = [&]<class From>(From /*any*/) {
+    const Values x = draw.template values<From>(draw.shape());
+    return draw.template mismatch_of<T>(exactly(rounded<T>(x)), [&](const auto& out) {
+      out.copy_from(draw.template operand<From>(x).template as<T>());
+    });
+  };
+  return has_doubles(draw.backend) ? from(0.0) : from(0.0F);
 }
 
 template <class T, class Backend>

@@ -105,7 +105,7 @@ struct CopyKernels {
 void copy(Context& context, Copies copies, CopyKernels kernels);
 void fill(Context& context, const View& to, const void* value);
 
-// Each instantiates only the kernels of its own type. cmake/compiled/ lists them for every type.
+// Each instantiates only the kernels of its own type. compiled/ lists them for every type.
 template <class T>
 void run(Context& context, const GemmProblem& problem, Types<T> types);
 template <class T>

@@ -43,7 +43,7 @@ QUOIN_INLINE void prefetch([[maybe_unused]] const T* base, [[maybe_unused]] Inde
 }
 
 template <class T>
-inline constexpr Index per_line = cache_line / Index{sizeof(T)};
+QUOIN_PER_LIBRARY inline constexpr Index per_line = cache_line / Index{sizeof(T)};
 
 /// Evenly spaced elements.
 template <class T>

@@ -1,7 +1,7 @@
 // The GEMM micro-kernel, which keeps one tile of the result in registers, and its packing.
 
 template <class R>
-inline constexpr Index tile_columns = tile_vectors* width<R>;
+QUOIN_PER_LIBRARY inline constexpr Index tile_columns = Index{tile_vectors} * width<R>;
 
 template <int Rows, int Vectors, class R>
 QUOIN_INLINE void store_tile(const TileProduct<R>& p, const Vector<R> (&sums)[Rows][Vectors],

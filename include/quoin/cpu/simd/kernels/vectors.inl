@@ -5,7 +5,7 @@ template <class T>
 using Vector = std::conditional_t<sizeof(T) == sizeof(double), Doubles, Floats>;
 
 template <class T>
-inline constexpr Index width = Vector<T>::width;
+QUOIN_PER_LIBRARY inline constexpr Index width = Vector<T>::width;
 
 /// Keeps -ffast-math from regrouping the arithmetic that made x with any that uses it.
 template <class V>

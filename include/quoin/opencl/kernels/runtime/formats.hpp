@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile formats{"formats", (0x819aabfcc85ef060U) * 31 + elements.digest, {&elements, }, R"quoin(// Each real format's decoder and encoder, for the value numbered `i` of a pack. A pack that is
+inline constexpr SourceFile formats{"formats", (0x5cd8594b2ae83c85U) * 31 + elements.digest, {&elements, }, R"quoin(// Each real format's decoder and encoder, for the value numbered `i` of a pack. A pack that is
 // encoded into starts as zeros. 16-bit values are never computed with, so no device needs
 // cl_khr_fp16.
 
@@ -96,8 +96,9 @@ INLINE real value_at(const int type, const Pack pack, const int i) {
   return 0;
 }
 
-INLINE void set_value(const int type, Pack* pack, const int i,
-                      const real value){REAL_FORMATS(ENCODE)}
+INLINE void set_value(const int type, Pack* pack, const int i, const real value) {
+  REAL_FORMATS(ENCODE)
+}
 
 INLINE real load_value(const int type, global const uchar* base, const long index) {
   return value_at(type, load_pack(type, 1, base, index), 0);
