@@ -1,6 +1,6 @@
 """Times the model of examples/llama against its peers, in turns, with random weights.
 
-model_speed.py MODEL_SPEED gpu                      Llama 2 7B's shape, and attention, against PyTorch
+model_speed.py MODEL_SPEED gpu                      attention against PyTorch; Llama 2 7B's shape against memory
 model_speed.py MODEL_SPEED cpu THREADS LLAMA_BENCH  SmolLM2-135M's shape, against llama.cpp; needs gguf
 
 It prints the lines that `benchmark` does.
@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 
@@ -119,7 +119,6 @@ def against_llama_cpp(threads: str, llama_bench: str, element: str) -> None:
 
 def against_pytorch() -> None:
     import torch
-    import transformers
 
     def seconds(work: Callable[[], object], runs: int) -> float:
         torch.cuda.synchronize()
@@ -129,7 +128,7 @@ def against_pytorch() -> None:
         torch.cuda.synchronize()
         return (time.perf_counter() - start) / runs
 
-    print(f"# gpu: {torch.cuda.get_device_name()}; PyTorch {torch.__version__}, transformers {transformers.__version__}")
+    print(f"# gpu: {torch.cuda.get_device_name()}; PyTorch {torch.__version__}")
     torch.set_grad_enabled(False)
     q, k, v = torch.rand(3, 4, 32, 4096, 128, device="cuda", dtype=torch.bfloat16) * 2 - 1
 
@@ -144,35 +143,23 @@ def against_pytorch() -> None:
         mine, peer = medians(ours, their_attention, 7)
     report("gpu/attention", "TFLOP/s", mine[0], {"PyTorch": peer[0]})
 
-    library: Any = transformers
-    with torch.device("cuda"):
-        model = library.AutoModelForCausalLM.from_config(library.LlamaConfig(), dtype=torch.bfloat16)
-    ids = torch.randint(LLAMA_7B.vocabulary, (1, PROMPT), device="cuda")
     block = torch.ones(1 << 30, device="cuda")
 
-    def their_model() -> list[float]:
-        outputs = [None]
+    def read_speed() -> list[float]:
+        return [block.nbytes / seconds(block.sum, 10)]
 
-        def read(tokens: Any, cache: Any) -> None:
-            output = model(tokens, past_key_values=cache, logits_to_keep=1)
-            output.logits.argmax().item()
-            outputs[0] = output.past_key_values
-
-        prompt = PROMPT / seconds(lambda: read(ids, None), 1)
-        return [prompt, 1 / seconds(lambda: read(ids[:, :1], outputs[0]), 16), block.nbytes / seconds(block.sum, 10)]
-
-    their_model()
+    read_speed()
     free_before = torch.cuda.mem_get_info()[0]
     with quoin("opencl", "bfloat16", 0, *LLAMA_7B) as ours:
         used = free_before - torch.cuda.mem_get_info()[0]
-        mine, peer = medians(ours, their_model, 5)
+        mine, peer = medians(ours, read_speed, 5)
     layer_bytes = 2 * LLAMA_7B.layers * sum(rows * columns for rows, columns in LLAMA_7B.matrices().values())
     table_bytes = 2 * LLAMA_7B.vocabulary * LLAMA_7B.width
     cache_bytes_per_token = 4 * LLAMA_7B.layers * LLAMA_7B.width
     read_per_token = layer_bytes + table_bytes + cache_bytes_per_token * (PROMPT + GENERATED // 2)
     needed = layer_bytes + 2 * table_bytes + cache_bytes_per_token * (PROMPT + GENERATED)
-    report("gpu/llama/prompt", "tokens/s", mine[0], {"transformers": peer[0]})
-    report("gpu/llama/generation", "tokens/s", mine[1], {"transformers": peer[1], "read": peer[2] / read_per_token})
+    report("gpu/llama/prompt", "tokens/s", mine[0], {})
+    report("gpu/llama/generation", "tokens/s", mine[1], {"read": peer[0] / read_per_token})
     report("gpu/llama/memory", "GB", used * 1e-9, {"weights and cache": needed * 1e-9})
     print(f"# builds and device allocations while generating: {mine[2]:.0f}")
 

@@ -41,8 +41,8 @@ TEST_ON_TYPES_AND_BACKENDS(gemm_fuses_bias_and_activation, "[gemm]") {
 }
 
 TEST_ON_TYPES_AND_BACKENDS(gemm_is_right_past_every_block_size, "[gemm][large]") {
-  check_gemm<T>(backend,
-                sized(5, 3, 2, Spacing::odd));  // a small call first leaves small buffers behind
+  // A small call first leaves small buffers behind.
+  check_gemm<T>(backend, sized(5, 3, 2, Spacing::odd));
   check_gemm<T>(backend, sized(1153, 1217, 1171, Spacing::odd));
 }
 

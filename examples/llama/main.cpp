@@ -18,15 +18,13 @@ using namespace llama;
 
 constexpr const char* usage =
     "usage: llama FOLDER (--ids 1,2,3 | --prompt TEXT) [--tokens N] [--backend cpu|opencl|auto] "
-    "[--type "
-    "float|half|bfloat16] [--logits FILE.npy]\n";
+    "[--type float|half|bfloat16] [--logits FILE.npy]\n";
 
 constexpr const char* help =
     "With --ids, prints the N likeliest ids that follow, one after another; `--ids -` reads them\n"
-    "from the standard input. With --prompt, prints\n"
-    "text until the model ends it; that needs Python with `pip install tokenizers`. --logits "
-    "saves\n"
-    "the scores of the first new token. The defaults are 64 tokens, cpu and float.\n";
+    "from the standard input. With --prompt, prints text until the model ends it; that needs\n"
+    "Python with `pip install tokenizers`. --logits saves the scores of the first new token.\n"
+    "The defaults are 64 tokens, cpu and float.\n";
 
 struct BadArgument : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -1,4 +1,4 @@
-// What the manual's blocks of code take for granted. They are compiled, and never linked.
+// What the manual's fragments of code take for granted. Those are compiled, and never linked.
 #pragma once
 
 #include <iostream>

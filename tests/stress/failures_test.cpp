@@ -47,9 +47,9 @@ void fail_each_call(const Scenario& scenario) {
       CAPTURE(failure.calls_to_pass, failure.code);
       const std::int64_t references = references_held;
       exceptions += scenario(failure) ? 1 : 0;
+      // A driver's callback may still hold one.
       for (int waits = 0; references_held != references && waits < 1000; ++waits)
-        std::this_thread::sleep_for(
-            std::chrono::milliseconds(1));  // a driver's callback may still hold one
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
       CHECK(references_held == references);
       ++failure.calls_to_pass;
     } while (!shim.failed.empty());

@@ -16,8 +16,8 @@ struct Claim {
 
 struct Shim {
   std::int64_t calls_to_pass = 0;
-  std::int64_t calls_to_fail =
-      0;  ///< After those. Those that retain, release or complete never fail.
+  /// After those. Those that retain, release or complete never fail.
+  std::int64_t calls_to_fail = 0;
   cl_int code = CL_SUCCESS;
   std::vector<std::string> failed = {};
   Claim claim = {};

@@ -69,8 +69,8 @@ struct NormalizeOptions {
 };
 
 struct RmsNormOptions {
-  std::int64_t axis =
-      -1;  ///< The first of the axes that a mean is taken over; all later ones are too.
+  /// The first of the axes that a mean is taken over; all later ones are too.
+  std::int64_t axis = -1;
   double epsilon = 1e-5;
 };
 

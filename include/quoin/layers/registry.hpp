@@ -123,8 +123,8 @@ class Registry : public detail::LayerTypes {
 /// The one that create_layer uses. A type that is added for AnyBackend serves every engine.
 template <class Backend>
 Registry<Backend>& registry() {
-  static auto* const instance =
-      new Registry<Backend>();  // never destroyed, so calls at exit are safe
+  // Never destroyed, so calls at exit are safe.
+  static auto* const instance = new Registry<Backend>();
   return *instance;
 }
 

@@ -161,8 +161,8 @@ QUOIN_DEFINITION cl_event OpenCL::mark() const {
   cl::Event event;
   activity.check("clEnqueueMarkerWithWaitList",
                  clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event()));
-  activity.check("clFlush",
-                 clFlush(queue()));  // another queue may wait only for what has been flushed
+  // Another queue may wait only for what has been flushed.
+  activity.check("clFlush", clFlush(queue()));
   return std::exchange(event(), nullptr);
 }
 

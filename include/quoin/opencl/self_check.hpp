@@ -18,8 +18,8 @@ QUOIN_COLD inline SelfCheck portable_self_check(const DeviceFacts& facts) {
   const auto sign_at = [](Index i) { return Index{scattered_sign(i) < 0 ? -1 : 1}; };
   SelfCheck check;
   Plan& plan = check.plan;
-  void* const results =
-      plan.temporary((m * k + m * m) * bytes_of(type));  // the norm, and then the product
+  // The norm, and then the product.
+  void* const results = plan.temporary((m * k + m * m) * bytes_of(type));
   const Origin x{plan.temporary(m * k * bytes_of(type)), 0, type};
   void* const source =
       encoded_constant(plan, type, m * k, [&](Index i) { return sign_at(i) * (1 + i / k); });

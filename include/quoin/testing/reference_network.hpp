@@ -57,8 +57,8 @@ QUOIN_PREBUILT Expected reference_rms_norm(const Values& x, const Values& weight
                    std::sqrt(static_cast<long double>(options.epsilon)));
     const auto value = static_cast<double>(
         x.at[to_size(i)] / root * weight.at[to_size(broadcast_place(i, x.shape, weight.shape))]);
-    append(result, value, 8 * rounding.work_epsilon * std::abs(value),
-           rounding);  // the norm's 4, and four steps
+    // The norm's 4, and four steps.
+    append(result, value, 8 * rounding.work_epsilon * std::abs(value), rounding);
   }
   return result;
 }

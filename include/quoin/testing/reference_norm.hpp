@@ -61,8 +61,8 @@ QUOIN_PREBUILT Expected reference_l2_normalize(const Values& x, const NormalizeO
     const long double norm = norms[to_size(broadcast_place(i, x.shape, kept))];
     const auto value =
         static_cast<double>(x.at[to_size(i)] / (norm < options.epsilon ? options.epsilon : norm));
-    append(result, value, 5 * rounding.work_epsilon * std::abs(value),
-           rounding);  // the norm's 4, and a division
+    // The norm's 4, and a division.
+    append(result, value, 5 * rounding.work_epsilon * std::abs(value), rounding);
   }
   return result;
 }

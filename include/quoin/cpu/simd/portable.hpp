@@ -10,8 +10,8 @@ namespace quoin::detail::cpu::portable {
 inline constexpr int registers = 16;
 inline constexpr int tile_rows = 4;
 inline constexpr int tile_vectors = 2;
-inline constexpr bool multiplies_by_lane =
-    false;  // whether a multiply can take one lane of a vector as its factor
+// Whether a multiply can take one lane of a vector as its factor.
+inline constexpr bool multiplies_by_lane = false;
 
 template <class R, int Width>
 struct Lanes {

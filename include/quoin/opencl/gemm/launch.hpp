@@ -43,8 +43,8 @@ QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice 
   const Index per_pass = std::max(
       choice.splits,
       std::clamp<Index>((Index{64} << 20) / result_bytes, 1, std::min<Index>(wanted, 4096)));
-  const Index pass_depth = round_up(ceil_div(p.k(), ceil_div(wanted, per_pass)),
-                                    192);  // whole slabs, and whole blocks of any layout
+  // Whole slabs, and whole blocks of any layout.
+  const Index pass_depth = round_up(ceil_div(p.k(), ceil_div(wanted, per_pass)), 192);
   const Index area = p.m() * p.n();
   const Operand sums{plan.temporary((per_pass + (pass_depth < p.k() ? 1 : 0)) * result_bytes),
                      wide,

@@ -7,8 +7,8 @@
 
 namespace quoin::detail::opencl {
 
-/// Points `operand` at the copy, laid out as [outer batch, plane,
-/// inner batch, line, element]. A batch axis that the operand does not vary on is copied once.
+/// Points `operand` at the copy, laid out as [outer batch, plane, inner batch, line, element].
+/// A batch axis that the operand does not vary on is copied once.
 QUOIN_NOINLINE inline void add_repack(Plan& plan, const Product& p, Operand& operand, bool along_k,
                                       Index planes, const DeviceFacts& facts) {
   const Operand source = operand;

@@ -16,8 +16,8 @@ QUOIN_COLD inline SelfCheck gemm_self_check(const GemmCase& like, const GemmChoi
   constexpr Index m = 136;
   constexpr Index n = 264;
   constexpr Index k = 648;
-  std::vector<std::int8_t> lines(
-      to_size((m + n) * k));  // the rows of `a`, and then the columns of b
+  // The rows of `a`, and then the columns of b.
+  std::vector<std::int8_t> lines(to_size((m + n) * k));
   for (std::size_t i = 0; i < lines.size(); ++i)
     lines[i] = static_cast<std::int8_t>(scattered_sign(static_cast<Index>(i)));
   SelfCheck check;

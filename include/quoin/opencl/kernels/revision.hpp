@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xe0aa940c22e2bfd2U;
+inline constexpr std::uint64_t revision = 0x75288aaee33f0053U;
 }

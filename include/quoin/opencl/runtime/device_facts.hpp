@@ -42,8 +42,8 @@ struct DeviceFacts {
   Index global_bytes = 0;
   Index max_allocation = 0;
   std::string forced_path = {};  ///< Empty leaves the choice to quoin.
-  std::map<std::string, std::string> unusable =
-      {};  ///< Paths and settings that have failed, and why.
+  /// Paths and settings that have failed, and why.
+  std::map<std::string, std::string> unusable = {};
 
   bool has(std::string_view extension) const {
     for (std::size_t at = 0; (at = extensions.find(extension, at)) != std::string::npos;) {

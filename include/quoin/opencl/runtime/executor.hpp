@@ -103,8 +103,8 @@ class Executor {
 
     RecentValues<std::string, cl::Buffer, 16> constants;
     std::map<std::string, Index> checked_calls;
-    std::uint64_t serial =
-        mixed(std::bit_cast<std::uintptr_t>(this), 1);  // far from what a buffer may hold
+    // Far from what a buffer may hold.
+    std::uint64_t serial = mixed(std::bit_cast<std::uintptr_t>(this), 1);
     cl::Buffer memo;
     std::unordered_map<std::string, Index> memo_offsets;  ///< By the program and its arguments.
     Index releases = 0;
@@ -162,8 +162,8 @@ class Executor {
   /// Builds every program, and then has each fast path prove itself. Returns a launch that has no
   /// variant and whose work-group is too large, if there is one.
   const Launch* first_misfit(const Plan& plan) {
-    const std::string* blamed =
-        nullptr;  // a smaller setting may still build, but a wrong result rules out its path
+    // A smaller setting may still build, but a wrong result rules out its path.
+    const std::string* blamed = nullptr;
     try {
       bool is_proved = true;
       for (const Launch& launch : plan.launches) {

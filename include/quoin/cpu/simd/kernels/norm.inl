@@ -163,8 +163,8 @@ void divide_run(Run<T> out, Run<const T> x, Index count, Divisor<Wide<T>> by, bo
   Index i = 0;
   for (; x.stride == 1 && out.stride == 1 && by.prescale == 1 && i + 2 * width<T> <= count;
        i += 2 * width<T>) {
-    prefetch_run<2 * width<T>>(x.data,
-                               i + count);  // the next row, most often, so memory never idles
+    // The next row, most often, so memory never idles.
+    prefetch_run<2 * width<T>>(x.data, i + count);
     Vector<T> first;
     Vector<T> second;
     load_two(x.data + i, first, second);

@@ -46,8 +46,8 @@ inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_sid
                         const DeviceFacts& facts) {
   const MatrixArguments& at = operand.at;
   const Index size = bytes_of(operand.type);
-  const Index unit =
-      facts.driver_major < 555 ? 16 : 1;  // tensormap.replace counts bytes only from CUDA 12.5
+  // tensormap.replace counts bytes only from CUDA 12.5.
+  const Index unit = facts.driver_major < 555 ? 16 : 1;
   const auto in_units = [&](Index stride) { return std::max(stride * size, vector_bytes) / unit; };
   return {.offset_bytes = at.offset * size,
           .extents = {operand.inner_extent(), operand.outer_extent(),
