@@ -30,8 +30,8 @@ class Outcome:
 
 
 GPU_GEMM = [
-    Row("half", "gemm/half/", "cuBLAS"),
-    Row("bfloat16", "gemm/bfloat16/", "cuBLAS"),
+    Row("16-bit, aligned", "gemm/(half|bfloat16)/(?!4095)", "cuBLAS"),
+    Row("16-bit, unaligned", "gemm/(half|bfloat16)/4095", "cuBLAS"),
     Row("16-bit, `mma.sync` forced", "-mma/", "cuBLAS"),
     Row("float, `Precision::tf32`", "gemm/tf32/", "cuBLAS"),
     Row("float, `Precision::split`", "gemm/split/", "cuBLAS"),
@@ -81,15 +81,9 @@ CPU = [
     Row("transpose", "transpose", "copy"),
 ]
 MODEL = [
-    ("h100", Row("H100, Llama 2 7B's shape, prompt", "llama/prompt", "transformers")),
-    ("h100", Row("the same, generation", "llama/generation", "transformers")),
-    ("h100", Row("the same, generation", "llama/generation", "read")),
-    ("h100", Row("the same, device memory in GB", "llama/memory", "weights and cache")),
-    ("h100", Row("H100, attention in TFLOP/s", "gpu/attention", "PyTorch")),
-    ("epyc", Row("EPYC, SmolLM2-135M's shape, half, prompt", "half/prompt", "llama.cpp")),
-    ("epyc", Row("the same, generation", "half/generation", "llama.cpp")),
-    ("epyc", Row("the same, bfloat16, prompt", "bfloat16/prompt", "llama.cpp")),
-    ("epyc", Row("the same, generation", "bfloat16/generation", "llama.cpp")),
+    Row("generation, tokens a second", "llama/generation", "read"),
+    Row("device memory, GB", "llama/memory", "weights and cache"),
+    Row("attention, TFLOP/s", "gpu/attention", "PyTorch"),
 ]
 
 
@@ -142,8 +136,8 @@ def cpu_table() -> str:
 def model_table() -> str:
     rows = [
         [row.label, f"{found.speed:.3g}" if found.speed < 100 else f"{found.speed:,.0f}", row.peer, f"**{found.ratio:.2f}**"]
-        for results, row in MODEL
-        for found in outcomes(results, row)
+        for row in MODEL
+        for found in outcomes("h100", row)
     ]
     return table(["case", "quoin", "against", "ratio"], rows)
 

@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_DATADIR}/cmake/quoin")
-install(DIRECTORY include/quoin DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/quoin DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" PATTERN .clang-tidy EXCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(TARGETS quoin EXPORT quoin INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT quoin NAMESPACE quoin:: FILE quoinTargets.cmake DESTINATION "${package_folder}")

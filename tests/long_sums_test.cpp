@@ -14,6 +14,11 @@ TEST_ON_BACKENDS(a_sum_of_ones_counts_past_2_to_the_24, "[sums]") {
   const auto ones = full<float>({count, 4}, 1, backend);
   CHECK(gemm(ones.reshape({4, count}).slice(0, 0, 1), ones).to_vector() ==
         std::vector<float>(4, count));
+  // Each range's sum is exact, so any drift is from joining them.
+  constexpr float term = 1 + 0x1p-9F;
+  CHECK_PASSES(testing::compare(
+      gemm(ones.reshape({-1}).slice(0, 0, count), full<float>({count}, term, backend)),
+      full<double>({}, double{term} * count), {.ulps = 1}));
 }
 
 TEST_ON_BACKENDS(a_gram_matrix_of_many_rows_does_not_drift, "[sums]") {

@@ -16,7 +16,7 @@ template <class Number>
 constexpr float float_before_rounding(Number value) {
   if constexpr (std::is_integral_v<Number>) {
     const bool is_negative = value < Number{0};
-    const auto bits = static_cast<std::uint64_t>(value);
+    const auto bits = static_cast<std::uint64_t>(+value);
     const std::uint64_t size = is_negative ? 0 - bits : bits;
     const std::uint64_t dropped = size == 0 ? 0 : ~std::uint64_t{0} >> std::countl_zero(size) >> 24;
     const auto odd = static_cast<float>((size | ((size & dropped) + dropped)) & ~dropped);

@@ -158,9 +158,10 @@ QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec
                                    strides(p.b.blocks)};
   Launch& launch = plan.launch(spec, groups);
   launch.variant = choice.variant;
-  return launch.with(p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members, arguments,
-                     RealArgument{p.alpha, p.is_double()}, RealArgument{p.beta, p.is_double()},
-                     p.flag, Argument::serial);
+  launch.with(p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members, arguments,
+              RealArgument{p.alpha, p.is_double()}, RealArgument{p.beta, p.is_double()}, p.flag);
+  // An argument that does not change is not set again.
+  return p.guard == 0 ? launch.with(Index{0}) : launch.with(Argument::serial);
 }
 
 }  // namespace quoin::detail::opencl

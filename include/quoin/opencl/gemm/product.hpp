@@ -89,8 +89,8 @@ struct Product {
   double beta;
   Activation activation;
   Precision precision;
-  void* members = nullptr;  ///< A list as kernels/gemm/gemm_member.cl has it, which replaces the
-                            ///< batch's strides.
+  /// A list as kernels/gemm/gemm_member.cl has it, which replaces the batch's strides.
+  void* members = nullptr;
 
   /// Where floats are cut into pieces: the flag and the GUARD of kernels/gemm/gemm_common.cl.
   void* flag = nullptr;

@@ -15,6 +15,12 @@ using Planner = FunctionRef<Plan(const DeviceFacts&)>;
 /// A plan's temporaries, with their sizes. One that is kept lets later runs allocate nothing.
 using Workspace = std::vector<std::pair<Buffer, Index>>;
 
+template <class Value>
+std::string_view bytes_in(const Value& value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is passed by its own size
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
 /// Leaves `seconds` as it was if it fails.
 inline cl_int time_on_device(const cl::Event& event, double& seconds) {
   cl_ulong start = 0;
@@ -106,7 +112,8 @@ class Executor {
     // Far from what a buffer may hold.
     std::uint64_t serial = mixed(std::bit_cast<std::uintptr_t>(this), 1);
     cl::Buffer memo;
-    std::unordered_map<std::string, Index> memo_offsets;  ///< By the program and its arguments.
+    std::map<std::string, Index> memo_offsets;  ///< By the program and its arguments.
+    std::string memo_key;                       ///< Kept for its capacity.
     Index releases = 0;
   };
 
@@ -252,41 +259,44 @@ class Executor {
     const Index releases = context_.pool().releases();
     if (std::exchange(kept_.releases, releases) != releases || offsets.size() == memo_capacity)
       offsets.clear();
-    const std::uint64_t digest = launch.program.digest();
-    std::string key(reinterpret_cast<const char*>(&digest), sizeof digest);
-    key.reserve(256);
+    std::string& key = kept_.memo_key;
+    key = bytes_in(launch.program.digest());
     for (int i = 0; i < launch.count(); ++i)
-      key += launch.kind(i) == Argument::buffer
-                 ? std::string_view(reinterpret_cast<const char*>(handles + i), sizeof(void*))
-                 : launch.bytes(i);
+      key += launch.kind(i) == Argument::buffer ? bytes_in(handles[i]) : launch.bytes(i);
     const auto found = offsets.find(key);
     memo_offset_ =
         found != offsets.end() ? found->second : std::ssize(offsets) * Launch::memo_bytes;
     if (found != offsets.end()) return;
     enqueue(plan, launch, handles);
-    offsets.emplace(std::move(key), memo_offset_);
+    offsets.emplace(key, memo_offset_);
   }
 
   QUOIN_NOINLINE void enqueue(const Plan& plan, const Launch& launch, void* const* handles) {
     const char* const name = launch.program.file->name;
     const Activity activity{name, facts().name};
-    cl_kernel kernel = context_.programs().get(launch.program).handle();
+    Kernel& built = context_.programs().get(launch.program);
+    cl_kernel kernel = built.handle();
     for (int i = 0; i < launch.count(); ++i) {
-      const auto set = [&](const auto& value) {
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is passed by its own size
-        return clSetKernelArg(kernel, static_cast<cl_uint>(i), sizeof value, &value);
-      };
       const Argument kind = launch.kind(i);
-      activity.check(
-          "clSetKernelArg",
-          kind == Argument::value        ? clSetKernelArg(kernel, static_cast<cl_uint>(i),
-                                                          launch.bytes(i).size(), launch.bytes(i).data())
-          : kind == Argument::buffer     ? set(handles[i])
-          : kind == Argument::serial     ? set(kept_.serial)
-          : kind == Argument::fault_log  ? set(context_.fault_logs.back()->records())
-          : kind == Argument::fault_slot ? set(std::uint64_t{context_.fault_logs.back()->size()})
-          : kind == Argument::memo       ? set(kept_.memo())
-                                         : set(memo_offset_));
+      const bool is_buffer =
+          kind == Argument::buffer || kind == Argument::fault_log || kind == Argument::memo;
+      const void* const buffer = kind == Argument::fault_log ? context_.fault_logs.back()->records()
+                                 : kind == Argument::memo    ? kept_.memo()
+                                                             : handles[i];
+      const std::uint64_t number = kind == Argument::serial ? kept_.serial
+                                   : kind == Argument::fault_slot
+                                       ? context_.fault_logs.back()->size()
+                                       : to_size(memo_offset_);
+      const std::string_view bytes = kind == Argument::value ? launch.bytes(i)
+                                     : is_buffer             ? bytes_in(buffer)
+                                                             : bytes_in(number);
+      // A kernel keeps its arguments, but an equal handle may be that of a new buffer.
+      std::string& before = built.arguments[to_size(i)];
+      if (before == bytes && buffer == nullptr) continue;
+      before.clear();
+      activity.check("clSetKernelArg",
+                     clSetKernelArg(kernel, static_cast<cl_uint>(i), bytes.size(), bytes.data()));
+      before = bytes;
     }
     const Settings& settings = context_.settings();
     const std::size_t group = to_size(launch.program.group);

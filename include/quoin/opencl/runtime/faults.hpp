@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <bitset>
+#include <map>
+#include <memory>
 #include <mutex>
 
 #include "quoin/core/backend.hpp"

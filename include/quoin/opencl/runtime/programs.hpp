@@ -1,6 +1,7 @@
 // Builds each program on first use, once.
 #pragma once
 
+#include <array>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,6 +17,8 @@ struct Kernel {
   cl::Kernel handle;
   bool fits;  ///< Whether the device can run a work-group of the size that it was built for.
   bool has_passed_self_check = false;
+  std::array<std::string, 16> arguments =
+      {};  ///< The bytes that each was last set to, if they are known.
 };
 
 /// Not thread-safe; the context's lock guards it.
