@@ -57,10 +57,10 @@ RM = /usr/bin/cmake -E rm -f
 EQUALS = =
 
 # The top-level source directory on which CMake was run.
-CMAKE_SOURCE_DIR = /tmp/tmpgnno4ap4
+CMAKE_SOURCE_DIR = /tmp/tmpjrg_lbrm
 
 # The top-level build directory on which CMake was run.
-CMAKE_BINARY_DIR = /tmp/tmpgnno4ap4
+CMAKE_BINARY_DIR = /tmp/tmpjrg_lbrm
 
 #=============================================================================
 # Targets provided globally by CMake.
@@ -87,14 +87,14 @@ rebuild_cache/fast: rebuild_cache
 
 # The main all target
 all: cmake_check_build_system
-	cd /tmp/tmpgnno4ap4 && $(CMAKE_COMMAND) -E cmake_progress_start /tmp/tmpgnno4ap4/CMakeFiles /tmp/tmpgnno4ap4/quoin//CMakeFiles/progress.marks
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/all
-	$(CMAKE_COMMAND) -E cmake_progress_start /tmp/tmpgnno4ap4/CMakeFiles 0
+	cd /tmp/tmpjrg_lbrm && $(CMAKE_COMMAND) -E cmake_progress_start /tmp/tmpjrg_lbrm/CMakeFiles /tmp/tmpjrg_lbrm/quoin//CMakeFiles/progress.marks
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/all
+	$(CMAKE_COMMAND) -E cmake_progress_start /tmp/tmpjrg_lbrm/CMakeFiles 0
 .PHONY : all
 
 # The main clean target
 clean:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/clean
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/clean
 .PHONY : clean
 
 # The main clean target
@@ -103,22 +103,22 @@ clean/fast: clean
 
 # Prepare targets for installation.
 preinstall: all
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/preinstall
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/preinstall
 .PHONY : preinstall
 
 # Prepare targets for installation.
 preinstall/fast:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/preinstall
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/preinstall
 .PHONY : preinstall/fast
 
 # clear depends
 depend:
-	cd /tmp/tmpgnno4ap4 && $(CMAKE_COMMAND) -S$(CMAKE_SOURCE_DIR) -B$(CMAKE_BINARY_DIR) --check-build-system CMakeFiles/Makefile.cmake 1
+	cd /tmp/tmpjrg_lbrm && $(CMAKE_COMMAND) -S$(CMAKE_SOURCE_DIR) -B$(CMAKE_BINARY_DIR) --check-build-system CMakeFiles/Makefile.cmake 1
 .PHONY : depend
 
 # Convenience name for target.
 quoin/CMakeFiles/quoin_compiled.dir/rule:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/CMakeFiles/quoin_compiled.dir/rule
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f CMakeFiles/Makefile2 quoin/CMakeFiles/quoin_compiled.dir/rule
 .PHONY : quoin/CMakeFiles/quoin_compiled.dir/rule
 
 # Convenience name for target.
@@ -127,7 +127,7 @@ quoin_compiled: quoin/CMakeFiles/quoin_compiled.dir/rule
 
 # fast build rule for target.
 quoin_compiled/fast:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/build
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/build
 .PHONY : quoin_compiled/fast
 
 include/quoin/compiled/cpu.o: include/quoin/compiled/cpu.cpp.o
@@ -135,7 +135,7 @@ include/quoin/compiled/cpu.o: include/quoin/compiled/cpu.cpp.o
 
 # target to build an object file
 include/quoin/compiled/cpu.cpp.o:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.o
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.o
 .PHONY : include/quoin/compiled/cpu.cpp.o
 
 include/quoin/compiled/cpu.i: include/quoin/compiled/cpu.cpp.i
@@ -143,7 +143,7 @@ include/quoin/compiled/cpu.i: include/quoin/compiled/cpu.cpp.i
 
 # target to preprocess a source file
 include/quoin/compiled/cpu.cpp.i:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.i
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.i
 .PHONY : include/quoin/compiled/cpu.cpp.i
 
 include/quoin/compiled/cpu.s: include/quoin/compiled/cpu.cpp.s
@@ -151,7 +151,7 @@ include/quoin/compiled/cpu.s: include/quoin/compiled/cpu.cpp.s
 
 # target to generate assembly for a file
 include/quoin/compiled/cpu.cpp.s:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.s
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu.cpp.s
 .PHONY : include/quoin/compiled/cpu.cpp.s
 
 include/quoin/compiled/cpu_gemm.o: include/quoin/compiled/cpu_gemm.cpp.o
@@ -159,7 +159,7 @@ include/quoin/compiled/cpu_gemm.o: include/quoin/compiled/cpu_gemm.cpp.o
 
 # target to build an object file
 include/quoin/compiled/cpu_gemm.cpp.o:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.o
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.o
 .PHONY : include/quoin/compiled/cpu_gemm.cpp.o
 
 include/quoin/compiled/cpu_gemm.i: include/quoin/compiled/cpu_gemm.cpp.i
@@ -167,7 +167,7 @@ include/quoin/compiled/cpu_gemm.i: include/quoin/compiled/cpu_gemm.cpp.i
 
 # target to preprocess a source file
 include/quoin/compiled/cpu_gemm.cpp.i:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.i
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.i
 .PHONY : include/quoin/compiled/cpu_gemm.cpp.i
 
 include/quoin/compiled/cpu_gemm.s: include/quoin/compiled/cpu_gemm.cpp.s
@@ -175,7 +175,7 @@ include/quoin/compiled/cpu_gemm.s: include/quoin/compiled/cpu_gemm.cpp.s
 
 # target to generate assembly for a file
 include/quoin/compiled/cpu_gemm.cpp.s:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.s
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/cpu_gemm.cpp.s
 .PHONY : include/quoin/compiled/cpu_gemm.cpp.s
 
 include/quoin/compiled/opencl.o: include/quoin/compiled/opencl.cpp.o
@@ -183,7 +183,7 @@ include/quoin/compiled/opencl.o: include/quoin/compiled/opencl.cpp.o
 
 # target to build an object file
 include/quoin/compiled/opencl.cpp.o:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.o
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.o
 .PHONY : include/quoin/compiled/opencl.cpp.o
 
 include/quoin/compiled/opencl.i: include/quoin/compiled/opencl.cpp.i
@@ -191,7 +191,7 @@ include/quoin/compiled/opencl.i: include/quoin/compiled/opencl.cpp.i
 
 # target to preprocess a source file
 include/quoin/compiled/opencl.cpp.i:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.i
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.i
 .PHONY : include/quoin/compiled/opencl.cpp.i
 
 include/quoin/compiled/opencl.s: include/quoin/compiled/opencl.cpp.s
@@ -199,7 +199,7 @@ include/quoin/compiled/opencl.s: include/quoin/compiled/opencl.cpp.s
 
 # target to generate assembly for a file
 include/quoin/compiled/opencl.cpp.s:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.s
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/opencl.cpp.s
 .PHONY : include/quoin/compiled/opencl.cpp.s
 
 include/quoin/compiled/prebuilt.o: include/quoin/compiled/prebuilt.cpp.o
@@ -207,7 +207,7 @@ include/quoin/compiled/prebuilt.o: include/quoin/compiled/prebuilt.cpp.o
 
 # target to build an object file
 include/quoin/compiled/prebuilt.cpp.o:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.o
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.o
 .PHONY : include/quoin/compiled/prebuilt.cpp.o
 
 include/quoin/compiled/prebuilt.i: include/quoin/compiled/prebuilt.cpp.i
@@ -215,7 +215,7 @@ include/quoin/compiled/prebuilt.i: include/quoin/compiled/prebuilt.cpp.i
 
 # target to preprocess a source file
 include/quoin/compiled/prebuilt.cpp.i:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.i
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.i
 .PHONY : include/quoin/compiled/prebuilt.cpp.i
 
 include/quoin/compiled/prebuilt.s: include/quoin/compiled/prebuilt.cpp.s
@@ -223,7 +223,7 @@ include/quoin/compiled/prebuilt.s: include/quoin/compiled/prebuilt.cpp.s
 
 # target to generate assembly for a file
 include/quoin/compiled/prebuilt.cpp.s:
-	cd /tmp/tmpgnno4ap4 && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.s
+	cd /tmp/tmpjrg_lbrm && $(MAKE) $(MAKESILENT) -f quoin/CMakeFiles/quoin_compiled.dir/build.make quoin/CMakeFiles/quoin_compiled.dir/include/quoin/compiled/prebuilt.cpp.s
 .PHONY : include/quoin/compiled/prebuilt.cpp.s
 
 # Help Target
@@ -258,6 +258,6 @@ help:
 # No rule that depends on this can have commands that come from listfiles
 # because they might be regenerated.
 cmake_check_build_system:
-	cd /tmp/tmpgnno4ap4 && $(CMAKE_COMMAND) -S$(CMAKE_SOURCE_DIR) -B$(CMAKE_BINARY_DIR) --check-build-system CMakeFiles/Makefile.cmake 0
+	cd /tmp/tmpjrg_lbrm && $(CMAKE_COMMAND) -S$(CMAKE_SOURCE_DIR) -B$(CMAKE_BINARY_DIR) --check-build-system CMakeFiles/Makefile.cmake 0
 .PHONY : cmake_check_build_system
 

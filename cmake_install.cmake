@@ -1,4 +1,4 @@
-# Install script for directory: /tmp/tmpgnno4ap4/quoin
+# Install script for directory: /tmp/tmpjrg_lbrm/quoin
 
 # Set the install prefix
 if(NOT DEFINED CMAKE_INSTALL_PREFIX)

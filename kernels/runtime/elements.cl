@@ -2,11 +2,13 @@
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
-// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU and IS_NVIDIA; and from
-// its table of formats, a number for each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA and
+// IS_OCLGRIND; and from its table of formats, a number for each, BYTES(type), KIND(type) and
+// REAL_FORMATS(EACH).
 
-// Mesa 25.0 miscompiles functions that it is forced to inline.
-#if IS_NVIDIA
+// Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed,
+// and for Oclgrind, which cannot run what its optimiser otherwise makes.
+#if IS_NVIDIA || IS_OCLGRIND
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE static inline

@@ -51,6 +51,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, std::size_t roo
   const auto own =
       reinterpret_cast<decltype(&clGetDeviceInfo)>(dlsym(RTLD_NEXT, "clGetDeviceInfo"));
   const cl_int code = own(device, what, room, value, size);
-  if (what == CL_DEVICE_GLOBAL_MEM_SIZE) *static_cast<cl_ulong*>(value) = 0;
+  if (what == CL_DEVICE_GLOBAL_MEM_SIZE && value != nullptr) *static_cast<cl_ulong*>(value) = 0;
   return code;
 }

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x7e46c4334c7acd7dU;
+inline constexpr std::uint64_t revision = 0x1e08af27684945e0U;
 }
