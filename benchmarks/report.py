@@ -30,7 +30,8 @@ class Outcome:
 
 
 GPU_GEMM = [
-    Row("16-bit, aligned", "gemm/(half|bfloat16)/(?!4095)", "cuBLAS"),
+    Row("16-bit, large and aligned", "gemm/(half|bfloat16)/(?!4095|1024)", "cuBLAS"),
+    Row("16-bit, 1024³", "gemm/(half|bfloat16)/1024", "cuBLAS"),
     Row("16-bit, unaligned", "gemm/(half|bfloat16)/4095", "cuBLAS"),
     Row("16-bit, `mma.sync` forced", "-mma/", "cuBLAS"),
     Row("float, `Precision::tf32`", "gemm/tf32/", "cuBLAS"),

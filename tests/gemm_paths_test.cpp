@@ -98,11 +98,13 @@ TEST_CASE("every setting of a looser precision is right", "[settings][float]") {
   check_every_setting<float>(OpenCL(), Precision::split);
 }
 
-TEST_CASE("split is no less accurate than full", "[settings][float]") {
+TEST_CASE("split is no less accurate than full", "[fallback]") {
+  // Where both are the same kernel, a small product does.
+  const int64_t side = OpenCL().is_gpu() ? 1536 : 64;
   for (const double low : {-1.0, 0.0}) {
     for (const int64_t k : {128, 1024}) {
-      const auto a = uniform<float>({1536, k}, low, 1, 1, OpenCL());
-      const auto b = uniform<float>({k, 1536}, low, 1, 2, OpenCL());
+      const auto a = uniform<float>({side, k}, low, 1, 1, OpenCL());
+      const auto b = uniform<float>({k, side}, low, 1, 2, OpenCL());
       const Values want = values_of(gemm(a.as<double>(), b.as<double>()));
       CAPTURE(low, k);
       CHECK(relative_error(values_of(gemm(a, b, {.precision = Precision::split})), want) <=

@@ -2,6 +2,8 @@
 // mismatch with the reference, if any.
 #pragma once
 
+#include <numeric>
+
 #include "draw.hpp"
 
 namespace test {

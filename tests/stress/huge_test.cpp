@@ -1,6 +1,7 @@
 // Every operation on more than 2^31 elements. Most operands repeat one small tile, so every tile of
 // the result must match the first, and that one the reference.
 #include <cstring>
+#include <numeric>
 #include <quoin/testing.hpp>
 
 #include "../support/backends.hpp"

@@ -9,8 +9,8 @@ races) options=(--data-races --check-api) ;;
 small) options=(--local-mem-size 10240 --max-wgsize 64) ;;
 unset)
   c++ -std=c++20 -shared -fPIC -I "$(dirname "$0")/../../include" "$(dirname "$0")/oclgrind_shim.cpp" -o "$scratch/shim.so"
-  # Version 21.10 cannot follow all that its optimiser makes.
-  options=(--uninitialized --build-options -cl-opt-disable
+  # Version 21.10 cannot follow all that its optimiser and its inliner make.
+  options=(--uninitialized --build-options '-cl-opt-disable -Dalways_inline='
     bash -c "LD_PRELOAD=$scratch/shim.so:\$LD_PRELOAD \"\$@\"" --)
   ;;
 esac

@@ -44,6 +44,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem to, const void* patter
 }
 
 cl_int clReleaseMemObject(cl_mem) { return CL_SUCCESS; }
+cl_int clReleaseProgram(cl_program) { return CL_SUCCESS; }  // whose constants are buffers too
 
 /// With no memory to spare, the pool keeps nothing, so every new tensor starts unset.
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, std::size_t room, void* value,
