@@ -35,6 +35,7 @@ class MemoryContests {
     cast();
     transpose();
     network();
+    formulas();
   }
 
  private:
@@ -164,6 +165,61 @@ class MemoryContests {
     contest(
         "swiglu", 2, [&] { swiglu_into(*out_, *x_, weight); },
         [&] { return with_weight([](double a, double b) { return a / (1 + std::exp(-a)) * b; }); });
+  }
+
+  /// Each is checked against the same call on the host, in double.
+  void formulas() {
+    const auto contest = [&](const char* name, double passes, const auto& result_of,
+                             const auto& run) {
+      if (!prepare(name)) return;
+      const Tensor out = result_of(*out_);
+      compete(
+          name, passes, [&] { run(out, *x_); },
+          [&] {
+            const auto want = quoin::empty<double>(out.shape());
+            run(want, x_->to(quoin::Cpu()).template as<double>());
+            return l2norm(out.to(quoin::Cpu()).template as<double>() - want).item() /
+                   l2norm(want).item();
+          });
+    };
+    const auto whole = [](const auto& x) { return x; };
+    const auto first = [](std::int64_t count) {
+      return [count](const auto& x) { return x.reshape({-1}).slice(0, 0, count); };
+    };
+    const auto third = [&](const auto& x, std::int64_t i) {
+      return x.slice(0, i * (rows_ / 3), (i + 1) * (rows_ / 3));
+    };
+    const auto triples = [&](const auto& x) {
+      return first(rows_ * columns / 24 * 24)(x).reshape({-1, 3});
+    };
+    contest("formula/exp", 2, whole, [](const auto& out, const auto& x) { exp_into(out, x); });
+    contest(
+        "formula/fuse", 4.0 / 3, [&](const auto& x) { return third(x, 0); },
+        [&](const auto& out, const auto& x) {
+          fuse_into(
+              out,
+              [](auto a, auto b, auto c) { return a * sigmoid(b) + (c - 0.5) * (a + b) / 3 - c; },
+              third(x, 0), third(x, 1), third(x, 2));
+        });
+    contest("formula/sum/rows", 1, first(rows_),
+            [](const auto& out, const auto& x) { sum_into(out, x, {.axes = {1}}); });
+    contest("awkward/triples", 2, triples,
+            [&](const auto& out, const auto& x) { add_into(out, triples(x), first(3)(x)); });
+    contest(
+        "awkward/transposed", 2,
+        [&](const auto& x) {
+          return x.reshape({columns, rows_});
+        },
+        [](const auto& out, const auto& x) { add_into(out, x.transpose(0, 1), 1); });
+    contest("awkward/sum/columns", 1, first(columns),
+            [](const auto& out, const auto& x) { sum_into(out, x, {.axes = {0}}); });
+    contest(
+        "awkward/sum/whole", 1, [&](const auto& x) { return first(1)(x).reshape({}); },
+        [](const auto& out, const auto& x) { sum_into(out, x); });
+    contest("awkward/sum/fours", 1.25, first(rows_ * columns / 4),
+            [](const auto& out, const auto& x) {
+              sum_into(out, x.reshape({-1, 4}), {.axes = {1}});
+            });
   }
 
   /// as() and contiguous() also allocate, so these two time the pass that they make.

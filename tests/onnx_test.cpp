@@ -5,7 +5,7 @@
 #include <quoin/io.hpp>
 
 #include "support/backends.hpp"
-#include "support/padded.hpp"
+#include "support/onnx_case.hpp"
 
 using namespace quoin;
 using namespace test;
@@ -13,18 +13,12 @@ using namespace test;
 namespace {
 
 template <class Backend>
-class OnnxCase {
+class OnnxCase : public OnnxFolder<Backend> {
  public:
   using Floats = Tensor<float, Backend>;
 
-  OnnxCase(std::filesystem::path folder, const Backend& backend)
-      : folder_(std::move(folder)), backend_(backend) {
-    std::ifstream file(folder_ / "case.txt");
-    for (std::string key, value; std::getline(file, key, '=') && std::getline(file, value);)
-      attributes_[key] = value;
-  }
-
-  const std::string& operation() const { return attributes_.at("op"); }
+  using Folder = OnnxFolder<Backend>;
+  using Folder::Folder, Folder::has_input, Folder::integer, Folder::number, Folder::type_of;
 
   Floats gemm() const {
     const auto operand = [&](int slot, const char* flag) {
@@ -75,25 +69,13 @@ class OnnxCase {
   Floats softmax() const { return quoin::softmax(input(0), {.axis = integer("axis", -1)}); }
 
   Floats attention() const {
-    return holds("input_0.npy", "<f2") ? attention_in<half>() : attention_in<float>();
-  }
-
-  /// With ONNX's own tolerance.
-  Expected expected() const {
-    const auto path = folder_ / "output_0.npy";
-    Expected want{holds("output_0.npy", "<f2") ? values_of(load_npy<half>(path))
-                                               : values_of(load_npy<float>(path)),
-                  {}};
-    for (const double value : want.values.at) want.bounds.push_back(1e-7 + 1e-3 * std::abs(value));
-    return want;
+    return type_of(0) == "half" ? attention_in<half>() : attention_in<float>();
   }
 
  private:
-  /// Whether a file's header names NumPy's code for a type.
-  bool holds(const char* file, const char* code) const {
-    std::string header;
-    std::getline(std::ifstream(folder_ / file), header, '}');
-    return header.find(code) != std::string::npos;
+  template <class T = float>
+  Tensor<T, Backend> input(int slot) const {
+    return Folder::template input<T>(slot);
   }
 
   template <class T>
@@ -112,38 +94,17 @@ class OnnxCase {
     AttentionOptions options{.causal = integer("is_causal", 0) != 0,
                              .softcap = number("softcap", 0)};
     if (options.causal) options.query_offset = has_input(4) ? input<T>(4).shape()[2] : 0;
-    if (attributes_.contains("scale")) options.scale = number("scale", 0);
+    if (this->has("scale")) options.scale = number("scale", 0);
     const auto attend = [&](const auto&... mask) {
       return quoin::attention(heads_of(0, "q_num_heads"), after_past(1), after_past(2), mask...,
                               options)
           .template as<float>();
     };
-    const Floats y = !has_input(3)                 ? attend()
-                     : holds("input_3.npy", "|b1") ? attend(input<bool>(3))
-                                                   : attend(input<T>(3));
+    const Floats y = !has_input(3)          ? attend()
+                     : type_of(3) == "bool" ? attend(input<bool>(3))
+                                            : attend(input<T>(3));
     return has_heads ? y : y.transpose(1, 2).contiguous().reshape({y.shape()[0], y.shape()[2], -1});
   }
-
-  std::filesystem::path path_of(int slot) const {
-    return folder_ / ("input_" + std::to_string(slot) + ".npy");
-  }
-  bool has_input(int slot) const { return std::filesystem::exists(path_of(slot)); }
-
-  template <class T = float>
-  Tensor<T, Backend> input(int slot) const {
-    return load_npy<T>(path_of(slot), backend_);
-  }
-
-  double number(const char* key, double otherwise) const {
-    return attributes_.contains(key) ? std::stod(attributes_.at(key)) : otherwise;
-  }
-  int64_t integer(const char* key, int otherwise) const {
-    return static_cast<int64_t>(number(key, otherwise));
-  }
-
-  std::filesystem::path folder_;
-  Backend backend_;
-  std::map<std::string, std::string> attributes_;
 };
 
 }  // namespace
@@ -160,14 +121,10 @@ TEST_ON_BACKENDS(onnx_cases_pass, "[.][onnx]") {
       {"RMSNormalization", &Case::rms_normalization},
       {"Softmax", &Case::softmax},
       {"Attention", &Case::attention}};
-  const char* const root = std::getenv("QUOIN_ONNX_CASES");
-  REQUIRE(root != nullptr);
   std::map<std::string, int> counts;
-  for (const auto& entry : std::filesystem::directory_iterator(root)) {
-    if (!entry.is_directory()) continue;
-    const Case test(entry.path(), backend);
-
-    INFO(entry.path());
+  for (const auto& folder : Case::all()) {
+    const Case test(folder, backend);
+    INFO(folder);
     CHECK_MATCH(mismatch(values_of((test.*runners.at(test.operation()))()), test.expected()));
     ++counts[test.operation()];
   }

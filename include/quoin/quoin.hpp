@@ -15,6 +15,8 @@
 #include "quoin/ops/gemm.hpp"
 #include "quoin/ops/gemm_plan.hpp"
 #include "quoin/ops/norm.hpp"
+#include "quoin/ops/rearrange.hpp"
+#include "quoin/ops/reduce.hpp"
 #include "quoin/ops/rotary.hpp"
 #include "quoin/ops/rows.hpp"
 

@@ -48,6 +48,7 @@ void add_properties(std::vector<Property<Backend>>& properties, const Backend& b
     add("argmax", random_argmax<T>);
     add("rotary_embedding", random_rotary<T>);
     add("elementwise", random_elementwise<T>);
+    add("reduction", random_reduction<T>);
   }
 }
 

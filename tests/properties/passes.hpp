@@ -171,6 +171,11 @@ std::string random_elementwise(Draw<Backend>& draw) {
        [](double a, double b) { return a / b; }, 2.5},
       {[](Operand out, Operand a, Operand b) { swiglu_into(out, a, b); },
        [](double a, double b) { return activated(a, silu) * b; }, 8},
+      {[](Operand out, Operand a, Operand b) {
+         fuse_into(
+             out, [](auto x, auto y, auto limit) { return where(x < limit, 2 - x, y); }, a, b, 0.5);
+       },
+       [](double a, double b) { return a < 0.5 ? 2 - a : b; }, 0.5},
       {[](Operand out, Operand a, Operand) { gelu_into(out, a); },
        [](double a, double) { return activated(a, gelu); }, 8},
   };
@@ -188,6 +193,41 @@ std::string random_elementwise(Draw<Backend>& draw) {
   }
   return draw.template mismatch_from<T>(a, want, [&](Operand out, Operand in) {
     operation.into(out, in, draw.template operand<T>(b));
+  });
+}
+
+/// Of whole numbers, so that a sum is exact in any order.
+template <class T, class Backend>
+std::string random_reduction(Draw<Backend>& draw) {
+  using quoin::Reduction;
+  Values a = draw.template values<T>(draw.shape(), -3, 4);
+  Values b = draw.template values<T>(draw.part_of(a.shape), -3, 4);
+  for (Values* each : {&a, &b}) {
+    for (double& value : each->at) value = std::floor(value);
+  }
+  const Reduction reduction = a.at.empty() || draw.one_in(2) ? Reduction::sum : Reduction::max;
+  quoin::ReduceOptions options{.keep_dims = draw.one_in(2)};
+  Shape kept = a.shape;
+  Expected want;
+  for (int axis = 0; axis < a.shape.rank(); ++axis) {
+    const bool reduces = draw.one_in(2) || (options.axes.empty() && axis + 1 == a.shape.rank());
+    if (reduces) options.axes.push_back(axis);
+    if (reduces) kept[axis] = 1;
+    if (!reduces || options.keep_dims) want.values.shape.push_back(kept[axis]);
+  }
+  draw.note("axes ", options.axes, ", reduction ", static_cast<int>(reduction));
+  std::vector<double> totals(to_size(count_of(kept)), reduction == Reduction::sum ? 0 : -100);
+  for (int64_t i = 0; i < count_of(a.shape); ++i) {
+    const double term = a.at[to_size(i)] * b.at[to_size(broadcast_place(i, a.shape, b.shape))];
+    double& total = totals[to_size(broadcast_place(i, a.shape, kept))];
+    total = reduction == Reduction::sum ? total + term : std::max(total, term);
+  }
+  for (const double total : totals) append(want, total, 0, rounding_of<T>());
+  return draw.template mismatch_of<T>(want, [&](const auto& out) {
+    const auto first = draw.template operand<T>(a);
+    fuse_reduce_into(
+        out, reduction, options, [](auto x, auto y) { return x * y; }, first,
+        draw.template operand<T>(b));
   });
 }
 

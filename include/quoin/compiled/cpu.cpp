@@ -1,9 +1,8 @@
-// The CPU backend, but for its products, for quoin::compiled.
+// The CPU backend, but for its products and formulas, for quoin::compiled.
 #include "quoin/cpu/definitions.hpp"
 
 #define QUOIN_real(T)                                                     \
   template void run(Context&, const AttentionProblem&, Types<T>);         \
-  template void run(Context&, const MapProblem&, Types<T>);               \
   template void run(Context&, const NormProblem&, Types<T>);              \
   template void run(Context&, const RotaryProblem&, Types<T>);            \
   template void run(Context&, const RowProblem&, Types<T>);               \

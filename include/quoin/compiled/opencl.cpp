@@ -8,7 +8,7 @@ template void plan_and_run(const OpenCL&, const Copies&, const Call&);
 template void plan_and_run(const OpenCL&, const GatherProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const GemmList&, const Call&);
 template void plan_and_run(const OpenCL&, const GemmProblem&, const Call&);
-template void plan_and_run(const OpenCL&, const MapProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const FormulaProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const NormProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const RotaryProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const RowProblem&, const Call&);

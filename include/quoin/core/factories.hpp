@@ -124,6 +124,47 @@ Tensor<T, Backend> tensor(const Shape& shape, std::initializer_list<T> values,
   return tensor<T, std::initializer_list<T>, Backend>(shape, values, backend);
 }
 
+/// begin, begin + step, and so on, short of `end`.
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> arange(double begin, double end, double step = 1,
+                          const Backend& backend = Backend()) {
+  const double count = std::ceil((end - begin) / step);
+  if (!detail::is_finite(count) || count > 0x1p56)
+    detail::refuse("arange", "the steps of ", step, " from ", begin, " to ", end,
+                   " cannot be counted");
+  if (std::is_integral_v<T> && std::max(std::abs(begin), std::abs(end)) > 0x1p53)
+    detail::refuse("arange", "integers are limited to 2^53, but the range is ", begin, " to ", end);
+  const Shape shape{static_cast<std::int64_t>(std::max(count, 0.0))};
+  return detail::from_host<T>("arange", shape, backend, [&](T* host, std::int64_t size) {
+    for (std::int64_t i = 0; i < size; ++i)
+      host[i] = detail::convert<T>(std::fma(static_cast<double>(i), step, begin));
+  });
+}
+
+template <class T, class Backend = Cpu>
+Tensor<T, Backend> eye(std::int64_t side, const Backend& backend = Backend()) {
+  return detail::from_host<T>("eye", {side, side}, backend, [&](T* host, std::int64_t count) {
+    std::fill_n(host, count, T{});
+    for (std::int64_t i = 0; i < count; i += side + 1) host[i] = detail::convert<T>(1);
+  });
+}
+
+/// By the Box-Muller transform, the same for a seed on every backend.
+template <detail::Real T, class Backend = Cpu>
+Tensor<T, Backend> normal(const Shape& shape, double mean, double deviation, std::uint64_t seed,
+                          const Backend& backend = Backend()) {
+  if (!(deviation >= 0) || !detail::is_finite(mean) || !detail::is_finite(deviation))
+    detail::refuse("normal", "the mean is ", mean, " and the deviation ", deviation,
+                   ", but both must be finite, and the second not negative");
+  return detail::from_host<T>("normal", shape, backend, [&](T* host, std::int64_t count) {
+    detail::RandomStream stream(seed);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const double radius = deviation * std::sqrt(-2 * std::log(1 - stream.next()));
+      host[i] = detail::convert<T>(mean + radius * std::cos(6.283185307179586 * stream.next()));
+    }
+  });
+}
+
 /// Values in [low, high), the same for a seed on every backend and in every release.
 template <class T, class Backend = Cpu>
 Tensor<T, Backend> uniform(const Shape& shape, double low, double high, std::uint64_t seed,

@@ -123,6 +123,39 @@ QUOIN_PREBUILT Layout sliced(Layout layout, Index which, Index begin, Index end,
   return layout;
 }
 
+QUOIN_PREBUILT Layout selected(const char* operation, const Layout& layout, Index which,
+                               Index index) {
+  const int dropped = resolve_axis(operation, which, layout.rank());
+  const Index extent = layout.extent(dropped);
+  if (index < -extent || index >= extent)
+    refuse(operation, "index ", index, " is out of range for axis ", which, " of ", layout.shape);
+  Layout result{{}, {}, layout.offset};
+  if (layout.size() > 0)
+    result.offset += (index < 0 ? index + extent : index) * layout.stride(dropped);
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (axis != dropped) result.add_axis(layout.extent(axis), layout.stride(axis));
+  }
+  return result;
+}
+
+QUOIN_PREBUILT Layout squeezed(const Layout& layout, Index axis) {
+  if (layout.extent(resolve_axis("squeeze", axis, layout.rank())) != 1)
+    refuse("squeeze", "axis ", axis, " of ", layout.shape, " does not have extent 1");
+  return selected("squeeze", layout, axis, 0);
+}
+
+QUOIN_PREBUILT Layout unsqueezed(const Layout& layout, Index which) {
+  const int added = resolve_axis("unsqueeze", which, layout.rank() + 1);
+  if (layout.rank() == max_rank) refuse("unsqueeze", "the rank is limited to ", int{max_rank});
+  Layout result{{}, {}, layout.offset};
+  for (int axis = 0; axis <= layout.rank(); ++axis) {
+    if (axis == added)
+      result.add_axis(1, axis == layout.rank() ? 1 : layout.extent(axis) * layout.stride(axis));
+    if (axis < layout.rank()) result.add_axis(layout.extent(axis), layout.stride(axis));
+  }
+  return result;
+}
+
 inline bool broadcasts_to(const Layout& layout, const Shape& shape) {
   if (layout.rank() > shape.rank()) return false;
   for (int back = 0; back < layout.rank(); ++back) {

@@ -63,6 +63,17 @@ struct NormOptions {
   bool keep_dims = false;
 };
 
+struct ReduceOptions {
+  Shape axes = {};  ///< Empty means all.
+  bool keep_dims = false;
+};
+
+struct VarianceOptions {
+  Shape axes = {};  ///< Empty means all.
+  bool keep_dims = false;
+  double correction = 0;  ///< Taken from the count that the squares are divided by.
+};
+
 struct NormalizeOptions {
   std::int64_t axis = -1;
   double epsilon = 1e-12;
@@ -85,6 +96,15 @@ struct ArgmaxOptions {
 
 struct GatherOptions {
   std::int64_t axis = 0;
+};
+
+enum class PadMode { constant, edge, reflect, wrap };
+
+struct PadOptions {
+  Shape before = {};  ///< A width for each axis; empty means none.
+  Shape after = {};
+  PadMode mode = PadMode::constant;
+  double value = 0;
 };
 
 struct AttentionOptions {

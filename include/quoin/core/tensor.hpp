@@ -163,6 +163,16 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
                std::int64_t step = 1) const {
     return with(detail::sliced(this->layout_, axis, begin, end, step));
   }
+  /// Drops the axis. A negative index counts from the end.
+  Tensor select(std::int64_t axis, std::int64_t index) const {
+    return with(detail::selected("select", this->layout_, axis, index));
+  }
+  /// Drops an axis of extent 1.
+  Tensor squeeze(std::int64_t axis) const { return with(detail::squeezed(this->layout_, axis)); }
+  /// Adds an axis of extent 1, which is the result's `axis`.
+  Tensor unsqueeze(std::int64_t axis) const {
+    return with(detail::unsqueezed(this->layout_, axis));
+  }
   Tensor broadcast_to(const Shape& extents) const {
     return with(detail::broadcast("broadcast_to", this->layout_, extents));
   }

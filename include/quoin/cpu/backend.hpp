@@ -7,7 +7,7 @@
 
 #include "quoin/core/copy.hpp"
 #include "quoin/problems/attention.hpp"
-#include "quoin/problems/elementwise.hpp"
+#include "quoin/problems/formula.hpp"
 #include "quoin/problems/gather.hpp"
 #include "quoin/problems/norm.hpp"
 #include "quoin/problems/rotary.hpp"
@@ -115,7 +115,7 @@ void run(Context& context, const GemmList& list, Types<T> types);
 template <class T>
 void run(Context& context, const AttentionProblem& p, Types<T> types);
 template <class T>
-void run(Context& context, const MapProblem& p, Types<T> types);
+void run(Context& context, const FormulaProblem& p, Types<T> types);
 template <class T>
 void run(Context& context, const NormProblem& problem, Types<T> types);
 template <class T>

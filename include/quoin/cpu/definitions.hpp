@@ -2,9 +2,9 @@
 #pragma once
 
 #include "quoin/cpu/attention/attention.hpp"
+#include "quoin/cpu/formula/formula.hpp"
 #include "quoin/cpu/gemm/gemm.hpp"
 #include "quoin/cpu/ops/copy.hpp"
-#include "quoin/cpu/ops/elementwise.hpp"
 #include "quoin/cpu/ops/gather.hpp"
 #include "quoin/cpu/ops/norm.hpp"
 #include "quoin/cpu/ops/rotary.hpp"

@@ -34,7 +34,21 @@ class BuiltInLayer : public layers::LayerOn<AnyBackend> {
   /// out = gradient * the activation's derivative at x.
   static void through_activation(const Floats& out, Activation activation, const Floats& x,
                                  const Floats& gradient) {
-    map_into({"backward", MapOperation::slope, activation}, out, x, gradient);
+    const auto slope = [activation](auto at) {
+      if (activation == Activation::relu) return relu(sign(at));
+      const auto bounded = clip(at, -1000, 1000);
+      const auto square = bounded * bounded;
+      if (activation == Activation::gelu)
+        return 0.5 + 0.5 * erf(bounded * 0.7071067811865476) +
+               bounded * 0.3989422804014327 * exp(-0.5 * square);
+      const double rate = activation == Activation::silu ? 1 : 1.5957691216057308;
+      const double cubic = activation == Activation::silu ? 0 : 0.044715;
+      const auto gate = sigmoid(rate * bounded * (1 + cubic * square));
+      return gate + bounded * gate * (1 - gate) * rate * (1 + 3 * cubic * square);
+    };
+    if (activation == Activation::none) return out.copy_from(gradient);
+    fuse_into(
+        out, [&](auto at, auto by) { return slope(at) * by; }, x, gradient);
   }
 };
 

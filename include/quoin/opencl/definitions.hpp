@@ -4,7 +4,7 @@
 #include "quoin/opencl/attention/plan.hpp"
 #include "quoin/opencl/backend.hpp"
 #include "quoin/opencl/gemm/plan.hpp"
-#include "quoin/opencl/ops/elementwise.hpp"
+#include "quoin/opencl/ops/formula.hpp"
 #include "quoin/opencl/ops/gather.hpp"
 #include "quoin/opencl/ops/norm.hpp"
 #include "quoin/opencl/ops/rotary.hpp"

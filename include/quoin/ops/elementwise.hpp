@@ -1,105 +1,186 @@
-// Arithmetic and activations, element by element. Operands broadcast as NumPy's do.
+// Operators and functions, element by element. Operands are tensors, which broadcast as NumPy's do,
+// numbers, or the symbols of fuse.
 #pragma once
 
-#include "quoin/ops/requirements.hpp"
-#include "quoin/problems/elementwise.hpp"
+#include "quoin/ops/fuse.hpp"
 
 namespace quoin {
 namespace detail {
 
-struct Mapping {
-  const char* name;
-  MapOperation operation;
-  Activation activation = Activation::none;
+/// The element types that an operation takes, and the type that it gives.
+enum class Rule { real, real_test, ordered, comparison, arithmetic, size, logic, choice };
+
+template <Rule Own, class T>
+constexpr bool allows() {
+  if constexpr (Own == Rule::real || Own == Rule::real_test) {
+    return real_elements<T>();
+  } else {
+    static_assert(Own != Rule::logic || OneOf<T, bool>, "quoin: & | ^ and ! take bool tensors");
+    constexpr bool is_arithmetic = Own == Rule::arithmetic || Own == Rule::size;
+    static_assert(!is_arithmetic || !OneOf<T, bool>,
+                  "quoin: bool has no arithmetic; convert with as<T>(), or use where");
+    static_assert((Own != Rule::ordered && Own != Rule::comparison) || !Complex<T>,
+                  "quoin: complex numbers cannot be compared");
+    return true;
+  }
+}
+
+template <class Mask, class... X>
+struct Choices {
+  static_assert(OneOf<typename Brought<Mask>::Value, bool>, "quoin: the mask of where is bool");
+  /// Of two numbers, a symbol's formula takes its own type, and a tensor's theirs.
+  static auto of_numbers() {
+    if constexpr ((Number<X> && ...))
+      return First<typename Brought<Mask>::Base, std::common_type_t<X...>>{};
+  }
+  using Value = First<typename Brought<X>::Value..., decltype(of_numbers())>;
+  static constexpr bool agree() {
+    return one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
+  }
 };
 
-QUOIN_PREBUILT Shape common_shape(const char* operation, const Layout& a, const Layout& b) {
-  Shape shape;
-  for (int back = std::max(a.rank(), b.rank()) - 1; back >= 0; --back) {
-    const Index of_a = a.extent_from_end(back);
-    const Index of_b = b.extent_from_end(back);
-    if (of_a != of_b && of_a != 1 && of_b != 1)
-      refuse(operation, a.shape, " and ", b.shape, " do not broadcast");
-    shape.push_back(of_a == 1 ? of_b : of_a);
+template <class... X>
+struct Peers {
+  using Value = First<typename Brought<X>::Value...>;
+  static constexpr bool agree() {
+    return one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
   }
-  return shape;
-}
+};
 
-QUOIN_PREBUILT MapProblem map_problem(const Mapping& how, const View& out, const View& a,
-                                      const View& b) {
-  check_result_shape(how.name, out, common_shape(how.name, a.layout, b.layout));
-  check_output(how.name, out);
-  check_input(how.name, out, "the first operand", a, InPlace::allowed);
-  check_input(how.name, out, "the second operand", b, InPlace::allowed);
-  Loop<3> loop;
-  for (int back = out.layout.rank() - 1; back >= 0; --back) {
-    loop.add(out.layout.extent_from_end(back),
-             {out.layout.stride_from_end(back), a.layout.stride_from_end(back),
-              b.layout.stride_from_end(back)});
-  }
-  return {how.operation, how.activation, out.origin(),
-          a.origin(),    b.origin(),     loop.in_memory_order_of(MapProblem::of_out)};
-}
-
-template <class Out, class Backend, class A, class BackendA, class B, class BackendB>
-QUOIN_NOINLINE void map_into(const Mapping& how, const Tensor<Out, Backend>& out,
-                             const Tensor<A, BackendA>& a, const Tensor<B, BackendB>& b) {
-  if constexpr (real_operands<Out, Backend, Tensor<A, BackendA>, Tensor<B, BackendB>>()) {
-    const MapProblem problem = map_problem(how, view_of(out), view_of(a), view_of(b));
-    submit_call(how.name, out.backend(), problem, Types<Out>{}, view_of(out), view_of(a),
-                view_of(b));
+template <class X, class... Rest>
+Trace& trace_among(const X& x, const Rest&... rest) {
+  if constexpr (Number<X>) {
+    return trace_among(rest...);
+  } else {
+    return *x.trace;
   }
 }
 
-template <class A, class Backend, class B, class BackendB>
-QUOIN_NOINLINE Tensor<Plain<A>, Backend> mapped(const Mapping& how, const Tensor<A, Backend>& a,
-                                                const Tensor<B, BackendB>& b) {
-  auto out = allocate<Plain<A>>(
-      how.name, common_shape(how.name, view_of(a).layout, view_of(b).layout), a.backend());
-  map_into(how, out, a, b);
-  return out;
+template <Rule Own, class Out, class... X>
+QUOIN_NOINLINE auto operate(const char* operation, const char* name, Op op, const Out& out,
+                            const X&... x) {
+  using Group = std::conditional_t<Own == Rule::choice, Choices<X...>, Peers<X...>>;
+  using Value = typename Group::Value;
+  using Result = std::conditional_t<Own == Rule::real_test || Own == Rule::comparison, bool,
+                                    std::conditional_t<Own == Rule::size, RealPart<Value>, Value>>;
+  using SymbolBase = First<typename Brought<X>::Base...>;
+  using Base = First<SymbolBase, typename FirstOf<bool, Value, float>::type>;
+  const auto step = [&](Trace& trace) {
+    const Term terms[3] = {traced<Value, Base>(trace, x)...};
+    return trace_op(trace, op, terms[0], terms[1], terms[2]);
+  };
+  if constexpr (Group::agree() && allows<Own, Value>()) {
+    if constexpr (!std::is_void_v<SymbolBase>) {
+      static_assert((std::is_void_v<typename Brought<X>::Backend> && ...),
+                    "quoin: pass each tensor to fuse as an operand, and do not capture it");
+      return Symbol<Result, Base>{&trace_among(x...), step(trace_among(x...))};
+    } else if constexpr (on_one_backend<X...>()) {
+      Trace trace(operation, name, element_type_of<Base>());
+      return complete<Result, Base>(trace, step(trace), backend_among(x...), out);
+    }
+  }
 }
 
 }  // namespace detail
 
 // Each of these defines `name(operands)` and `name_into(out, operands)`. `out` may be an operand.
 
-#define QUOIN_BINARY_OPERATION(name, ...)                                               \
-  template <class A, class Backend, class B, class BackendB>                            \
-  Tensor<detail::Plain<A>, Backend> name(const Tensor<A, Backend>& a,                   \
-                                         const Tensor<B, BackendB>& b) {                \
-    return detail::mapped({#name, __VA_ARGS__}, a, b);                                  \
-  }                                                                                     \
-  template <class Out, class Backend, class A, class BackendA, class B, class BackendB> \
-  void name##_into(const Tensor<Out, Backend>& out, const Tensor<A, BackendA>& a,       \
-                   const Tensor<B, BackendB>& b) {                                      \
-    detail::map_into({#name "_into", __VA_ARGS__}, out, a, b);                          \
-  }
-
-#define QUOIN_ACTIVATION(name)                                                                  \
-  template <class T, class Backend>                                                             \
-  Tensor<detail::Plain<T>, Backend> name(const Tensor<T, Backend>& x) {                         \
-    return detail::mapped({#name, detail::MapOperation::activate, Activation::name}, x, x);     \
+#define QUOIN_FUNCTION(name, operand_count, rule)                                               \
+  template <class... X>                                                                         \
+  requires(sizeof...(X) == operand_count && detail::Operands<X...>) auto name(const X&... x) {  \
+    return detail::operate<detail::Rule::rule>(#name, #name, detail::Op::name, detail::NoOut{}, \
+                                               x...);                                           \
   }                                                                                             \
-  template <class Out, class Backend, class T, class BackendX>                                  \
-  void name##_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x) {             \
-    detail::map_into({#name "_into", detail::MapOperation::activate, Activation::name}, out, x, \
-                     x);                                                                        \
+  template <class Out, class Backend, class... X>                                               \
+  requires(sizeof...(X) == operand_count && detail::Operands<X...>) void name##_into(           \
+      const Tensor<Out, Backend>& out, const X&... x) {                                         \
+    detail::operate<detail::Rule::rule>(#name "_into", #name, detail::Op::name, out, x...);     \
   }
 
-QUOIN_BINARY_OPERATION(add, detail::MapOperation::add)
-QUOIN_BINARY_OPERATION(subtract, detail::MapOperation::subtract)
-QUOIN_BINARY_OPERATION(multiply, detail::MapOperation::multiply)
-QUOIN_BINARY_OPERATION(divide, detail::MapOperation::divide)
+QUOIN_FUNCTION(add, 2, arithmetic)
+QUOIN_FUNCTION(subtract, 2, arithmetic)
+QUOIN_FUNCTION(multiply, 2, arithmetic)
+QUOIN_FUNCTION(divide, 2, arithmetic)
+QUOIN_FUNCTION(abs, 1, size)
+QUOIN_FUNCTION(maximum, 2, ordered)
+QUOIN_FUNCTION(minimum, 2, ordered)
+QUOIN_FUNCTION(clip, 3, ordered)
+QUOIN_FUNCTION(where, 3, choice)
+QUOIN_FUNCTION(isnan, 1, real_test)
+QUOIN_FUNCTION(isinf, 1, real_test)
+QUOIN_FUNCTION(sign, 1, real)
+QUOIN_FUNCTION(sqrt, 1, real)
+QUOIN_FUNCTION(rsqrt, 1, real)
+QUOIN_FUNCTION(exp, 1, real)
+QUOIN_FUNCTION(expm1, 1, real)
+QUOIN_FUNCTION(log, 1, real)
+QUOIN_FUNCTION(log1p, 1, real)
+QUOIN_FUNCTION(sin, 1, real)
+QUOIN_FUNCTION(cos, 1, real)
+QUOIN_FUNCTION(tanh, 1, real)
+QUOIN_FUNCTION(erf, 1, real)
+QUOIN_FUNCTION(sigmoid, 1, real)
+QUOIN_FUNCTION(floor, 1, real)
+QUOIN_FUNCTION(ceil, 1, real)
+QUOIN_FUNCTION(round, 1, real)
+QUOIN_FUNCTION(pow, 2, real)
+QUOIN_FUNCTION(relu, 1, real)
+QUOIN_FUNCTION(gelu, 1, real)
+QUOIN_FUNCTION(gelu_tanh, 1, real)
+QUOIN_FUNCTION(silu, 1, real)
 /// silu(a) * b
-QUOIN_BINARY_OPERATION(swiglu, detail::MapOperation::gate, Activation::silu)
+QUOIN_FUNCTION(swiglu, 2, real)
 
-QUOIN_ACTIVATION(relu)
-QUOIN_ACTIVATION(gelu)
-QUOIN_ACTIVATION(gelu_tanh)
-QUOIN_ACTIVATION(silu)
+#define QUOIN_OPERATOR(sign, op, rule)                                                \
+  template <class A, class B>                                                         \
+  requires detail::Operands<A, B>                                                     \
+  auto operator sign(const A& a, const B& b) {                                        \
+    return detail::operate<detail::Rule::rule>("operator" #sign, #op, detail::Op::op, \
+                                               detail::NoOut{}, a, b);                \
+  }
 
-#undef QUOIN_BINARY_OPERATION
-#undef QUOIN_ACTIVATION
+/// A tensor is a handle, so an assignment writes its elements even through a temporary view.
+#define QUOIN_ASSIGNING_OPERATOR(sign, op, rule)                                             \
+  QUOIN_OPERATOR(sign, op, rule)                                                             \
+  template <class T, class Backend, class B>                                                 \
+  requires detail::Operands<Tensor<T, Backend>, B>                                           \
+  const Tensor<T, Backend>& operator sign##=(const Tensor<T, Backend>& a, const B& b) {      \
+    detail::operate<detail::Rule::rule>("operator" #sign "=", #op, detail::Op::op, a, a, b); \
+    return a;                                                                                \
+  }                                                                                          \
+  template <class T, class Base, class B>                                                    \
+  Symbol<T, Base>& operator sign##=(Symbol<T, Base>& a, const B& b) {                        \
+    return a = a sign b;                                                                     \
+  }
+
+QUOIN_ASSIGNING_OPERATOR(+, add, arithmetic)
+QUOIN_ASSIGNING_OPERATOR(-, subtract, arithmetic)
+QUOIN_ASSIGNING_OPERATOR(*, multiply, arithmetic)
+QUOIN_ASSIGNING_OPERATOR(/, divide, arithmetic)
+QUOIN_ASSIGNING_OPERATOR(&, minimum, logic)
+QUOIN_ASSIGNING_OPERATOR(|, maximum, logic)
+QUOIN_ASSIGNING_OPERATOR(^, not_equal, logic)
+QUOIN_OPERATOR(<, less, comparison)
+QUOIN_OPERATOR(<=, less_equal, comparison)
+QUOIN_OPERATOR(>, greater, comparison)
+QUOIN_OPERATOR(>=, greater_equal, comparison)
+QUOIN_OPERATOR(==, equal, comparison)
+QUOIN_OPERATOR(!=, not_equal, comparison)
+
+#undef QUOIN_FUNCTION
+#undef QUOIN_OPERATOR
+#undef QUOIN_ASSIGNING_OPERATOR
+
+template <detail::Operands X>
+auto operator-(const X& x) {
+  return detail::operate<detail::Rule::arithmetic>("operator-", "negate", detail::Op::negate,
+                                                   detail::NoOut{}, x);
+}
+
+template <detail::Operands X>
+auto operator!(const X& x) {
+  return detail::operate<detail::Rule::logic>("operator!", "not", detail::Op::logical_not,
+                                              detail::NoOut{}, x);
+}
 
 }  // namespace quoin

@@ -217,6 +217,7 @@ struct Share {
   Index begin;
   Index end;
 
+  explicit Share(Index count) : begin(0), end(count) {}
   QUOIN_NOINLINE Share(Index count, Index parts, Index part, Index unit = 1) {
     const Index units = ceil_div(count, unit);
     const auto edge = [&](Index at) {

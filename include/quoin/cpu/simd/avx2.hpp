@@ -133,6 +133,28 @@ QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwi
   return {
       _mm256_blendv_pd(otherwise.lanes, then.lanes, _mm256_cmp_pd(a.lanes, b.lanes, _CMP_LT_OQ))};
 }
+QUOIN_INLINE Floats if_equal(Floats a, Floats b, Floats then, Floats otherwise) {
+  return {
+      _mm256_blendv_ps(otherwise.lanes, then.lanes, _mm256_cmp_ps(a.lanes, b.lanes, _CMP_EQ_OQ))};
+}
+QUOIN_INLINE Doubles if_equal(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {
+      _mm256_blendv_pd(otherwise.lanes, then.lanes, _mm256_cmp_pd(a.lanes, b.lanes, _CMP_EQ_OQ))};
+}
+QUOIN_INLINE Floats square_root(Floats x) { return {_mm256_sqrt_ps(x.lanes)}; }
+QUOIN_INLINE Doubles square_root(Doubles x) { return {_mm256_sqrt_pd(x.lanes)}; }
+QUOIN_INLINE Floats with_sign(Floats size, Floats sign) {
+  const __m256 rest = _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MAX));
+  return {_mm256_or_ps(_mm256_and_ps(rest, size.lanes), _mm256_andnot_ps(rest, sign.lanes))};
+}
+QUOIN_INLINE Doubles with_sign(Doubles size, Doubles sign) {
+  const __m256d rest = _mm256_castsi256_pd(_mm256_set1_epi64x(INT64_MAX));
+  return {_mm256_or_pd(_mm256_and_pd(rest, size.lanes), _mm256_andnot_pd(rest, sign.lanes))};
+}
+QUOIN_INLINE Floats exponent_of(Floats x) {
+  const __m256i biased = _mm256_srli_epi32(_mm256_castps_si256(x.lanes), 23);
+  return {_mm256_cvtepi32_ps(_mm256_sub_epi32(biased, _mm256_set1_epi32(127)))};
+}
 QUOIN_INLINE Floats nearest_integer(Floats x) {
   return {_mm256_round_ps(x.lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
 }

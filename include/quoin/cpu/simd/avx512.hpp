@@ -116,6 +116,25 @@ QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwi
   return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_LT_OQ), otherwise.lanes,
                                then.lanes)};
 }
+QUOIN_INLINE Floats if_equal(Floats a, Floats b, Floats then, Floats otherwise) {
+  return {_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a.lanes, b.lanes, _CMP_EQ_OQ), otherwise.lanes,
+                               then.lanes)};
+}
+QUOIN_INLINE Doubles if_equal(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_EQ_OQ), otherwise.lanes,
+                               then.lanes)};
+}
+QUOIN_INLINE Floats square_root(Floats x) { return {_mm512_sqrt_ps(x.lanes)}; }
+QUOIN_INLINE Doubles square_root(Doubles x) { return {_mm512_sqrt_pd(x.lanes)}; }
+QUOIN_INLINE Floats with_sign(Floats size, Floats sign) {
+  const __m512 rest = _mm512_castsi512_ps(_mm512_set1_epi32(INT32_MAX));
+  return {_mm512_or_ps(_mm512_and_ps(rest, size.lanes), _mm512_andnot_ps(rest, sign.lanes))};
+}
+QUOIN_INLINE Doubles with_sign(Doubles size, Doubles sign) {
+  const __m512d rest = _mm512_castsi512_pd(_mm512_set1_epi64(INT64_MAX));
+  return {_mm512_or_pd(_mm512_and_pd(rest, size.lanes), _mm512_andnot_pd(rest, sign.lanes))};
+}
+QUOIN_INLINE Floats exponent_of(Floats x) { return {_mm512_getexp_ps(x.lanes)}; }
 QUOIN_INLINE Floats nearest_integer(Floats x) {
   return {_mm512_roundscale_ps(x.lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
 }

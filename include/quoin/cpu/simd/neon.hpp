@@ -71,6 +71,24 @@ QUOIN_INLINE Floats if_less(Floats a, Floats b, Floats then, Floats otherwise) {
 QUOIN_INLINE Doubles if_less(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
   return {vbslq_f64(vcltq_f64(a.lanes, b.lanes), then.lanes, otherwise.lanes)};
 }
+QUOIN_INLINE Floats if_equal(Floats a, Floats b, Floats then, Floats otherwise) {
+  return {vbslq_f32(vceqq_f32(a.lanes, b.lanes), then.lanes, otherwise.lanes)};
+}
+QUOIN_INLINE Doubles if_equal(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return {vbslq_f64(vceqq_f64(a.lanes, b.lanes), then.lanes, otherwise.lanes)};
+}
+QUOIN_INLINE Floats square_root(Floats x) { return {vsqrtq_f32(x.lanes)}; }
+QUOIN_INLINE Doubles square_root(Doubles x) { return {vsqrtq_f64(x.lanes)}; }
+QUOIN_INLINE Floats with_sign(Floats size, Floats sign) {
+  return {vbslq_f32(vdupq_n_u32(INT32_MAX), size.lanes, sign.lanes)};
+}
+QUOIN_INLINE Doubles with_sign(Doubles size, Doubles sign) {
+  return {vbslq_f64(vdupq_n_u64(INT64_MAX), size.lanes, sign.lanes)};
+}
+QUOIN_INLINE Floats exponent_of(Floats x) {
+  return {
+      vcvtq_f32_s32(vsubq_s32(vshrq_n_s32(vreinterpretq_s32_f32(x.lanes), 23), vdupq_n_s32(127)))};
+}
 QUOIN_INLINE Floats nearest_integer(Floats x) { return {vrndnq_f32(x.lanes)}; }
 QUOIN_INLINE Floats power_of_two(Floats exponent) {
   const int32x4_t biased = vaddq_s32(vcvtq_s32_f32(exponent.lanes), vdupq_n_s32(127));

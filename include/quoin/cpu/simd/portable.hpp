@@ -131,6 +131,23 @@ V if_less(V a, V b, V then, V otherwise) {
       [&](int i) { return (a.lanes.at[i] < b.lanes.at[i] ? then : otherwise).lanes.at[i]; })};
 #endif
 }
+template <class V>
+QUOIN_NOINLINE V if_equal(V a, V b, V then, V otherwise) {
+  return {V::Array::from(
+      [&](int i) { return (a.lanes.at[i] == b.lanes.at[i] ? then : otherwise).lanes.at[i]; })};
+}
+template <class V>
+QUOIN_NOINLINE V square_root(V x) {
+  return {V::Array::from([&](int i) { return std::sqrt(x.lanes.at[i]); })};
+}
+template <class V>
+QUOIN_NOINLINE V with_sign(V size, V sign) {
+  return {V::Array::from([&](int i) { return std::copysign(size.lanes.at[i], sign.lanes.at[i]); })};
+}
+/// floor(log2(x)), for a positive and normal x.
+QUOIN_NOINLINE inline Floats exponent_of(Floats x) {
+  return {Floats::Array::from([&](int i) { return std::logb(x.lanes.at[i]); })};
+}
 QUOIN_NOINLINE inline Floats nearest_integer(Floats x) {
   return {Floats::Array::from([&](int i) { return std::nearbyint(x.lanes.at[i]); })};
 }

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x1e08af27684945e0U;
+inline constexpr std::uint64_t revision = 0xb2336f800def7c8eU;
 }

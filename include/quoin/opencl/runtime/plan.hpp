@@ -75,6 +75,9 @@ class Launch {
   void add(const Value& value) {
     push(Argument::value, &value, sizeof value);
   }
+  void add(std::span<const Index> words) {
+    push(Argument::value, words.data(), words.size_bytes());
+  }
   void add(void* handle) { push(Argument::buffer, &handle, sizeof handle); }
   void add(Argument supplied) { push(supplied, bytes_, 0); }
   void add(RealArgument real) {

@@ -78,9 +78,10 @@ class Programs {
     }
     ++builds_;
     cl::Program program = from_source(activity, source, options);
-    if (spec.steps == nullptr && !disk_.is_on()) return program;
+    const bool patches = spec.steps != nullptr && spec.steps->patch_binary != nullptr;
+    if (!patches && !disk_.is_on()) return program;
     std::string binary = binary_of(activity, program);
-    if (spec.steps != nullptr) {
+    if (patches) {
       binary = spec.steps->patch_binary(binary);
       program = from_binary(activity, binary, options);
     }

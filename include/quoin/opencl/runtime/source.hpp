@@ -49,7 +49,7 @@ class KernelSpec;
 /// For a program that a driver cannot be simply asked to build.
 struct BuildSteps {
   std::string (*preamble)(const KernelSpec& spec);
-  std::string (*patch_binary)(std::string binary);
+  std::string (*patch_binary)(std::string binary);  ///< May be null.
 };
 
 /// Names a program by its content, cheaply enough to be made at every call.
@@ -68,6 +68,13 @@ class KernelSpec {
     return *this;
   }
 
+  /// Small integers, which only the preamble knows the meaning of.
+  void set_code(std::string_view bytes) {
+    code_ = bytes;
+    for (const char byte : bytes) digest_ = mixed(digest_, static_cast<std::uint8_t>(byte) + 1U);
+  }
+
+  const std::string& code() const { return code_; }
   std::span<const Define> defines() const { return {defines_, count_}; }
 
   int value_of(Macro macro) const {
@@ -131,6 +138,7 @@ class KernelSpec {
     return message(numbers, bytes, kinds, reals, "\n");
   }
 
+  std::string code_;
   Define defines_[24];
   std::size_t count_ = 0;
   std::uint64_t digest_ = 0;

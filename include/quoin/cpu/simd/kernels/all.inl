@@ -11,6 +11,7 @@
 #include "quoin/cpu/simd/kernels/gemm_thin.inl"
 #include "quoin/cpu/simd/kernels/norm.inl"
 #include "quoin/cpu/simd/kernels/rotary.inl"
-#include "quoin/cpu/simd/kernels/map.inl"
+#include "quoin/cpu/simd/kernels/functions.inl"
+#include "quoin/cpu/simd/kernels/formula.inl"
 #include "quoin/cpu/simd/kernels/rows.inl"
 // clang-format on

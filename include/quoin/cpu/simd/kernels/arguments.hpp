@@ -166,19 +166,14 @@ struct RunningSoftmax {
   R total = 0;
 };
 
-/// The derivative of an activation. Only backward passes use it, so it has no vector form.
-inline double slope_at(double x, Activation activation) {
-  if (activation == Activation::none || is_nan(x)) return activation == Activation::none ? 1 : x;
-  if (activation == Activation::relu || std::abs(x) > 1e3) return x > 0 ? 1 : 0;
-  if (activation == Activation::gelu)
-    return 0.5 * std::erfc(x * -0.7071067811865476) +
-           x * 0.3989422804014327 * std::exp(-0.5 * x * x);
-  const bool is_silu = activation == Activation::silu;
-  const double gate = is_silu ? x : 1.5957691216057308 * (x + 0.044715 * x * x * x);
-  const double gate_slope = is_silu ? 1 : 1.5957691216057308 * (1 + 3 * 0.044715 * x * x);
-  const double sigmoid = 1 / (1 + std::exp(-gate));
-  return sigmoid + x * sigmoid * (1 - sigmoid) * gate_slope;
-}
+/// The blocks of one step of a formula. Any of them may be the same.
+template <class R>
+struct BlockStep {
+  R* to;
+  const R* a;
+  const R* b;
+  const R* c;
+};
 
 /// How many neighbouring norms are summed in one pass.
 inline constexpr Index max_norm_columns = 2048;

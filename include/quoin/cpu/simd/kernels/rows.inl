@@ -148,7 +148,7 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
   }
   for (; i < count; i += width<T>) {
     Vector<T> values = scaled(load(x.from(i), count - i), prescale, factor);
-    if (weight.data != nullptr) values = values * load_or_repeat(weight.from(i), count - i);
+    if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
     store(out.from(i), values, count - i, streams);
   }
 }

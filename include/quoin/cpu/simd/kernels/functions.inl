@@ -1,0 +1,79 @@
+// Elementary functions of floats, over their whole range. docs/arrays.md has their errors.
+
+/// In two steps, so that the exponent may be anywhere from -252 to 254.
+QUOIN_INLINE Floats times_power_of_two(Floats x, Floats exponent) {
+  const Floats half = nearest_integer(exponent * splat(0.5F));
+  return pinned(x * power_of_two(half)) * power_of_two(exponent - half);
+}
+
+/// With x = twos * log(2) + rest, returns exp(rest) - 1.
+QUOIN_INLINE Floats expm1_of_rest(Floats x, Floats& twos) {
+  constexpr float taylor[] = {1.0F / 2,   1.0F / 6,    1.0F / 24,   1.0F / 120,
+                              1.0F / 720, 1.0F / 5040, 1.0F / 40320};
+  twos = nearest_integer(x * splat(1.44269504F));
+  const Floats rest = pinned(multiply_add(twos, splat(2.12194440e-4F),
+                                          pinned(multiply_add(twos, splat(-0.693359375F), x))));
+  return pinned(multiply_add(rest * rest, polynomial(rest, taylor), rest));
+}
+
+/// A NaN stays one.
+QUOIN_INLINE Floats clamped(Floats x, float low, float high) {
+  return if_less(x, splat(low), splat(low), if_less(splat(high), x, splat(high), x));
+}
+
+QUOIN_INLINE Floats exponential(Floats x) {
+  Floats twos;
+  const Floats part = expm1_of_rest(clamped(x, -105, 89), twos);
+  return times_power_of_two(pinned(part + splat(1.0F)), twos);
+}
+
+/// For x up to 80.
+QUOIN_INLINE Floats moderate_expm1(Floats x) {
+  Floats twos;
+  const Floats part = expm1_of_rest(clamped(x, -20, 80), twos);
+  const Floats power = power_of_two(twos);
+  return with_sign(multiply_add(part, power, pinned(power - splat(1.0F))), x);
+}
+
+QUOIN_INLINE Floats hyperbolic_tangent(Floats x) {
+  const Floats grown = moderate_expm1(with_sign(x + x, splat(1.0F)));
+  return with_sign(grown / pinned(grown + splat(2.0F)), x);
+}
+
+/// Unlike the activations' sigmoid, it gives subnormals too.
+QUOIN_INLINE Floats logistic(Floats x) {
+  const Floats decay = exponential(with_sign(x, splat(-1.0F)));
+  return if_less(x, splat(0.0F), decay, splat(1.0F)) / (splat(1.0F) + decay);
+}
+
+/// log(x) + small. With x = 2^twos * (1 + f) and s = f / (2 + f), the series is that of 2 atanh(s).
+QUOIN_INLINE Floats logarithm(Floats x, Floats small) {
+  constexpr float series[] = {2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9};
+  const Floats lift = if_less(x, splat(0x1p-100F), splat(32.0F), splat(0.0F));
+  const Floats normal = pinned(x * power_of_two(lift));
+  Floats twos = exponent_of(normal * splat(0.707106781F)) + splat(1.0F);
+  const Floats f = pinned(times_power_of_two(normal, splat(0.0F) - twos) - splat(1.0F));
+  const Floats s = f / pinned(f + splat(2.0F));
+  twos = twos - lift;
+  const Floats rest = pinned(multiply_add(s, pinned(s * s * polynomial(s * s, series) - f),
+                                          multiply_add(twos, splat(-2.12194440e-4F), small)));
+  const Floats result = multiply_add(twos, splat(0.693359375F), pinned(f + rest));
+  const Floats top = splat(infinite<float>());
+  const Floats unusual = if_equal(x, splat(0.0F), splat(-infinite<float>()), square_root(x));
+  return if_less(splat(0.0F), x, if_less(x, top, result, top), unusual);
+}
+
+/// What adding 1 rounds away is put back by the logarithm's slope.
+QUOIN_INLINE Floats logarithm_of_one_plus(Floats x) {
+  const Floats sum = pinned(x + splat(1.0F));
+  return if_equal(sum, splat(1.0F), x, logarithm(sum, (x - pinned(sum - splat(1.0F))) / sum));
+}
+
+QUOIN_INLINE Floats error_function(Floats x) {
+  constexpr float taylor[] = {1.12837917F,    -0.376126389F,   0.112837917F,   -0.0268661706F,
+                              0.00522397763F, -8.54832702e-4F, 1.20553330e-4F, -1.49256504e-5F,
+                              1.64621144e-6F, -1.63658447e-7F, 1.48071928e-8F};
+  const Floats tail = normal_distribution(with_sign(x, splat(-1.0F)) * splat(1.41421356F));
+  return if_less(x * x, splat(1.0F), x * polynomial(x * x, taylor),
+                 with_sign(multiply_add(tail, splat(-2.0F), splat(1.0F)), x));
+}

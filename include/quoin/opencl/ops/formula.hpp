@@ -1,0 +1,193 @@
+// Plans an element-wise formula, or a reduction of one.
+#pragma once
+
+#include "quoin/opencl/kernels/ops/map.hpp"
+#include "quoin/opencl/kernels/ops/reduce.hpp"
+#include "quoin/opencl/ops/nest.hpp"
+#include "quoin/problems/formula.hpp"
+
+namespace quoin::detail::opencl {
+
+/// kernels/ops/formula.cl explains them, and uses the same numbers.
+enum class OperandAccess : char { contiguous, in_vectors, repeated, strided, scattered };
+
+inline OperandAccess access_of(const Origin& origin, const OperandLoop& visits, int operand,
+                               Index vector) {
+  const Loop<1> own = loop_of(visits, operand);
+  const Index stride = own.innermost().strides[0];
+  const bool is_aligned =
+      Alignment().with(origin.offset).with_strides(own, 0, own.rank() - 1).allows(vector);
+  if (own.rank() == 1 && stride == 1 && is_aligned) return OperandAccess::contiguous;
+  if (own.innermost().extent % vector != 0) return OperandAccess::scattered;
+  return stride == 0                 ? OperandAccess::repeated
+         : stride == 1 && is_aligned ? OperandAccess::in_vectors
+                                     : OperandAccess::strided;
+}
+
+/// The lists of formula.cl, from a spec's code: three bytes for each operand, and four for each
+/// step.
+QUOIN_COLD inline std::string formula_lists(const KernelSpec& spec) {
+#define QUOIN_OP(name) #name,
+  constexpr const char* names[] = { QUOIN_OPS(QUOIN_OP) };
+#undef QUOIN_OP
+  std::size_t at = 0;
+  const auto next = [&] { return int{static_cast<std::uint8_t>(spec.code()[at++])}; };
+  std::string text = "#define INPUTS(EACH)";
+  for (int i = 0; i < spec.value_of("OPERANDS"); ++i) {
+    if (i == spec.value_of("OPERANDS") - spec.value_of("RESULTS"))
+      text += "\n#define OUTPUTS(EACH)";
+    const int bytes[] = {next(), next(), next()};
+    text += message(" EACH(", i, ", ", bytes[0], ", ", bytes[1], ", v", bytes[2], ")");
+  }
+  text += "\n#define NUMBER_VALUES(EACH)";
+  for (int i = 0; i < spec.value_of("NUMBERS"); ++i)
+    text += message(" EACH(", i, ", v", Formula::first_number + i, ")");
+  text += "\n#define STEPS";
+  for (int value = Formula::first_step; at < spec.code().size(); ++value) {
+    const int bytes[] = {next(), next(), next(), next()};
+    text += message(" const Value v", value, " = op_", names[bytes[0]], "(v", bytes[1], ", v",
+                    bytes[2], ", v", bytes[3], ");");
+  }
+  return text + "\n";
+}
+
+inline constexpr BuildSteps formula_steps{formula_lists, nullptr};
+
+/// The visits that a work-item takes at once, out of a run of so many.
+inline Index formula_vector(const FormulaProblem& p, Index run, int operands) {
+  int widest = 2;
+  for (int i = 0; i < operands; ++i) widest = std::max(widest, bytes_of(p.operands[i].type));
+  const Index limit = vector_bytes / widest;
+  return run % limit == 0 ? limit : run % 4 == 0 ? 4 : 1;
+}
+
+/// With its FORMULA_PARAMETERS. `spec` has what only its kernel needs.
+QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, Index groups,
+                                                 const FormulaProblem& p, const OperandLoop& visits,
+                                                 Index vector, const DeviceFacts& facts) {
+  const Formula& formula = p.formula;
+  const bool is_double = facts.uses_double(plan.operation, formula.type);
+  char code[3 * Formula::max_operands + sizeof formula.steps];
+  char* next = code;
+  bool divides = p.fold != Fold::none;
+  for (int i = 0; i < formula.operands(); ++i) {
+    const bool is_input = i < formula.inputs;
+    const OperandAccess access = !is_input && p.fold != Fold::none
+                                     ? OperandAccess::scattered
+                                     : access_of(p.operands[i], visits, i, vector);
+    *next++ = static_cast<char>(p.operands[i].type);
+    *next++ = static_cast<char>(
+        !is_input && access == OperandAccess::repeated ? OperandAccess::strided : access);
+    *next++ = static_cast<char>(is_input ? i : formula.results[i - formula.inputs]);
+    divides = divides || access != OperandAccess::contiguous;
+  }
+  next = std::copy_n(reinterpret_cast<const char*>(formula.steps),
+                     sizeof(Formula::Step) * to_size(formula.step_count), next);
+  // Only a few depths are built, so that a new shape rarely needs a new program.
+  const int depth = !divides ? 1 : visits.rank() <= 4 ? std::max(visits.rank(), 1) : max_rank;
+  spec.add({{"USES_DOUBLE", is_double},
+            {"TYPE", formula.type},
+            {"OPERANDS", formula.operands()},
+            {"RESULTS", formula.outputs},
+            {"NUMBERS", formula.number_count},
+            {"VECTOR", vector},
+            {"DEPTH", depth}});
+  spec.set_code({code, next});
+  spec.steps = &formula_steps;
+
+  Index walk[max_rank + Formula::max_operands * (1 + max_rank) + Formula::max_numbers + 1];
+  Index* word = walk;
+  for (int back = 1; back <= depth; ++back)
+    *word++ = back <= visits.rank() ? visits[visits.rank() - back].extent : 1;
+  for (int i = 0; i < formula.operands(); ++i) {
+    *word++ = p.operands[i].offset;
+    for (int back = 1; back <= depth; ++back)
+      *word++ = back <= visits.rank() ? visits[visits.rank() - back].strides[to_size(i)] : 0;
+  }
+  for (int i = 0; i < formula.number_count; ++i) {
+    *word++ = is_double || !is_real(formula.type) ? formula.numbers[i]
+                                                  : std::bit_cast<std::uint32_t>(static_cast<float>(
+                                                        std::bit_cast<double>(formula.numbers[i])));
+  }
+  *word++ = 0;  // since no array may be empty
+
+  Launch& launch = plan.launch(spec, groups);
+  for (int i = 0; i < formula.operands(); ++i)
+    launch.with(p.operands[(formula.inputs + i) % formula.operands()].memory);
+  return launch.with(std::span<const Index>(walk, word));
+}
+
+/// With few results, the terms are split, and a second launch reduces the partial results.
+QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const DeviceFacts& facts,
+                                         bool may_split) {
+  const bool along = p.walks_along();
+  const int group = facts.usual_group();
+  const Index results = p.kept.size();
+  const Index terms = p.reduced.size();
+  const Index vector = formula_vector(p, along ? terms : results, p.formula.inputs);
+  const Index loads = along ? terms / vector : terms;  // of each slot
+  const Index slots = along ? results : results / vector;
+  const Index visits = loads < 4 ? 1 : 4;
+  // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
+  const Index each = slots > 8 * facts.compute_units ? 16 : visits;
+  const Index widest =
+      along ? group : std::max<Index>(group / std::min<Index>(power_of_two_from(slots), 32), 1);
+  const Index lanes =
+      std::min(power_of_two_from(
+                   std::max(ceil_div(loads, each), along ? std::min<Index>(loads / visits, 8) : 1)),
+               widest);
+  const Index blocks = ceil_div(slots, group / lanes);
+  const Index splits = !may_split ? 1
+                                  : std::clamp<Index>(8 * facts.compute_units / blocks, 1,
+                                                      ceil_div(loads, 16 * lanes));
+
+  FormulaProblem join = p;
+  if (splits > 1) {
+    Formula& second = join.formula;
+    const ElementType wide = format_of(p.formula.type).sums_in;
+    second.inputs = second.outputs;
+    second.step_count = second.number_count = 0;
+    join.reduced = {};
+    OperandLoop::Offsets to_next_split{};
+    for (int i = 0; i < second.outputs; ++i) {
+      const auto out = to_size(p.formula.inputs + i);
+      second.results[i] = static_cast<std::uint8_t>(i);
+      join.operands[second.inputs + i] = p.operands[out];
+      join.operands[i] =
+          p.operands[out] = {plan.temporary(splits * results * bytes_of(wide)), 0, wide};
+      Index stride = 1;
+      for (int axis = p.kept.rank() - 1; axis >= 0; stride *= p.kept[axis--].extent) {
+        join.kept[axis].strides[to_size(second.inputs + i)] = p.kept[axis].strides[out];
+        join.kept[axis].strides[to_size(i)] = p.kept[axis].strides[out] = stride;
+      }
+      to_next_split[to_size(i)] = results;
+    }
+    join.reduced.add(splits, to_next_split);
+    p.divisor = 1;
+  }
+  KernelSpec spec(
+      kernels::reduce, group,
+      {{"FOLD", p.fold}, {"ALONG", along}, {"VISITS", visits}, {"AVERAGES", p.divisor != 1}});
+  add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
+      .with(ReduceArguments{results, terms, lanes, splits},
+            RealArgument{p.divisor, p.formula.type == ElementType::float64});
+  if (splits > 1) add_reduction(plan, join, facts, false);
+}
+
+inline Plan plan_of(const FormulaProblem& p, const DeviceFacts& facts) {
+  Plan plan{p.name};
+  if (p.fold != Fold::none) {
+    add_reduction(plan, p, facts, true);
+    return plan;
+  }
+  const Index size = p.kept.size();
+  const Index vector = formula_vector(p, size, p.formula.operands());
+  const Index visits = vector == 1 ? 4 : 2;
+  KernelSpec spec(kernels::map, facts.usual_group(), {{"VISITS", visits}});
+  add_formula_launch(plan, spec, ceil_div(size / vector, spec.group * visits), p, p.kept, vector,
+                     facts)
+      .with(size);
+  return plan;
+}
+
+}  // namespace quoin::detail::opencl

@@ -1,0 +1,63 @@
+// Views, factories and rearranging copies.
+#include "support/backends.hpp"
+
+using namespace quoin;
+using Ints = std::vector<int>;
+
+TEST_ON_BACKENDS(views_drop_and_add_axes, "[rearrange]") {
+  const auto x = arange<int>(0, 6, 1, backend).reshape({2, 3});
+  CHECK(x.select(1, -1).to_vector() == Ints{2, 5});
+  CHECK(x.unsqueeze(-1).shape() == Shape{2, 3, 1});
+  CHECK(x.unsqueeze(1).squeeze(-2).strides() == x.strides());
+  const auto parts = split(x, {1, 0, 2}, 1);
+  parts[2].copy_from(eye<int>(2, backend));
+  CHECK(x.to_vector() == Ints{0, 1, 0, 3, 0, 1});
+  CHECK_REFUSED(x.select(0, 2), "select", "index 2", "[2, 3]");
+  CHECK_REFUSED(x.squeeze(0), "squeeze", "extent 1");
+  CHECK_REFUSED(split(x, {1, 1}, 1), "add up to 2");
+  CHECK_REFUSED(split(x, {2, 2}, 1), "does not fit");
+}
+
+TEST_ON_BACKENDS(copies_stack_flip_and_cut, "[rearrange]") {
+  const auto x = arange<int>(1, 7, 1, backend).reshape({2, 3});
+  CHECK(stack_along({x.select(0, 1), x.select(0, 0)}, -1).to_vector() == Ints{4, 1, 5, 2, 6, 3});
+  CHECK(triu(x, 1).to_vector() == Ints{0, 2, 3, 0, 0, 6});
+  CHECK(tril(x).to_vector() == Ints{1, 0, 0, 4, 5, 0});
+  CHECK(flip(x, 0).to_vector() == Ints{4, 5, 6, 1, 2, 3});
+  const auto out = zeros<int>({2, 3}, backend);
+  stack_along_into(out, {x.select(0, 1), x.select(0, 1)}, 0);
+  flip_into(out, out, 1);
+  tril_into(out, out, 1);
+  triu_into(out, out);
+  CHECK(out.to_vector() == Ints{6, 5, 0, 0, 5, 4});
+  CHECK_REFUSED(stack_along({x, x.transpose(0, 1)}, 0), "stack_along", "[2, 3] and [3, 2]");
+  CHECK_REFUSED(triu(x.select(0, 0)), "triu", "rank 2");
+}
+
+TEST_ON_BACKENDS(padding_may_be_wider_than_the_tensor, "[rearrange]") {
+  const auto x = tensor<int>({1, 3}, {1, 2, 3}, backend);
+  const auto padded = [&](PadMode mode) {
+    return pad(x, {.before = {1, 4}, .after = {0, 1}, .mode = mode, .value = 9})
+        .select(0, 0)
+        .to_vector();
+  };
+  CHECK(padded(PadMode::constant) == Ints(8, 9));
+  CHECK(padded(PadMode::edge) == Ints{1, 1, 1, 1, 1, 2, 3, 3});
+  CHECK(padded(PadMode::reflect) == Ints{1, 2, 3, 2, 1, 2, 3, 2});
+  CHECK(padded(PadMode::wrap) == Ints{3, 1, 2, 3, 1, 2, 3, 1});
+  CHECK(pad(x.slice(1, 0, 0), {.before = {1, 1}, .value = 7}).to_vector() == Ints{7, 7});
+  CHECK_REFUSED(pad(x, {.before = {1}}), "one for each axis");
+  CHECK_REFUSED(pad(x, {.after = {0, -1}}), "[0, -1]");
+  CHECK_REFUSED(pad(x.slice(1, 0, 0), {.after = {0, 1}, .mode = PadMode::edge}), "no element");
+}
+
+TEST_CASE("ranges and normal values", "[host]") {
+  CHECK(arange<float>(1, -0.1, -0.5).to_vector() == std::vector<float>{1, 0.5, 0});
+  CHECK(arange<int>(3, 1).size() == 0);
+  CHECK_REFUSED(arange<int>(0, 1, 0), "arange", "steps of 0");
+  // Each within four standard errors.
+  const auto x = normal<double>({40000}, 3, 2, 1);
+  CHECK(std::abs(mean(x).item() - 3) < 0.04);
+  CHECK(std::abs(variance(x).item() - 4) < 0.12);
+  CHECK(std::abs(mean((abs(x - 3) < 2).as<double>()).item() - 0.6827) < 0.01);
+}
