@@ -23,9 +23,22 @@ void whole_norm(const Plan& plan, const quoin::Cpu& backend, int threads, std::i
   hold(plan, {name, "GB/s", 4e-9 * static_cast<double>(count), 0x1p-21}, contestants);
 }
 
+void tiny_calls(const Plan& plan) {
+  const auto x = quoin::full<float>({4, 4}, 1);
+  auto out = x.clone();
+  const auto contest = [&](const std::string& name, const std::function<void()>& run) {
+    if (plan.includes(name))
+      hold(plan, {name, "calls/us", 1e-6, 0},
+           {{"quoin", run, [] {}, [&] { return std::abs(out(3, 3) - 2); }}});
+  };
+  contest("cpu/1/tiny/add", [&] { add_into(out, x, x); });
+  contest("cpu/1/tiny/operator", [&] { out = x + 1; });
+}
+
 }  // namespace
 
 void cpu_memory(const Plan& plan) {
+  tiny_calls(plan);
   constexpr std::int64_t bytes = std::int64_t{512} << 20;
   for (const int threads : thread_counts()) {
     const quoin::Cpu backend{{.threads = threads}};

@@ -58,6 +58,12 @@ void tiny_calls(const Plan& plan) {
   contest(
       "gemm", [&] { gemm_into(out, x, x); }, [&] { return first_of(out, 4); });
   contest(
+      "add", [&] { add_into(out, x, x); }, [&] { return first_of(out, 2); });
+  const auto row = x.select(0, 0);
+  auto result = out;
+  contest(
+      "operator", [&] { result = x * row; }, [&] { return first_of(result, 1); });
+  contest(
       "l2norm", [&] { l2norm_into(norm, x); }, [&] { return first_of(norm, 4); });
   contest(
       "l2_normalize", [&] { l2_normalize_into(out, x); }, [&] { return first_of(out, 0.5); });

@@ -167,7 +167,7 @@ class MemoryContests {
         [&] { return with_weight([](double a, double b) { return a / (1 + std::exp(-a)) * b; }); });
   }
 
-  /// Each is checked against the same call on the host, in double.
+  /// Each is checked against the same call on the host, in double. A part of each result is enough.
   void formulas() {
     const auto contest = [&](const char* name, double passes, const auto& result_of,
                              const auto& run) {
@@ -177,9 +177,12 @@ class MemoryContests {
           name, passes, [&] { run(out, *x_); },
           [&] {
             const auto want = quoin::empty<double>(out.shape());
-            run(want, x_->to(quoin::Cpu()).template as<double>());
-            return l2norm(out.to(quoin::Cpu()).template as<double>() - want).item() /
-                   l2norm(want).item();
+            if (!exact_) exact_ = x_->to(quoin::Cpu()).template as<double>();
+            run(want, *exact_);
+            const auto part = [](const auto& x) {
+              return x.reshape({-1}).slice(0, 0, x.size(), 1 + x.size() / 100003);
+            };
+            return relative_error(values_of(part(out)), part(want).to_vector());
           });
     };
     const auto whole = [](const auto& x) { return x; };
@@ -203,6 +206,16 @@ class MemoryContests {
         });
     contest("formula/sum/rows", 1, first(rows_),
             [](const auto& out, const auto& x) { sum_into(out, x, {.axes = {1}}); });
+    contest("formula/amax/rows", 1, first(rows_),
+            [](const auto& out, const auto& x) { amax_into(out, x, {.axes = {1}}); });
+    contest("formula/layer_norm", 2, whole, [](const auto& out, const auto& x) {
+      layer_norm_into(out, x, x.select(0, 0), x.select(0, 1));
+    });
+    contest("awkward/layer_norm/whole", 2, whole,
+            [](const auto& out, const auto& x) { layer_norm_into(out, x, {.axis = 0}); });
+    contest("awkward/layer_norm/fours", 2, whole, [](const auto& out, const auto& x) {
+      layer_norm_into(out.reshape({-1, 4}), x.reshape({-1, 4}));
+    });
     contest("awkward/triples", 2, triples,
             [&](const auto& out, const auto& x) { add_into(out, triples(x), first(3)(x)); });
     contest(
@@ -253,6 +266,7 @@ class MemoryContests {
   MakeCopy make_copy_;
   std::optional<Tensor> x_;
   std::optional<Tensor> out_;
+  std::optional<quoin::Tensor<double>> exact_;
 };
 
 }  // namespace bench

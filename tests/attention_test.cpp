@@ -29,6 +29,14 @@ TEST_ON_BACKENDS(attention_takes_masks_caps_and_offsets, "[attention]") {
   check_attention<float>(backend, {1, 1, 1, 9, 5, 0, 8});
 }
 
+TEST_ON_BACKENDS(attention_sees_only_its_window, "[attention]") {
+  for (const int64_t queries : {2, 200}) check_window<float>(backend, queries, 16);
+  const auto x = zeros<float>({1, 1, 2, 4}, backend);
+  CHECK_REFUSED(attention(x, x, x, {.window = 2}), "causal is false");
+  CHECK_REFUSED(attention(x, x, x, {.causal = true, .window = -1}), "window -1");
+  CHECK(amin(attention(x, x, x + 1, {.causal = true, .window = INT64_MAX})).item() == 1);
+}
+
 TEST_ON_BACKENDS(attention_reads_a_cache_through_views, "[attention]") {
   const auto cache = full<bfloat16>({1, 300, 4, 64}, NAN, backend).transpose(1, 2);
   testing::fill_uniform(cache.slice(2, 0, 200), -1, 1, 1);

@@ -7,6 +7,7 @@
 #include "support/attention_case.hpp"
 #include "support/gemm_case.hpp"
 #include "support/opencl_variant.hpp"
+#include "support/window_case.hpp"
 
 using namespace quoin;
 using namespace test;
@@ -38,6 +39,31 @@ bool check_setting(const OpenCL& gpu, const std::string& setting, int64_t splits
 }
 
 template <class T>
+void check_unfolding(const cl_detail::GemmChoice& choice, Precision precision) {
+  const OpenCL gpu = fresh_opencl();
+  cl_detail::Context& context = cl_detail::context_of(gpu);
+  const cl_detail::GemmCase as_product{
+      3 * 11 * 19, 136,   6 * 40, 1,   detail::element_type_of<T>(), precision, true, true, true,
+      true,        false, false,  true};
+  if (!choice.kernel->can_run(choice.row, as_product, context.facts())) return;
+  CAPTURE(choice.name());
+  const auto x = testing::small_integers<T>({3, 40, 21, 19}, 1);
+  const auto weight = testing::small_integers<T>({136, 40, 2, 3}, 2);
+  const Slide slide{{2, 3}, {2, 1}, {1, 2, 0, 2}, {1, 2}};
+  static const Expected want =
+      reference_conv(values_of(x), values_of(weight), {}, slide, false, rounding_of<T>());
+  auto& selector = context.state<cl_detail::GemmSelector>();
+  for (const int64_t splits : {1, 2}) {
+    selector = selector.frozen({choice.name(), splits});
+    CHECK_MATCH(
+        mismatch(values_of(conv(x.to(gpu), weight.to(gpu),
+                                {slide.stride, slide.padding, slide.dilation, 1, {}, precision})),
+                 want));
+    CHECK(selector.choose(as_product, context.facts()).name() == choice.name());
+  }
+}
+
+template <class T>
 void check_every_setting(const OpenCL& gpu, Precision precision = Precision::full) {
   const cl_detail::GemmCase any{1,         512,  512, 1, detail::element_type_of<T>(),
                                 precision, true, true};
@@ -45,6 +71,7 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
        rank_choices(any, cl_detail::context_of(gpu).facts())) {
     if (choice.splits > 1 || (precision != Precision::full && choice.kernel->is_portable()))
       continue;
+    check_unfolding<T>(choice, precision);
     const int64_t m = choice.kernel == &cl_detail::thin::kernel ? choice.row.tile.m + 1 : 264;
     test::GemmCase fused{
         {2, 3, m - 1, 333},
@@ -191,6 +218,7 @@ TEST_CASE("attention is right on each path that the device has", "[attention-pat
     for (const int64_t depth : {64, 128}) {
       check_hidden_keys<half>(backend, 150, depth);
       check_hidden_keys<bfloat16>(backend, 150, depth);
+      check_window<half>(backend, 300, depth);
       check_many_keys<half>(backend, 5, depth);
     }
     for (const auto& [name, reason] : cl_detail::context_of(backend).facts().unusable)

@@ -113,7 +113,7 @@ TEST_CASE("a tensor map's strides are in the driver's unit", "[launches]") {
 }
 
 TEST_CASE("a launch can be printed, and its program is named by its content", "[launches]") {
-  RowProblem problem{RowOperation::softmax, {}, {}, {}, {}, {4096, {1, 1, 0}}};
+  RowProblem problem{RowOperation::softmax, {}, {}, {}, {}, {}, {4096, {1, 1, 0}}};
   problem.rows.add(7, {4096, 4096});
   const auto launch_on = [&](Index group) {
     return plan_of(problem, {.max_group = group}).launches.at(0);

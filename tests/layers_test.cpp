@@ -108,18 +108,74 @@ const std::vector<Example> examples = {
      [](const Host& x, const Host& /*w*/) {
        return attention(x[0], x[2], x[1], {.causal = true});
      }},
+    {"layer_normalization",
+     {"epsilon=0.1"},
+     {usual},
+     true,
+     [](const Host& x, const Host& w) {
+       const ReduceOptions rows{{3}, true};
+       return (x[0] - mean(x[0], rows)) / sqrt(variance(x[0], {{3}, true}) + 0.1) * w[0] + w[1];
+     }},
+    {"conv2d",
+     {"filters=3", "kernel_size=2,3", "stride=1,2", "padding=2,0", "dilation=2,1",
+      "activation=swish"},
+     {usual},
+     true,
+     [](const Host& x, const Host& w) {
+       return silu(conv(x[0], w[0].permute({3, 2, 0, 1}), w[1],
+                        {.stride = {1, 2}, .padding = {2, 0}, .dilation = {2, 1}}));
+     }},
+    {"pooling2d",
+     {"pool_size=2,3", "stride=1,2", "padding=1"},
+     {usual},
+     true,
+     [](const Host& x, const Host& /*w*/) {
+       return max_pool(x[0], {.window = {2, 3}, .stride = {1, 2}, .padding = {1}});
+     }},
+    {"pooling2d",
+     {"pooling=average", "pool_size=3", "padding=1"},
+     {usual},
+     true,
+     [](const Host& x, const Host& /*w*/) {
+       return average_pool(x[0], {.window = {3}, .padding = {1}});
+     }},
+    {"mse",
+     {},
+     {usual, usual},
+     true,
+     [](const Host& x, const Host& /*w*/) {
+       return mean(pow(x[0] - x[1], 2), {{1, 2, 3}, true});
+     }},
+    {"cross_entropy",
+     {},
+     {usual, {2, 2, 3, 1}},
+     true,
+     [](const Host& x, const Host& /*w*/) {
+       return sum(where(arange<float>(0, 8, 1) == x[1], -log(softmax(x[0])), 0),
+                  {{1, 2, 3}, true}) /
+              6;
+     }},
 };
 
 const testing::Tolerance float_rounding{.absolute = 1e-5, .relative = 1e-5};
 
 AnyTensors any(const Host& tensors) { return {tensors.begin(), tensors.end()}; }
 
+bool is_label(const Example& example, std::size_t input) {
+  return example.type == "embedding" || (example.type == "cross_entropy" && input == 1);
+}
+
 Host inputs_of(const Example& example, std::int64_t batch) {
   Host inputs;
   for (Shape shape : example.inputs) {
     shape[0] = batch;
-    inputs.push_back(example.type == "embedding" ? uniform<int>(shape, 0, 9, 1).as<float>()
-                                                 : uniform<float>(shape, -1, 1, inputs.size()));
+    inputs.push_back(uniform<float>(shape, -1, 1, inputs.size()));
+    if (is_label(example, inputs.size() - 1))
+      inputs.back() = uniform<int>(shape, 0, 8, 1).as<float>();
+    // Far enough apart that no finite difference changes which is the largest.
+    if (example.type == "pooling2d")
+      inputs.back() =
+          sort(inputs.back().reshape({batch, 2, -1})).indices.as<float>().reshape(shape) / 16;
   }
   return inputs;
 }
@@ -194,7 +250,7 @@ TEST_CASE("every layer has the same semantics on each engine", "[layers]") {
       CHECK(layer->type() == example.type);
       CHECK(layer->name() == "Mine");
       CHECK(layer->input_layers() == std::vector<std::string>{"a", "b"});
-      CHECK_FALSE(layer->needs_label());
+      CHECK(layer->needs_label() == (example.type == "mse" || example.type == "cross_entropy"));
       CHECK(layer->supports_backward() == example.has_backward);
       CHECK_REFUSED(layer->forward(any(inputs_of(example, 2))), example.type, "before finalize");
       CHECK_FAILS(NotSupported, layer->finalize({{2, 3}}), "[2, 3]");
@@ -231,7 +287,7 @@ TEST_CASE("backward passes agree with finite differences", "[layers]") {
       load_weights(*layer);
       const Host inputs = inputs_of(example, 2);
       const Gradients gradients = layer->backward(any(inputs), {direction});
-      for (std::size_t i = 0; i < inputs.size(); ++i)
+      for (std::size_t i = 0; i < inputs.size() && !is_label(example, i); ++i)
         check_gradient(*layer, inputs, direction, inputs[i], gradients.inputs.at(i));
       for (std::size_t i = 0; i < layer->weights().size(); ++i)
         check_gradient(*layer, inputs, direction, layer->weights()[i], gradients.weights.at(i));
@@ -324,4 +380,40 @@ TEST_CASE("an update through to() reaches the weight, on either engine and from 
       CHECK(layer->weights()[0].to(Cpu()).to_vector() == std::vector<float>{3, 3});
     }
   }
+}
+
+TEST_CASE("a program keeps its own type of a name that quoin has since taken", "[.][own-names]") {
+  registry<Cpu>().add<Scaling<Cpu>>("mse");
+  CHECK(create_layer("mse", {"scale=2"})->finalize({usual}).outputs[0].shape == usual);
+  CHECK_REFUSED(registry<Cpu>().add<Scaling<Cpu>>("mse"), "registered already");
+  CHECK_REFUSED(create_layer("mse", {"scale=2"}, "opencl"), "no property scale");
+}
+
+TEST_CASE("a label that is no class is refused", "[layers]") {
+  const auto loss = create_layer("cross_entropy", {"input_shape=3,1"});
+  loss->finalize();
+  for (const float label : {3.0F, -1.0F, 0.5F, NAN})
+    CHECK_REFUSED(loss->forward({zeros<float>({1, 1, 1, 3}), full<float>({1, 1, 1, 1}, label)}),
+                  "out of range");
+}
+
+// The figures are PyTorch's, after two steps.
+TEST_CASE("optimizers take PyTorch's steps", "[layers]") {
+  for (const char* engine : {"cpu", "opencl"}) {
+    const auto after_two_steps = [&](auto optimizer) {
+      const auto weight = tensor<float>({3}, {1, -2, 0}, AnyBackend(engine));
+      optimizer.step({weight}, {tensor<float>({3}, {0.5, 1, 0})});
+      CHECK_REFUSED(optimizer.step({weight}, {zeros<float>({4})}), "its gradient is [4]");
+      CHECK_REFUSED(optimizer.step({weight, weight}, {weight, weight}), "first step had 1");
+      optimizer.step({weight}, {tensor<float>({3}, {-1, 3, 2})});
+      return weight;
+    };
+    CHECK_PASSES(
+        compare(after_two_steps(Sgd({.learning_rate = 0.1, .momentum = 0.9, .weight_decay = 0.1})),
+                tensor<float>({3}, {0.9766, -2.4312, -0.2}), {.ulps = 4}));
+    CHECK_PASSES(compare(after_two_steps(AdamW({.learning_rate = 0.1})),
+                         tensor<float>({3}, {0.934711354, -2.18768011, -0.0744136818}),
+                         {.ulps = 4}));
+  }
+  CHECK_REFUSED(AdamW({.beta2 = 1}).step({}, {}), "beta2 is 1");
 }

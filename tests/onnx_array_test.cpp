@@ -1,6 +1,5 @@
-// Runs ONNX's node tests of the array operations that quoin has.
+// Runs ONNX's node tests of the array operations.
 #include <optional>
-#include <set>
 
 #include "support/backends.hpp"
 #include "support/onnx_case.hpp"
@@ -38,6 +37,21 @@ std::optional<Values> result_of(const OnnxFolder<Backend>& test) {
     OPERATION(Min, minimum(in(0), in(1)));
     OPERATION(Clip, clip(in(0), in(1), in(2)));
     OPERATION(Where, where(test.template input<bool>(0), in(1), in(2)));
+    OPERATION(CumSum, cumsum(in(0), {test.template input<int>(1).item()}));
+    OPERATION(GatherElements,
+              take_along_axis(in(0), test.template input<int64_t>(1), {test.integer("axis", 0)}));
+    OPERATION(ScatterElements, [&] {
+      auto out = in(0);
+      scatter_into(out, test.template input<int64_t>(1), in(2),
+                   {test.integer("axis", 0), test.text("reduction", "none") == "add"});
+      return out;
+    }());
+    OPERATION(TopK, [&] {
+      const auto best =
+          top_k(in(0), integers(1)[0], {test.integer("axis", -1), test.integer("largest", 1) != 0});
+      CHECK_MATCH(mismatch(values_of(best.indices), test.expected(1)));
+      return best.values;
+    }());
     const int64_t diagonal = test.operation() == "Trilu" && test.has_input(1) ? integers(1)[0] : 0;
     OPERATION(Trilu, test.integer("upper", 1) != 0 ? triu(in(0), diagonal) : tril(in(0), diagonal));
     OPERATION(Pad, [&] {
@@ -69,6 +83,21 @@ std::optional<Values> result_of(const OnnxFolder<Backend>& test) {
     OPERATION(Round, round(in(0)));
     OPERATION(Pow, pow(in(0), in(1)));
     OPERATION(LogSoftmax, log_softmax(in(0), {.axis = test.integer("axis", -1)}));
+    OPERATION(ArgMin, argmin(in(0), {test.integer("axis", 0), test.integer("keepdims", 1) != 0}));
+    const double epsilon = test.number("epsilon", 1e-5);
+    OPERATION(LayerNormalization,
+              layer_norm(in(0), in(1), in(2), {test.integer("axis", -1), epsilon}));
+    OPERATION(GroupNormalization,
+              group_norm(in(0), test.integer("num_groups", 1), in(1), in(2), {epsilon}));
+    const Shape window = test.list("kernel_shape", 1), stride = test.list("strides", 1),
+                padding = test.list("pads", 0), dilation = test.list("dilations", 1);
+    const ConvOptions sliding{stride, padding, dilation, test.integer("group", 1)};
+    const bool rounds_up = test.integer("ceil_mode", 0) != 0;
+    OPERATION(Conv,
+              test.has_input(2) ? conv(in(0), in(1), in(2), sliding) : conv(in(0), in(1), sliding));
+    OPERATION(MaxPool, max_pool(in(0), {window, stride, padding, dilation, rounds_up}));
+    OPERATION(AveragePool, average_pool(in(0), {window, stride, padding, dilation, rounds_up,
+                                                test.integer("count_include_pad", 0) != 0}));
     const auto over = [&] {
       return ReduceOptions{test.has_input(1) ? Shape(integers(1)) : Shape(),
                            test.integer("keepdims", 1) != 0};
@@ -85,7 +114,6 @@ std::optional<Values> result_of(const OnnxFolder<Backend>& test) {
 }
 
 TEST_ON_BACKENDS(onnx_array_cases_pass, "[.][onnx-array]") {
-  std::set<std::string> lacking;
   for (const auto& folder : OnnxFolder<Backend>::all()) {
     INFO(folder);
     const OnnxFolder test(folder, backend);
@@ -96,13 +124,9 @@ TEST_ON_BACKENDS(onnx_array_cases_pass, "[.][onnx-array]") {
                                       : type == "half"   ? result_of<half>(test)
                                       : type == "double" ? result_of<double>(test)
                                                          : result_of<float>(test);
-    if (got) CHECK_MATCH(mismatch(*got, test.expected()));
-    if (!got) lacking.insert(test.operation());
+    REQUIRE(got.has_value());
+    CHECK_MATCH(mismatch(*got, test.expected()));
   }
-  CHECK(lacking == std::set<std::string>{"ArgMin", "AveragePool", "Conv", "CumSum",
-                                         "GatherElements", "GroupNormalization",
-                                         "LayerNormalization", "MaxPool", "ScatterElements",
-                                         "TopK"});
 }
 
 }  // namespace onnx_array

@@ -4,8 +4,10 @@
 #include <iostream>
 #include <quoin/io.hpp>
 #include <quoin/opencl.hpp>
+#include <quoin/safetensors.hpp>
+#include <set>
+#include <sstream>
 
-#include "checkpoint.hpp"
 #include "config.hpp"
 
 #if __has_include(<unistd.h>)
@@ -85,17 +87,23 @@ void generate(const Options& options) {
   std::vector<int64_t> ids = parse_ids(list.str() == "-" ? std::cin : list, config.vocabulary);
 
   const quoin::AnyBackend backend(options.at("--backend"));
-  const Checkpoint checkpoint(folder);
+  const quoin::SafeTensors checkpoint(folder);
   // As in transformers: tied weights may be stored under either name, and two that are stored are
   // both used.
   const std::string embeddings = "model.embed_tokens.weight";
-  const bool head_stands_in =
-      config.ties_embeddings && !checkpoint.has(embeddings) && checkpoint.has("lm_head.weight");
-  if (checkpoint.has(embeddings) && checkpoint.has("lm_head.weight"))
+  const bool head_stands_in = config.ties_embeddings && !checkpoint.contains(embeddings) &&
+                              checkpoint.contains("lm_head.weight");
+  if (checkpoint.contains(embeddings) && checkpoint.contains("lm_head.weight"))
     config.ties_embeddings = false;
   const auto load = [&](const std::string& name, const Shape& shape) {
-    return checkpoint.load<T>(head_stands_in && name == embeddings ? "lm_head.weight" : name, shape,
-                              backend);
+    const std::string stored = head_stands_in && name == embeddings ? "lm_head.weight" : name;
+    if (checkpoint.shape(stored) != shape) {
+      std::ostringstream cause;
+      cause << stored << " is " << checkpoint.shape(stored) << ", but config.json makes it "
+            << shape;
+      throw ModelError(folder, cause.str());
+    }
+    return checkpoint.load<T>(stored, backend);
   };
   Model<T> model(config, load, std::ssize(ids) + count, backend);
   for (int64_t i = 0; i < count; ++i) {

@@ -84,7 +84,6 @@ class Model {
   void forget() { length_ = 0; }
 
  private:
-  using Mask = quoin::Tensor<bool, Backend>;
   using Weights = quoin::PackedMatrix<T, Backend>;
 
   struct Layer {
@@ -109,31 +108,15 @@ class Model {
   /// Gives [token, width]. Each step adds its result to x.
   Tensor transform(std::span<const int64_t> ids) {
     Tensor x = gather(embeddings_, quoin::tensor<int64_t>({ids.size()}, ids, backend_));
-    const Mask in_window = window_mask(x.shape()[0]);
     for (const Layer& layer : layers_) {
-      gemm_into(x, attend(layer, normalized(x, layer.attention_norm), in_window), layer.from_heads,
-                x);
+      gemm_into(x, attend(layer, normalized(x, layer.attention_norm)), layer.from_heads, x);
       gemm_into(x, expand(layer, normalized(x, layer.feed_forward_norm)), layer.from_hidden, x);
     }
     length_ += x.shape()[0];
     return x;
   }
 
-  int64_t first_seen(int64_t token) const {
-    return config_.window == 0 ? 0 : std::max<int64_t>(token + 1 - config_.window, 0);
-  }
-
-  /// Which keys each of `count` new tokens has in its window; empty if all have the same first key.
-  Mask window_mask(int64_t count) const {
-    const int64_t first = first_seen(length_);
-    if (first_seen(length_ + count - 1) == first) return {};
-    const auto mask = quoin::full<bool>({count, length_ + count - first}, true);
-    for (int64_t i = 0; i < count; ++i)
-      std::fill_n(&mask(i, 0), first_seen(length_ + i) - first, false);
-    return mask.to(backend_);
-  }
-
-  Tensor attend(const Layer& layer, const Tensor& x, const Mask& in_window) const {
+  Tensor attend(const Layer& layer, const Tensor& x) const {
     const int64_t count = x.shape()[0];
     const int64_t heads = config_.heads;
     const int64_t shared = config_.shared_heads;
@@ -149,17 +132,15 @@ class Model {
     rotary_embedding_into(
         queries_and_keys, queries_and_keys,
         {.offset = length_, .base = config_.rope_base, .scaling = config_.rope_scaling});
-    const Tensor known = layer.cache.slice(1, first_seen(length_), length_ + count);
+    const Tensor known = layer.cache.slice(1, 0, length_ + count);
     layer.cache.slice(1, length_, length_ + count)
         .copy_from(projected.slice(0, heads, heads + 2 * shared));
 
     Tensor result = quoin::empty<T>({count, heads * config_.head_size}, backend_);
-    const auto attend_with = [&](const auto&... mask) {
-      attention_into(batch_of_one(by_head(result)), batch_of_one(projected.slice(0, 0, heads)),
-                     batch_of_one(known.slice(0, 0, shared)),
-                     batch_of_one(known.slice(0, shared, 2 * shared)), mask..., {.causal = true});
-    };
-    in_window.size() == 0 ? attend_with() : attend_with(in_window);
+    attention_into(batch_of_one(by_head(result)), batch_of_one(projected.slice(0, 0, heads)),
+                   batch_of_one(known.slice(0, 0, shared)),
+                   batch_of_one(known.slice(0, shared, 2 * shared)),
+                   {.causal = true, .window = config_.window});
     return result;
   }
 

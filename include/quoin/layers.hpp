@@ -3,6 +3,7 @@
 
 #include "quoin/core/hide_macros.inl"
 
+#include "quoin/layers/optimizers.hpp"
 #include "quoin/layers/registry.hpp"
 
 #include "quoin/core/restore_macros.inl"

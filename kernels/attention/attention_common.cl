@@ -1,8 +1,8 @@
 // What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
 // the largest score so far, the total of exp(score - largest), and the values weighted likewise.
 //
-// Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap; and
-// IS_LONG, if there are so many keys that plain sums would drift.
+// Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap;
+// HAS_WINDOW; and IS_LONG, if there are so many keys that plain sums would drift.
 #include "runtime/formats.cl"
 
 #define BOOLEAN_MASK 1
@@ -26,6 +26,7 @@ SHARED typedef struct {
   long depth;
   long value_depth;
   long query_offset;
+  long window_offset;
   long splits;
   long split_keys;
   Strides out;
@@ -35,9 +36,10 @@ SHARED typedef struct {
   Strides mask;
 } AttentionArguments;
 
+// A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
 #define ATTENTION_PARAMETERS                                                              \
   global uchar *out, global const uchar *q, global const uchar *k, global const uchar *v, \
-      global const uchar *mask, global real *partials, const AttentionArguments p,        \
+      global const uchar *mask, global real *partials, const AttentionArguments given,    \
       const real scale, const real softcap
 
 // Where one head starts in each operand, in elements.
@@ -65,6 +67,22 @@ INLINE Head head_of(const AttentionArguments* p, long batch) {
 
 INLINE long visible_keys(const AttentionArguments* p, const long query) {
   return clamp(query + p->query_offset + 1, 0L, p->keys);
+}
+
+INLINE long first_key(const AttentionArguments* p, const long query) {
+  return HAS_WINDOW ? clamp(query + p->window_offset + 1, 0L, p->keys) : 0;
+}
+
+// Numbers the keys from the first that this query sees, so that no earlier one is read.
+INLINE void skip_keys(AttentionArguments* p, Head* head, const long query) {
+  if (!HAS_WINDOW) return;
+  const long skipped = first_key(p, query);
+  p->keys -= skipped;
+  p->query_offset -= skipped;
+  p->window_offset -= skipped;
+  head->k += skipped * p->k.row;
+  head->v += skipped * p->v.row;
+  head->mask += skipped * p->mask.column;
 }
 
 INLINE bool is_masked(global const uchar* mask, const long place) {

@@ -4,6 +4,7 @@
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
 // if each member of the batch has offsets and scalars of its own.
 #include "gemm/gemm_member.cl"
+#include "gemm/gemm_unfold.cl"
 #include "ops/activation.cl"
 
 // `a` and `b` are both described with their axis of the result first and k second.
@@ -44,11 +45,13 @@ SHARED typedef struct {
   MatrixArguments c;
   BlockStrides a_blocks;
   BlockStrides b_blocks;
+  UnfoldArguments unfolding;
 } ProductArguments;
 
-#define GEMM_PARAMETERS                                                                   \
-  global uchar *out, global const uchar *a, global const uchar *b, global const uchar *c, \
-      global const MemberArguments *members, ProductArguments p, real alpha, real beta,   \
+// A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
+#define GEMM_PARAMETERS                                                                           \
+  global uchar *out, global const uchar *a, global const uchar *b, global const uchar *c,         \
+      global const MemberArguments *members, const ProductArguments given, real alpha, real beta, \
       global const long *flag, const long serial
 
 // Cutting floats into pieces sets `flag` to `serial` if one cannot be. Two products are queued, and

@@ -3,6 +3,7 @@
 #include "gemm/gemm_common.cl"
 
 KERNEL void gemm_join(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   if (STANDS_DOWN) return;
   long rest = get_global_id(0);
   const long first = rest * OUT_VECTOR;

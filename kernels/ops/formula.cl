@@ -1,10 +1,11 @@
-// A formula, for map.cl and reduce.cl. A work-item takes VECTOR visits of a nest of loops at a
-// time.
+// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
+// at a time.
 //
 // Defined by the host: TYPE, which is real or an integer; DEPTH; the counts OPERANDS, NUMBERS and
 // RESULTS; and the lists INPUTS(EACH) and OUTPUTS(EACH) of EACH(operand, type, access, value),
 // NUMBER_VALUES(EACH) of EACH(index, value), and STEPS, which declares a value for each step.
 #include "ops/activation.cl"
+#include "ops/values.cl"
 
 // How an operand's elements lie, as Access counts.
 #define CONTIGUOUS 0  // over the whole nest, in aligned vectors
@@ -13,8 +14,6 @@
 #define STRIDED 3
 #define SCATTERED 4  // the vector may span rows
 
-#define IS_INTEGER(type) (KIND(type) == INTEGER_KIND || KIND(type) == NATURAL_KIND)
-
 // The host writes these as one list of longs. Axes go from the innermost.
 typedef struct {
   long extent[DEPTH];
@@ -22,21 +21,7 @@ typedef struct {
   long number[NUMBERS + 1];
 } Walk;
 
-INLINE long extended(const int type, const ulong bits) {
-  const int unused = 64 - 8 * BYTES(type);
-  return KIND(type) == INTEGER_KIND ? (long)(bits << unused) >> unused : bits << unused >> unused;
-}
-
 #if IS_INTEGER(TYPE)
-#if KIND(TYPE) == INTEGER_KIND
-typedef long Value;
-#define LOWEST LONG_MIN
-#define HIGHEST LONG_MAX
-#else
-typedef ulong Value;
-#define LOWEST 0
-#define HIGHEST ULONG_MAX
-#endif
 #define VALUE_OF_BITS(bits) (bits)
 #define op_add(a, b, c) extended(TYPE, (ulong)a + b)
 #define op_subtract(a, b, c) extended(TYPE, (ulong)a - b)
@@ -45,9 +30,6 @@ typedef ulong Value;
 #define op_divide(a, b, c) b == 0 ? 0 : b < 0 && b == -1 ? op_negate(a, b, c) : a / b
 #define op_abs(a, b, c) a < 0 ? op_negate(a, b, c) : a
 #else
-typedef real Value;
-#define LOWEST -INFINITY
-#define HIGHEST INFINITY
 #if USES_DOUBLE
 #define VALUE_OF_BITS(bits) as_double(bits)
 #else
@@ -91,33 +73,6 @@ typedef real Value;
 #define op_gelu_tanh(a, b, c) GELU_TANH(a)
 #define op_silu(a, b, c) SILU(a)
 
-// Of any type, as bits.
-INLINE ulong bits_at(const int type, const Pack pack, const int i) {
-  if (BYTES(type) == 8) return upsample(pack.words[(2 * i + 1) % 8], pack.words[2 * i % 8]);
-  return pack.words[i * BYTES(type) / 4] >> i * BYTES(type) % 4 * 8 &
-         UINT_MAX >> (32 - 8 * BYTES(type));
-}
-
-INLINE void set_bits(const int type, Pack* pack, const int i, const ulong bits) {
-  pack->words[i * BYTES(type) / 4 % 8] |= ((uint)bits & UINT_MAX >> (32 - 8 * min(BYTES(type), 4)))
-                                          << i * BYTES(type) % 4 * 8;
-  if (BYTES(type) == 8) pack->words[(2 * i + 1) % 8] = (uint)(bits >> 32);
-}
-
-INLINE Value decoded(const int type, const Pack pack, const int i) {
-  if (type == BOOLEAN) return (uint)bits_at(type, pack, i) != 0;
-  if (IS_INTEGER(type)) return extended(type, bits_at(type, pack, i));
-  return value_at(type, pack, i);
-}
-
-INLINE void encode(const int type, Pack* pack, const int i, const Value value) {
-  if (IS_INTEGER(type)) {
-    set_bits(type, pack, i, type == BOOLEAN ? (ulong)(value != 0) : (ulong)value);
-  } else {
-    set_value(type, pack, i, value);
-  }
-}
-
 // Of the element `v` visits on. The operands share these divisions, once they are inlined.
 INLINE long place_of(const Walk* walk, const int operand, const int access, long visit,
                      const int v) {
@@ -144,6 +99,18 @@ INLINE Pack load_operand(const Walk* walk, const int operand, const int type, co
   return pack;
 }
 
+INLINE void store_operand(const Walk* walk, const int operand, const int type, const int access,
+                          global uchar* to, const long visit, const Pack pack) {
+  if (access < STRIDED)
+    store_pack(type, VECTOR, to, place_of(walk, operand, access, visit, 0), pack);
+  UNROLL
+  for (int v = 0; v < VECTOR && access >= STRIDED; ++v) {
+    Pack one = zero_pack();
+    set_bits(type, &one, 0, bits_at(type, pack, v));
+    store_pack(type, 1, to, place_of(walk, operand, access, visit, v), one);
+  }
+}
+
 #define OUTPUT_PARAMETER(operand, type, access, value) global uchar *memory_##operand,
 #define INPUT_PARAMETER(operand, type, access, value) global const uchar *memory_##operand,
 #define FORMULA_PARAMETERS  \
@@ -160,3 +127,6 @@ INLINE Pack load_operand(const Walk* walk, const int operand, const int type, co
 #define EVALUATE      \
   INPUTS(INPUT_VALUE) \
   NUMBER_VALUES(NUMBER_VALUE) STEPS
+#define CLEAR_OUTPUT(operand, type, access, value) packs[i][operand] = zero_pack();
+#define STORE_OUTPUT(operand, type, access, value) \
+  store_operand(&walk, operand, type, access, memory_##operand, visit, packs[i][operand]);

@@ -10,8 +10,8 @@ SHARED typedef struct {
 } GatherArguments;
 
 KERNEL void gather(global uchar* out, global const uchar* table, global const long* indices,
-                   global Fault* faults, const long own_fault, const Nest picks, const Nest slice,
-                   const GatherArguments launch) {
+                   global Fault* faults, const long own_fault, const Nest picks,
+                   const Nest in_table, const Nest slice, const GatherArguments launch) {
   long pick = get_global_id(0);
   const Offsets within = offsets_of(DEPTH, &slice, take_digit(&pick, slice.size));
   if (pick >= picks.size) return;
@@ -21,7 +21,7 @@ KERNEL void gather(global uchar* out, global const uchar* table, global const lo
     report(faults + own_fault, index, launch.choices);
     return;
   }
-  const long from = launch.origin.from +
+  const long from = launch.origin.from + offsets_by(DEPTH, &picks, &in_table, pick).from +
                     (index < 0 ? index + launch.choices : index) * launch.choice_stride +
                     within.from;
   store_bytes(VECTOR * ELEMENT_BYTES, out + (launch.origin.to + at.to + within.to) * ELEMENT_BYTES,

@@ -19,20 +19,13 @@ SHARED typedef struct {
 } ReduceArguments;
 
 INLINE Value folded(const Value a, const Value b) {
-#if IS_INTEGER(TYPE)
-  if (FOLD <= PRODUCT) return FOLD == SUM ? (ulong)a + b : (ulong)a * b;
-#else
-  if (FOLD <= PRODUCT) return FOLD == SUM ? a + b : a * b;
-#endif
-  return FOLD == LARGEST ? op_maximum(a, b, 0) : op_minimum(a, b, 0);
+  if (FOLD == PRODUCT) return IS_INTEGER(TYPE) ? (Value)((ulong)a * (ulong)b) : a * b;
+  return FOLD == SUM ? plus(a, b) : FOLD == LARGEST ? op_maximum(a, b, 0) : op_minimum(a, b, 0);
 }
 
-INLINE void fold_into(Value* total, real* error, const Value term) {
-#if FOLD == SUM && !IS_INTEGER(TYPE)
-  add_compensated(total, error, term);
-#else
-  *total = folded(*total, term);
-#endif
+INLINE void fold_into(Value* total, Value* error, const Value term) {
+  if (FOLD == SUM) add_value(total, error, term);
+  if (FOLD != SUM) *total = folded(*total, term);
 }
 
 #define RESULT(operand) (operand - (OPERANDS - RESULTS))
@@ -60,7 +53,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   const long end = result >= p.results ? 0 : ALONG ? p.terms / VECTOR : p.terms;
 
   Value totals[RESULTS][WIDTH];
-  real errors[RESULTS][WIDTH];
+  Value errors[RESULTS][WIDTH];
   UNROLL
   for (int j = 0; j < RESULTS * WIDTH; ++j) {
     totals[j / WIDTH][j % WIDTH] = IDENTITY;
@@ -95,9 +88,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   UNROLL
   for (int j = 0; j < RESULTS * WIDTH; ++j) {
     Value total = totals[j / WIDTH][j % WIDTH];
-#if FOLD == SUM && !IS_INTEGER(TYPE)
-    if (isfinite(total)) total += errors[j / WIDTH][j % WIDTH];
-#endif
+    if (FOLD == SUM) total = corrected(total, errors[j / WIDTH][j % WIDTH]);
     ROLLED
     for (int distance = lanes / 2; distance > 0; distance /= 2) {
       if (lane >= distance && lane < 2 * distance) scratch[self] = total;

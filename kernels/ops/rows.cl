@@ -1,4 +1,4 @@
-// rms_norm, softmax or argmax, as OPERATION says, of rows of type TYPE.
+// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, one for each row, and each slot into `lanes` that take VECTOR
 // elements at a time. Each lane sums up its elements in a Summary, and the lanes' are then joined.
@@ -7,15 +7,19 @@
 
 #define RMS_NORM 0
 #define SOFTMAX 1
-#define ARGMAX 2
+#define LAYER_NORM 2
+#define ARGMAX 3
+#define ARGMIN 4
 
 SHARED typedef struct {
   Offsets origin;
   long weight_origin;
+  long bias_origin;
   long vectors;  // in a row; the strides are theirs too
   long out_stride;
   long x_stride;
   long weight_stride;
+  long bias_stride;
   long lanes;
   long rows_are_nearer;
 } RowArguments;
@@ -65,6 +69,43 @@ INLINE Summary both(Summary a, Summary b) {
   return (Summary){a.largest, a.total + b.total, a.error + b.error};
 }
 
+#elif OPERATION == LAYER_NORM
+// The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
+typedef struct {
+  real count;
+  real pivot;
+  real sum;
+  real squares;
+} Summary;
+
+INLINE Summary nothing(void) { return (Summary){0, 0, 0, 0}; }
+
+INLINE Summary about(const Summary s, const real pivot) {
+  const real shift = s.pivot - pivot, sum = s.sum + s.count * shift;
+  return (Summary){s.count, pivot, sum, s.squares + shift * (s.sum + sum)};
+}
+
+INLINE void take(Summary* summary, real* values, const long place) {
+  if (summary->count == 0) {
+    UNROLL
+    for (int v = 0; v < VECTOR; ++v) summary->pivot += values[v] / VECTOR;
+  }
+  summary->count += VECTOR;
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) {
+    const real deviation = values[v] - summary->pivot;
+    summary->sum += deviation;
+    summary->squares += deviation * deviation;
+  }
+}
+
+INLINE Summary both(Summary a, Summary b) {
+  const real count = a.count + b.count;
+  a = about(a, a.pivot + (a.sum + b.sum + b.count * (b.pivot - a.pivot)) / fmax(count, 1));
+  b = about(b, a.pivot);
+  return (Summary){count, a.pivot, a.sum + b.sum, a.squares + b.squares};
+}
+
 #else
 typedef struct {
   long place;
@@ -80,7 +121,8 @@ INLINE Summary both(const Summary a, const Summary b) {
 
 INLINE void take(Summary* summary, real* values, const long place) {
   UNROLL
-  for (int v = 0; v < VECTOR; ++v) *summary = both(*summary, (Summary){place + v, values[v]});
+  for (int v = 0; v < VECTOR; ++v)
+    *summary = both(*summary, (Summary){place + v, OPERATION == ARGMAX ? values[v] : -values[v]});
 }
 #endif
 
@@ -102,9 +144,10 @@ INLINE void load_some(Pack* packs, global const uchar* from, const long stride, 
 }
 
 // For rms_norm, `extra` is one more element of each row, which stands for epsilon, and `gain` turns
-// a division by the norm into one by the root of the mean.
+// a division by the norm into one by the root of the mean. For layer_norm, `extra` is epsilon.
 KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* weight,
-                 const Nest nest, const RowArguments launch, const real extra, const real gain) {
+                 global const uchar* bias, const Nest nest, const RowArguments launch,
+                 const real extra, const real gain) {
   local Summary scratch[GROUP];
   const int self = get_local_id(0), lanes = launch.lanes, slots = GROUP / lanes;
   const int lane = launch.rows_are_nearer ? self / slots : self % lanes;
@@ -128,6 +171,8 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       unpack(values, packs[i]);
       if (first + i * lanes < end) take(&summary, values, (first + i * lanes) * VECTOR);
     }
+    if (OPERATION == LAYER_NORM && first + IN_FLIGHT * lanes < end)
+      summary = both(summary, nothing());
   }
 #if OPERATION == RMS_NORM
   values[0] = lane == 0 ? extra : 0;
@@ -142,11 +187,16 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   barrier(CLK_LOCAL_MEM_FENCE);
   summary = scratch[self - lane * pitch];
 
-#if OPERATION == ARGMAX
+#if OPERATION >= ARGMAX
   if (lane == 0 && end > 0) ((global long*)out)[launch.origin.to + at.to] = summary.place;
 #else
 #if OPERATION == RMS_NORM
   const Divisor by = divisor_of(summary, 0, 1);
+#elif OPERATION == LAYER_NORM
+  const real mean = summary.sum / summary.count;
+  const real factor = isfinite(summary.squares)
+                          ? rsqrt(fmax(summary.squares / summary.count - mean * mean, 0) + extra)
+                          : NAN;
 #else
   const real factor = 1 / (summary.total + summary.error);
 #endif
@@ -160,6 +210,10 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
     for (int i = 0; i < IN_FLIGHT; ++i) {
       Pack results = zero_pack();
       unpack(values, packs[i]);
+      Pack biases = zero_pack();
+      if (HAS_BIAS && first + i * lanes < end)
+        biases = load_pack(TYPE, VECTOR, bias,
+                           launch.bias_origin + (first + i * lanes) * launch.bias_stride);
 #if OPERATION == RMS_NORM
       divide_values(VECTOR, values, by, false);
 #endif
@@ -168,6 +222,11 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
 #if OPERATION == RMS_NORM
         set_value(TYPE, &results, v,
                   values[v] * gain * (HAS_WEIGHT ? value_at(TYPE, weights[i], v) : 1));
+#elif OPERATION == LAYER_NORM
+        set_value(TYPE, &results, v,
+                  (values[v] - summary.pivot - mean) * factor *
+                          (HAS_WEIGHT ? value_at(TYPE, weights[i], v) : 1) +
+                      value_at(TYPE, biases, v));
 #else
         set_value(TYPE, &results, v, exp(values[v] - summary.largest) * factor);
 #endif

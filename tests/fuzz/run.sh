@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one parser under ASan and UBSan: run.sh npy|properties|tuning|cache SECONDS FOLDER
+# Fuzzes one parser under ASan and UBSan: run.sh npy|safetensors|properties|tuning|cache SECONDS FOLDER
 set -euo pipefail
 target=$1 seconds=$2 folder=$3/$1
 tests=$(cd "$(dirname "$0")/.." && pwd)
@@ -12,6 +12,10 @@ npy)
   seed '|b1' False '(2, 3)' 6 >corpus/bool
   seed '<f2' True '(9, 8)' 144 >corpus/half
   seed '>c16' False '(1L,)' 16 >corpus/complex
+  ;;
+safetensors)
+  printf '\xA0\0\0\0\0\0\0\0%-160s%9s' '{"__metadata__":{"a":"b"},"x":{"dtype":"F16","shape":[2,2],"data_offsets":[0,8]},"y":{"dtype":"BOOL","shape":[],"data_offsets":[8,9]}}' '' >corpus/two
+  printf '{"weight_map":{"x":"input"}}' >corpus/index
   ;;
 properties)
   while read -r line; do printf '%s' "${line// /$'\n'}" >"corpus/${line%% *}"; done <<'SEEDS'
@@ -26,6 +30,11 @@ l2norm input_shape=1:2:3 axis=2 epsilon=0
 rotary_embedding input_shape=1:2:8 num_heads=2 timestep=7 rope_theta=500
 embedding input_shape=1:1:3 in_dim=5 out_dim=4
 attention input_shape=2:3:4,2:5:4 causal_mask=true scaled_dot_product=true
+conv2d input_shape=2:5:5 filters=3 kernel_size=3,2 stride=2 padding=1,0 dilation=1
+pooling2d input_shape=2:5:5 pooling=average pool_size=2 stride=1,2 padding=1
+layer_normalization input_shape=1:2:3 epsilon=1e-3
+cross_entropy input_shape=1:2:3,1:2:1
+mse input_shape=5,5
 SEEDS
   ;;
 tuning) printf 'quoin-tuning 1\r\n# note\n"a \\" b" half full nt 1 2 3 4 tiled-f32-32x32 2\n' >corpus/file ;;

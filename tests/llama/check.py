@@ -76,7 +76,7 @@ def check_refusals() -> None:
         (with_fields(hidden_size="wide"), 'config.json: hidden_size is "wide"'),
         (with_fields(intermediate_size=41), "but config.json makes it [41, 32]"),
         (lambda folder: (folder / SHARD).write_bytes((folder / SHARD).read_bytes()[:-2] + b"\xff\x7f"), "logits are not finite"),
-        (with_fields(num_hidden_layers=3), "index.json: it has no weight model.layers.2"),
+        (with_fields(num_hidden_layers=3), "index.json: it has no tensor model.layers.2"),
     ]
     for edit, words in faults:
         with tempfile.TemporaryDirectory() as scratch:

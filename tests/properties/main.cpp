@@ -10,6 +10,7 @@
 #if defined(QUOIN_TEST_REFERENCES)
 #include "../support/references.hpp"
 #endif
+#include "arrays.hpp"
 #include "passes.hpp"
 #include "products.hpp"
 
@@ -49,6 +50,11 @@ void add_properties(std::vector<Property<Backend>>& properties, const Backend& b
     add("rotary_embedding", random_rotary<T>);
     add("elementwise", random_elementwise<T>);
     add("reduction", random_reduction<T>);
+    add("cumsum", random_cumsum<T>);
+    add("sorting", random_sorting<T>);
+    add("layer_norm", random_layer_norm<T>);
+    add("conv", random_conv<T>);
+    add("pool", random_pool<T>);
   }
 }
 

@@ -74,6 +74,7 @@ std::string random_attention(Draw<Backend>& draw) {
   quoin::AttentionOptions options{.causal = draw.one_in(2), .softcap = draw.one_in(4) ? 2.0 : 0.0};
   if (options.causal && draw.one_in(2)) options.query_offset = draw.below(keys[2] + 9) - 8;
   if (draw.one_in(3)) options.scale = -0.25;
+  if (options.causal && draw.one_in(2)) options.window = 1 + draw.below(keys[2] + 2);
 
   using quoin::detail::MaskKind;
   const auto kind = static_cast<MaskKind>(draw.below(3));
@@ -84,8 +85,8 @@ std::string random_attention(Draw<Backend>& draw) {
     mask = values_of(seen);
     for (double& value : mask.at) value = value != 0 ? 0 : -quoin::detail::infinite<double>();
   }
-  draw.note("mask ", static_cast<int>(kind), ", causal ", options.causal, ", cap ",
-            options.softcap);
+  draw.note("mask ", static_cast<int>(kind), ", causal ", options.causal, ", window ",
+            options.window, ", cap ", options.softcap);
 
   const Expected want = reference_attention(q, k, v, mask, options, rounding_of<T>());
   return draw.template mismatch_of<T>(want, [&](const auto& out) {

@@ -8,6 +8,7 @@ BUILTIN size_t get_num_groups(uint axis) { return __nvvm_read_ptx_sreg_nctaid_x(
 BUILTIN void barrier(cl_mem_fence_flags flags) { __nvvm_bar_sync(0); }
 BUILTIN int min(int a, int b) { return a < b ? a : b; }
 BUILTIN long min(long a, long b) { return a < b ? a : b; }
+BUILTIN int max(int a, int b) { return a < b ? b : a; }
 BUILTIN int clamp(int x, int low, int high) { return x < low ? low : min(x, high); }
 BUILTIN int isnan(float x) { return x != x; }
 BUILTIN ulong upsample(uint high, uint low) { return (ulong)high << 32 | low; }

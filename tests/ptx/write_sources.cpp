@@ -70,6 +70,11 @@ int main(int count, char** arguments) {
         const DeviceFacts facts = nvidia(fits_ampere && variant > 0 ? 80 : 90);
         GemmSelector selector = GemmSelector().frozen({GemmChoice{kernel, row}.name(), 1});
         write(plan_of(sample_product(row.arithmetic, variant), facts, selector), facts);
+        if (variant > 0) continue;
+        const WindowAxis axis{32, 32, 4, 1, 1, 1, 2};
+        ConvProblem conv{sample_product(row.arithmetic, 0), {{WindowAxis{}, axis, axis}, 64, 64}};
+        conv.product.a = {conv.product.a.origin};
+        write(plan_of(conv, facts, selector), facts);
       }
     }
   }

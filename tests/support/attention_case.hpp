@@ -93,6 +93,21 @@ void check_hidden_keys(const Backend& backend, int64_t queries, int64_t depth) {
   check({.causal = true, .query_offset = 69});
 }
 
+/// Key 301 holds NaNs, and only the first query's window reaches it. Nor may earlier ones be read.
+template <class T, class Backend>
+void check_window(const Backend& backend, int64_t queries, int64_t depth) {
+  using namespace quoin;
+  CAPTURE(queries, depth);
+  const AttentionOptions options{.causal = true, .window = 150};
+  const auto q = uniform<T>({1, 2, queries, depth}, -3, 3, 1, backend);
+  const auto k = uniform<T>({1, 1, 450 + queries, depth}, -1, 1, 2, backend);
+  const auto v = uniform<T>(k.shape(), -1, 1, 3, backend);
+  v.slice(2, 0, 302).copy_from(full<T>({1, 1, 302, depth}, NAN));
+  const auto want = testing::reference_attention(q, k, v, options);
+  CHECK(sum(isnan(want.values)).item() == 2 * depth);
+  CHECK_PASSES(testing::compare(attention(q, k, v, options), want));
+}
+
 /// Every value is the same, so the result must be that, whatever the weights.
 template <class T, class Backend>
 void check_many_keys(const Backend& backend, int64_t queries, int64_t depth) {

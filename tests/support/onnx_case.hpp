@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 #include <quoin/io.hpp>
+#include <sstream>
 
 #include "catch.hpp"
 #include "padded.hpp"
@@ -43,6 +44,14 @@ class OnnxFolder {
     return static_cast<int64_t>(number(key, otherwise));
   }
 
+  Shape list(const char* key, int otherwise) const {
+    if (!has(key)) return {otherwise};
+    Shape values;
+    std::istringstream parts(attributes_.at(key));
+    for (std::string part; std::getline(parts, part, ',');) values.push_back(std::stoi(part));
+    return values;
+  }
+
   bool has_input(int slot) const { return std::filesystem::exists(path_of(slot)); }
   std::string type_of(int slot) const { return quoin::npy_type(path_of(slot)); }
 
@@ -52,8 +61,8 @@ class OnnxFolder {
   }
 
   /// With ONNX's own tolerance.
-  Expected expected() const {
-    const auto path = folder_ / "output_0.npy";
+  Expected expected(int slot = 0) const {
+    const auto path = folder_ / ("output_" + std::to_string(slot) + ".npy");
     const std::string type = quoin::npy_type(path);
     const auto read = [&]<class T>(T /*any*/) {
       return values_of(quoin::load_npy<T>(path).template as<double>());

@@ -6,6 +6,7 @@
   template void run(Context&, const NormProblem&, Types<T>);              \
   template void run(Context&, const RotaryProblem&, Types<T>);            \
   template void run(Context&, const RowProblem&, Types<T>);               \
+  template void run(Context&, const WindowProblem&, Types<T>);            \
   template void to_floats(const Context&, float*, const T*, Index, bool); \
   template void from_floats(const Context&, T*, const float*, Index, bool);
 #define QUOIN_complex(T)
@@ -16,6 +17,12 @@
 namespace quoin::detail::cpu {
 
 QUOIN_FORMATS(QUOIN_BY_KIND)
+
+#define QUOIN_ROW(id, Block, ...) template void run(Context&, const ScatterProblem&, Types<Block>);
+QUOIN_FORMATS(QUOIN_ROW)
+
+template void run(Context&, const SortProblem&, Types<std::uint32_t>);
+template void run(Context&, const SortProblem&, Types<std::uint64_t>);
 
 template void transpose_tile<1>(const Context&, const CopyRun&, Index);
 template void transpose_tile<2>(const Context&, const CopyRun&, Index);

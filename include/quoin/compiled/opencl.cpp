@@ -12,5 +12,9 @@ template void plan_and_run(const OpenCL&, const FormulaProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const NormProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const RotaryProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const RowProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const ConvProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const ScatterProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const SortProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const WindowProblem&, const Call&);
 
 }  // namespace quoin::detail

@@ -51,4 +51,6 @@ inline std::int64_t bits_past_infinity(double value) {
 inline bool is_nan(double value) { return bits_past_infinity(value) > 0; }
 inline bool is_finite(double value) { return bits_past_infinity(value) < 0; }
 
+inline constexpr double not_a_number = std::bit_cast<double>(std::uint64_t{0x7FF8} << 48);
+
 }  // namespace quoin::detail

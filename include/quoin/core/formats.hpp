@@ -10,23 +10,23 @@
 /// A plain type is a block of one value. Its C++ type decodes it on the CPU, by converting to the
 /// type that it sums in; kernels/runtime/formats.cl has the decoders for OpenCL. NumPy has no bfloat16; two
 /// raw bytes are what it writes for that of ml_dtypes and JAX.
-#define QUOIN_FORMATS(ROW)                                                                                        \
-  /*  id          block                 values  kind      sums in               name               NumPy  DLPack */ \
-  ROW(float32,    float,                1,      real,     float,                "float",           "f4",  2)      \
-  ROW(float64,    double,               1,      real,     double,               "double",          "f8",  2)      \
-  ROW(float16,    quoin::half,          1,      real,     float,                "half",            "f2",  2)      \
-  ROW(bfloat16,   quoin::bfloat16,      1,      real,     float,                "bfloat16",        "V2",  4)      \
-  ROW(int8,       std::int8_t,          1,      integer,  std::int64_t,         "int8",            "i1",  0)      \
-  ROW(int16,      std::int16_t,         1,      integer,  std::int64_t,         "int16",           "i2",  0)      \
-  ROW(int32,      std::int32_t,         1,      integer,  std::int64_t,         "int32",           "i4",  0)      \
-  ROW(int64,      std::int64_t,         1,      integer,  std::int64_t,         "int64",           "i8",  0)      \
-  ROW(uint8,      std::uint8_t,         1,      natural,  std::int64_t,         "uint8",           "u1",  1)      \
-  ROW(uint16,     std::uint16_t,        1,      natural,  std::int64_t,         "uint16",          "u2",  1)      \
-  ROW(uint32,     std::uint32_t,        1,      natural,  std::int64_t,         "uint32",          "u4",  1)      \
-  ROW(uint64,     std::uint64_t,        1,      natural,  std::int64_t,         "uint64",          "u8",  1)      \
-  ROW(boolean,    bool,                 1,      natural,  std::int64_t,         "bool",            "b1",  6)      \
-  ROW(complex64,  std::complex<float>,  1,      complex,  std::complex<float>,  "complex<float>",  "c8",  5)      \
-  ROW(complex128, std::complex<double>, 1,      complex,  std::complex<double>, "complex<double>", "c16", 5)
+#define QUOIN_FORMATS(ROW)                                                                                                       \
+  /*  id          block                 values  kind      sums in               name               NumPy  DLPack  safetensors */ \
+  ROW(float32,    float,                1,      real,     float,                "float",           "f4",  2,      "F32")        \
+  ROW(float64,    double,               1,      real,     double,               "double",          "f8",  2,      "F64")        \
+  ROW(float16,    quoin::half,          1,      real,     float,                "half",            "f2",  2,      "F16")        \
+  ROW(bfloat16,   quoin::bfloat16,      1,      real,     float,                "bfloat16",        "V2",  4,      "BF16")       \
+  ROW(int8,       std::int8_t,          1,      integer,  std::int64_t,         "int8",            "i1",  0,      "I8")         \
+  ROW(int16,      std::int16_t,         1,      integer,  std::int64_t,         "int16",           "i2",  0,      "I16")        \
+  ROW(int32,      std::int32_t,         1,      integer,  std::int64_t,         "int32",           "i4",  0,      "I32")        \
+  ROW(int64,      std::int64_t,         1,      integer,  std::int64_t,         "int64",           "i8",  0,      "I64")        \
+  ROW(uint8,      std::uint8_t,         1,      natural,  std::int64_t,         "uint8",           "u1",  1,      "U8")         \
+  ROW(uint16,     std::uint16_t,        1,      natural,  std::int64_t,         "uint16",          "u2",  1,      "U16")        \
+  ROW(uint32,     std::uint32_t,        1,      natural,  std::int64_t,         "uint32",          "u4",  1,      "U32")        \
+  ROW(uint64,     std::uint64_t,        1,      natural,  std::int64_t,         "uint64",          "u8",  1,      "U64")        \
+  ROW(boolean,    bool,                 1,      natural,  std::int64_t,         "bool",            "b1",  6,      "BOOL")       \
+  ROW(complex64,  std::complex<float>,  1,      complex,  std::complex<float>,  "complex<float>",  "c8",  5,      "C64")        \
+  ROW(complex128, std::complex<double>, 1,      complex,  std::complex<double>, "complex<double>", "c16", 5,      "")
 // clang-format on
 
 namespace quoin::detail {
@@ -68,6 +68,7 @@ struct Format {
   const char* name;
   const char* numpy_code;
   int dlpack_code;
+  const char* safetensors_code;  ///< Empty if it has none.
 };
 
 #define QUOIN_ROW(id, Block, count, kind, SumsIn, ...) \

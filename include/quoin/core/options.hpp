@@ -85,6 +85,16 @@ struct RmsNormOptions {
   double epsilon = 1e-5;
 };
 
+struct LayerNormOptions {
+  /// The first of the axes that a mean is taken over; all later ones are too.
+  std::int64_t axis = -1;
+  double epsilon = 1e-5;
+};
+
+struct GroupNormOptions {
+  double epsilon = 1e-5;
+};
+
 struct SoftmaxOptions {
   std::int64_t axis = -1;
 };
@@ -96,6 +106,63 @@ struct ArgmaxOptions {
 
 struct GatherOptions {
   std::int64_t axis = 0;
+};
+
+struct CumsumOptions {
+  std::int64_t axis = -1;
+};
+
+struct TakeOptions {
+  std::int64_t axis = -1;
+};
+
+struct ScatterOptions {
+  std::int64_t axis = -1;
+  bool add = false;  ///< Whether values are added to what is there. If not, the last one wins.
+};
+
+struct TopKOptions {
+  std::int64_t axis = -1;
+  bool largest = true;
+};
+
+struct SortOptions {
+  std::int64_t axis = -1;
+  bool descending = false;
+};
+
+struct LinearOptions {
+  Activation activation = Activation::none;
+  Precision precision = Precision::full;
+};
+
+/// Each list has one value for all the axes of an image, or one for each. `padding` may also have
+/// all the starts and then all the ends.
+struct ConvOptions {
+  Shape stride = {};    ///< Empty means 1.
+  Shape padding = {};   ///< Empty means 0.
+  Shape dilation = {};  ///< Empty means 1.
+  std::int64_t groups = 1;
+  Activation activation = Activation::none;
+  Precision precision = Precision::full;
+};
+
+/// The lists are as those of ConvOptions.
+struct MaxPoolOptions {
+  Shape window = {};
+  Shape stride = {};  ///< Empty means the window.
+  Shape padding = {};
+  Shape dilation = {};
+  bool ceil_mode = false;  ///< Whether a last window may reach past the padding.
+};
+
+struct AveragePoolOptions {
+  Shape window = {};
+  Shape stride = {};
+  Shape padding = {};
+  Shape dilation = {};
+  bool ceil_mode = false;
+  bool count_padding = false;  ///< Whether the padding counts as zeros.
 };
 
 enum class PadMode { constant, edge, reflect, wrap };
@@ -113,6 +180,8 @@ struct AttentionOptions {
   std::optional<std::int64_t> query_offset = {};
   std::optional<double> scale = {};  ///< By default 1 / sqrt(head size).
   double softcap = 0;                ///< Unless 0, a score s becomes softcap * tanh(s / softcap).
+  /// If causal, a query sees its own key and the `window - 1` before it. 0 means all.
+  std::int64_t window = 0;
 };
 
 enum class RopeType { none, linear, llama3, yarn };

@@ -12,6 +12,8 @@
 #include "quoin/problems/norm.hpp"
 #include "quoin/problems/rotary.hpp"
 #include "quoin/problems/rows.hpp"
+#include "quoin/problems/sort.hpp"
+#include "quoin/problems/window.hpp"
 
 namespace quoin {
 
@@ -122,6 +124,14 @@ template <class T>
 void run(Context& context, const RotaryProblem& problem, Types<T> types);
 template <class T>
 void run(Context& context, const RowProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const ConvProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const WindowProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const SortProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const ScatterProblem& p, Types<T> types);
 void run(Context& context, const GatherProblem& p, AnyTypes types);
 
 template <class To, class From>

@@ -3,12 +3,15 @@
 
 #include "quoin/cpu/attention/attention.hpp"
 #include "quoin/cpu/formula/formula.hpp"
+#include "quoin/cpu/gemm/conv.hpp"
 #include "quoin/cpu/gemm/gemm.hpp"
 #include "quoin/cpu/ops/copy.hpp"
 #include "quoin/cpu/ops/gather.hpp"
 #include "quoin/cpu/ops/norm.hpp"
 #include "quoin/cpu/ops/rotary.hpp"
 #include "quoin/cpu/ops/rows.hpp"
+#include "quoin/cpu/ops/sort.hpp"
+#include "quoin/cpu/ops/window.hpp"
 
 namespace quoin {
 

@@ -27,8 +27,18 @@ class BuiltInLayer : public layers::LayerOn<AnyBackend> {
 
   static Floats as_rows(const Floats& x) { return x.reshape({-1, x.shape()[-1]}); }
 
-  void add_rows_into(const Floats& out, const Floats& x) const {
-    gemm_into(out, full<float>({as_rows(x).shape()[0]}, 1, backend()), as_rows(x));
+  static Activation activation_of(layers::Properties& properties) {
+    return properties
+        .choice<Activation>("activation", {{"none", Activation::none},
+                                           {"relu", Activation::relu},
+                                           {"gelu", Activation::gelu},
+                                           {"tanh_gelu", Activation::gelu_tanh},
+                                           {"swish", Activation::silu}})
+        .value_or(Activation::none);
+  }
+
+  static void add_rows_into(const Floats& out, const Floats& x) {
+    sum_into(out, as_rows(x), {.axes = {0}});
   }
 
   /// out = gradient * the activation's derivative at x.

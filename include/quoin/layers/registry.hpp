@@ -10,7 +10,9 @@
 
 #include "quoin/layers/elementwise.hpp"
 #include "quoin/layers/forward_only.hpp"
+#include "quoin/layers/losses.hpp"
 #include "quoin/layers/rearranging.hpp"
+#include "quoin/layers/sliding.hpp"
 #include "quoin/layers/weighted.hpp"
 
 namespace quoin {
@@ -34,21 +36,34 @@ class LayerTypes {
       : makers_{{"fully_connected", built_in<FullyConnected>},
                 {"addition", built_in<Addition>},
                 {"swiglu", built_in<Swiglu>},
-                {"rmsnorm", built_in<RmsNorm>},
+                {"rmsnorm", built_in<Normalization<false>>},
                 {"reshape", built_in<Reshape>},
                 {"transpose", built_in<Transpose>},
                 {"concat", built_in<Concat>},
                 {"l2norm", built_in<L2Norm>},
                 {"rotary_embedding", built_in<RotaryEmbedding>},
                 {"embedding", built_in<Embedding>},
-                {"attention", built_in<Attention>}} {}
+                {"attention", built_in<Attention>}} {
+    // A program may have types of its own by these names, which it registered before quoin had
+    // them.
+    for (const auto& entry :
+         std::map<std::string, Maker>{{"layer_normalization", built_in<Normalization<true>>},
+                                      {"conv2d", built_in<Conv2d>},
+                                      {"pooling2d", built_in<Pooling2d>},
+                                      {"cross_entropy", built_in<CrossEntropy>},
+                                      {"mse", built_in<SquaredError>}}) {
+      makers_.insert(entry);
+      replaceable_.insert(entry.first);
+    }
+  }
 
   static std::string key_of(const std::string& type) { return lower_case(trimmed(type)); }
 
   void add_maker(const std::string& type, const Maker& maker) {
     const std::lock_guard lock(mutex_);
-    if (!makers_.emplace(key_of(type), maker).second)
+    if (makers_.contains(key_of(type)) && replaceable_.erase(key_of(type)) == 0)
       refuse("layers", "the type ", type, " is registered already");
+    makers_[key_of(type)] = maker;
   }
 
   std::unique_ptr<layers::Layer> make(const std::string& type,
@@ -60,6 +75,8 @@ class LayerTypes {
   }
 
  private:
+  friend struct LayerLookup;
+
   template <class Type>
   static std::unique_ptr<layers::Layer> built_in(const std::string& type,
                                                  layers::Properties& properties,
@@ -79,6 +96,16 @@ class LayerTypes {
 
   mutable std::mutex mutex_;
   std::map<std::string, Maker> makers_;
+  std::set<std::string> replaceable_;
+};
+
+struct LayerLookup {
+  /// Whether it has the type, and another registry cannot have a better claim to the name.
+  static bool settles(const LayerTypes& types, const std::string& type) {
+    const std::lock_guard lock(types.mutex_);
+    return types.makers_.contains(LayerTypes::key_of(type)) &&
+           !types.replaceable_.contains(LayerTypes::key_of(type));
+  }
 };
 
 }  // namespace detail
@@ -131,8 +158,7 @@ Registry<Backend>& registry() {
 inline std::unique_ptr<Layer> create_layer(const std::string& type,
                                            const std::vector<std::string>& properties,
                                            const AnyBackend& backend) {
-  const std::vector<std::string> for_any = registry<AnyBackend>().types();
-  if (std::count(for_any.begin(), for_any.end(), detail::lower_case(detail::trimmed(type))) > 0)
+  if (detail::LayerLookup::settles(registry<AnyBackend>(), type))
     return registry<AnyBackend>().create(type, properties, backend);
   return detail::Memory<AnyBackend>::visit(backend, [&]<class Held>(const Held& held) {
     return registry<Held>().create(type, properties, held);

@@ -1,4 +1,4 @@
-// The layers that have weights: fully_connected, rmsnorm and embedding.
+// The layers that have weights: fully_connected, rmsnorm, layer_normalization and embedding.
 #pragma once
 
 #include "quoin/layers/built_in.hpp"
@@ -11,13 +11,7 @@ class FullyConnected final : public BuiltInLayer {
   explicit FullyConnected(layers::Properties& properties)
       : units_(properties.integer("unit", 1)),
         has_bias_(!properties.flag("disable_bias").value_or(false)),
-        activation_(properties
-                        .choice<Activation>("activation", {{"none", Activation::none},
-                                                           {"relu", Activation::relu},
-                                                           {"gelu", Activation::gelu},
-                                                           {"tanh_gelu", Activation::gelu_tanh},
-                                                           {"swish", Activation::silu}})
-                        .value_or(Activation::none)),
+        activation_(activation_of(properties)),
         weight_start_(
             initializer_of(properties, "weight_initializer", layers::Initializer::xavier_uniform)),
         bias_start_(initializer_of(properties, "bias_initializer", layers::Initializer::zeros)) {}
@@ -65,12 +59,15 @@ class FullyConnected final : public BuiltInLayer {
   layers::Initializer bias_start_;
 };
 
-/// Along the width.
-class RmsNorm final : public BuiltInLayer {
+/// Along the width. If it `Centres`, it takes the mean away first, and adds a bias last.
+template <bool Centres>
+class Normalization final : public BuiltInLayer {
  public:
-  explicit RmsNorm(layers::Properties& properties)
+  explicit Normalization(layers::Properties& properties)
       : epsilon_(properties.number("epsilon").value_or(0.001)),
-        gamma_start_(initializer_of(properties, "gamma_initializer", layers::Initializer::ones)) {}
+        gamma_start_(initializer_of(properties, "gamma_initializer", layers::Initializer::ones)) {
+    if (Centres) beta_start_ = initializer_of(properties, "beta_initializer", beta_start_);
+  }
 
   bool can_run_in_place() const override { return true; }
   bool supports_backward() const override { return true; }
@@ -78,40 +75,52 @@ class RmsNorm final : public BuiltInLayer {
  private:
   layers::Specs specify(const std::vector<Shape>& inputs) const override {
     require_inputs(inputs, 1);
-    return {{{"output", inputs[0]}},
-            {{"gamma", {inputs[0][3]}, gamma_start_}},
-            {{"normalized", inputs[0]}}};
+    layers::Specs specs{{{"output", inputs[0]}},
+                        {{"gamma", {inputs[0][3]}, gamma_start_}},
+                        {{"normalized", inputs[0]}}};
+    if (Centres) specs.weights.push_back({"beta", {inputs[0][3]}, beta_start_});
+    return specs;
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
-    rms_norm_into(outputs[0], in.inputs[0], in.weights[0], {.epsilon = epsilon_});
+    Centres ? layer_norm_into(outputs[0], in.inputs[0], in.weights[0], in.weights[1],
+                              {.epsilon = epsilon_})
+            : rms_norm_into(outputs[0], in.inputs[0], in.weights[0], {.epsilon = epsilon_});
   }
 
-  /// With u = x / root and g = gamma * dy, dx = (g - u * mean(g * u)) / root.
+  /// With u = x / root and g = gamma * dy, dx = (g - u * mean(g * u)) / root. To centre x is to
+  /// centre g.
   void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
                      const Tensors& of_weights) const override {
-    const auto x = as_rows(in.inputs[0]);
+    const ReduceOptions by_row{.axes = {1}, .keep_dims = true};
+    const auto product = [](auto a, auto b) { return a * b; };
     const auto unit = as_rows(in.scratch[0]);
-    const auto gradient = as_rows(of_outputs[0]);
-    const auto length = static_cast<double>(x.shape()[1]);
-    const auto constant = [&](const Shape& shape, double value) {
-      return full<float>(shape, static_cast<float>(value), backend());
-    };
+    const auto gradient = as_rows(of_inputs[0]);
+    Floats x = as_rows(in.inputs[0]);
+    multiply_into(gradient, as_rows(of_outputs[0]), in.weights[0]);
+    if (Centres) {
+      x = x - mean(x, by_row);
+      gradient -= mean(gradient, by_row);
+      add_rows_into(of_weights[1], of_outputs[0]);
+    }
     rms_norm_into(unit, x, {.epsilon = epsilon_});
-    const auto products = multiply(gradient, unit);
-    add_rows_into(of_weights[0], products);
-    const auto means = gemm(products, in.weights[0].reshape({-1, 1}), {.alpha = 1 / length});
-    const auto norms = l2norm(x, {.axes = {1}, .keep_dims = true});
-    const auto parts = concat({multiply(norms, constant({}, 1 / std::sqrt(length))),
-                               constant(norms.shape(), std::sqrt(epsilon_))},
-                              1);
-    divide_into(as_rows(of_inputs[0]),
-                subtract(multiply(gradient, in.weights[0]), multiply(unit, means)),
-                l2norm(parts, {.axes = {1}, .keep_dims = true}));
+    fuse_reduce_into(of_weights[0], Reduction::sum, {.axes = {0}}, product, as_rows(of_outputs[0]),
+                     unit);
+    // As a norm of two parts, so that no square overflows.
+    const auto spread =
+        l2norm(x, {.axes = {1}, .keep_dims = true}) / std::sqrt(static_cast<double>(x.shape()[1]));
+    const auto parts = concat(
+        {spread, full<float>(spread.shape(), static_cast<float>(std::sqrt(epsilon_)), backend())},
+        1);
+    fuse_into(
+        gradient, [](auto g, auto u, auto along, auto root) { return (g - u * along) / root; },
+        gradient, unit, fuse_reduce(Reduction::mean, by_row, product, gradient, unit),
+        l2norm(parts, {.axes = {1}, .keep_dims = true}));
   }
 
   double epsilon_;
   layers::Initializer gamma_start_;
+  layers::Initializer beta_start_ = layers::Initializer::zeros;
 };
 
 /// From indices along the width to a row for each.

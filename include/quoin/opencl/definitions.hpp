@@ -8,6 +8,8 @@
 #include "quoin/opencl/ops/gather.hpp"
 #include "quoin/opencl/ops/norm.hpp"
 #include "quoin/opencl/ops/rotary.hpp"
+#include "quoin/opencl/ops/sort.hpp"
+#include "quoin/opencl/ops/window.hpp"
 #include "quoin/opencl/runtime/executor.hpp"
 #include "quoin/opencl/runtime/foreign.hpp"
 #include "quoin/opencl/self_check.hpp"
@@ -52,7 +54,7 @@ QUOIN_NOINLINE void plan_and_run(const OpenCL& backend, const Problem& problem, 
   Context& context = context_of(backend);
   Executor executor = checked_executor(context);
   Workspace workspace;
-  if constexpr (OneOf<Problem, GemmProblem, GemmList>) {
+  if constexpr (OneOf<Problem, GemmProblem, GemmList, ConvProblem>) {
     PreparedState* prepared = nullptr;
     if constexpr (OneOf<Problem, GemmProblem>)
       prepared = static_cast<PreparedState*>(problem.prepared);

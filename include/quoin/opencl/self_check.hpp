@@ -29,7 +29,7 @@ QUOIN_COLD inline SelfCheck portable_self_check(const DeviceFacts& facts) {
   const CopyProblem parts[] = {{x, {source, 0, type}, half_rows},
                                {{x.memory, k / 2, type}, {source, k / 2, type}, half_rows}};
   plan.launches = plan_of(Copies(parts), facts).launches;
-  RowProblem norm{RowOperation::rms_norm, {results, 0, type}, x, {}, {}, {k, {1, 1, 0}}};
+  RowProblem norm{RowOperation::rms_norm, {results, 0, type}, x, {}, {}, {}, {k, {1, 1, 0}}};
   norm.rows.add(m, {k, k});
   plan.launches.push_back(plan_of(norm, facts).launches.front());
 

@@ -46,6 +46,14 @@ QUOIN_PREBUILT AttentionProblem attention_problem(const char* operation, const V
     refuse(operation, "softcap ", options.softcap, " must be finite and not negative");
   if (options.query_offset && !options.causal)
     refuse(operation, "query_offset was given, but causal is false");
+  if (options.window < 0) refuse(operation, "window ", options.window, " must not be negative");
+  if (options.window > 0 && !options.causal)
+    refuse(operation, "window was given, but causal is false");
+  // In this order, nothing overflows.
+  const Index offset = std::max(options.query_offset.value_or(keys - queries), -queries);
+  const Index window_offset = options.window == 0 ? -queries
+                              : offset < 0 ? offset - std::min(options.window, offset + queries)
+                                           : std::clamp(offset - options.window, -queries, keys);
   check_result_shape(operation, out, shape);
   check_output(operation, out);
   check_input(operation, out, "q", q);
@@ -66,8 +74,7 @@ QUOIN_PREBUILT AttentionProblem attention_problem(const char* operation, const V
           keys,
           depth,
           shape[3],
-          options.causal ? std::clamp(options.query_offset.value_or(keys - queries), -queries, keys)
-                         : keys,
+          options.causal ? std::min(offset, keys) : keys,
           scale,
           options.softcap,
           mask == nullptr                      ? MaskKind::none
@@ -77,7 +84,8 @@ QUOIN_PREBUILT AttentionProblem attention_problem(const char* operation, const V
           head_operand(q),
           head_operand(k),
           head_operand(v),
-          mask != nullptr ? head_operand(*mask) : HeadOperand{}};
+          mask != nullptr ? head_operand(*mask) : HeadOperand{},
+          window_offset};
 }
 
 template <class Out, class Backend, class Q, class K, class V, class Mask = Q>

@@ -175,6 +175,21 @@ auto run_fused(const char* operation, const char* name, const Folding& how, cons
   }
 }
 
+/// `function` gives an array of new values for the first Count operands, all made in one pass.
+template <std::size_t Count, class Function, class T, class Backend, class... More>
+void update_together(const char* operation, const Function& function,
+                     const Tensor<T, Backend>& first, const More&... more) {
+  Trace trace(operation, operation, element_type_of<T>(), Count);
+  const std::array<Symbol<T, T>, Count> symbols =
+      trace_function<T>(trace, function, first, more...);
+  Term results[Count];
+  for (std::size_t i = 0; i < Count; ++i) {
+    results[i] = symbols[i].term;
+    std::construct_at(trace.views + i, trace.views[Count + i]);
+  }
+  run_trace<Working<T>>(trace, first.backend(), results, {});
+}
+
 }  // namespace detail
 
 /// `out` may be an operand.

@@ -1,4 +1,4 @@
-// gather: slices of a table, picked by index, as NumPy's take picks them.
+// gather and take_along_axis: slices or elements of a table, picked by index.
 #pragma once
 
 #include "quoin/ops/requirements.hpp"
@@ -18,24 +18,52 @@ QUOIN_PREBUILT Shape gathered_shape(const char* operation, const Shape& table, c
   return shape;
 }
 
-QUOIN_PREBUILT GatherProblem gather_problem(const char* operation, const View& out,
+/// That of the indices, once they and the table broadcast on the other axes.
+QUOIN_PREBUILT Shape taken_shape(const char* operation, const Shape& table, Shape indices,
+                                 Index which) {
+  const int axis = resolve_axis(operation, which, table.rank());
+  if (indices.rank() != table.rank())
+    refuse(operation, "the indices, ", indices, ", must have the rank of ", table);
+  const Shape given = indices;
+  for (int i = 0; i < table.rank(); ++i) {
+    if (i == axis || table[i] == 1 || table[i] == indices[i]) continue;
+    if (indices[i] != 1)
+      refuse(operation, "the indices, ", given, ", and ", table, " do not broadcast on axis ", i);
+    indices[i] = table[i];
+  }
+  return indices;
+}
+
+enum class Picking { slices, elements };
+
+QUOIN_PREBUILT GatherProblem gather_problem(const char* operation, Picking picking, const View& out,
                                             const View& table, const View& indices, Index which) {
   check_result_shape(operation, out,
-                     gathered_shape(operation, table.shape(), indices.shape(), which));
+                     picking == Picking::slices
+                         ? gathered_shape(operation, table.shape(), indices.shape(), which)
+                         : taken_shape(operation, table.shape(), indices.shape(), which));
   check_output(operation, out);
   check_input(operation, out, "the table", table);
   check_input(operation, out, "the indices", indices);
   const int axis = resolve_axis(operation, which, table.layout.rank());
-  GatherProblem problem{out.origin(),
+  GatherProblem problem{picking == Picking::slices ? "gather" : "take_along_axis",
+                        out.origin(),
                         table.origin(),
                         indices.origin(),
                         {},
                         {},
                         table.layout.extent(axis),
                         table.layout.stride(axis)};
+  if (picking == Picking::elements) {
+    for (int i = 0, back = out.layout.rank() - 1; back >= 0; ++i, --back)
+      problem.picks.add(out.layout.extent(i),
+                        {out.layout.stride(i), indices.layout.stride_from_end(back),
+                         i == axis ? 0 : table.layout.stride_from_end(back)});
+    return problem;
+  }
   for (int i = 0; i < indices.layout.rank(); ++i) {
     problem.picks.add(indices.layout.extent(i),
-                      {out.layout.stride(axis + i), indices.layout.stride(i)});
+                      {out.layout.stride(axis + i), indices.layout.stride(i), 0});
   }
   for (int i = 0; i < table.layout.rank(); ++i) {
     if (i != axis)
@@ -47,13 +75,13 @@ QUOIN_PREBUILT GatherProblem gather_problem(const char* operation, const View& o
 }
 
 template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
-QUOIN_NOINLINE void run_gather(const char* operation, const Tensor<Out, Backend>& out,
-                               const Tensor<T, BackendT>& table,
-                               const Tensor<Id, BackendId>& indices, const GatherOptions& options) {
+QUOIN_NOINLINE void run_gather(const char* operation, Picking picking,
+                               const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
+                               const Tensor<Id, BackendId>& indices, Index axis) {
   if constexpr (one_backend<Backend, BackendT, BackendId>() && writable<Out>() &&
                 one_element_type<Out, T>() && index_elements<Id>()) {
     const GatherProblem problem =
-        gather_problem(operation, view_of(out), view_of(table), view_of(indices), options.axis);
+        gather_problem(operation, picking, view_of(out), view_of(table), view_of(indices), axis);
     submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(table),
                 view_of(indices));
   }
@@ -64,7 +92,7 @@ QUOIN_NOINLINE void run_gather(const char* operation, const Tensor<Out, Backend>
 template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
 void gather_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
                  const Tensor<Id, BackendId>& indices, const GatherOptions& options = {}) {
-  detail::run_gather("gather_into", out, table, indices, options);
+  detail::run_gather("gather_into", detail::Picking::slices, out, table, indices, options.axis);
 }
 
 /// The axes of `indices` take the place of `options.axis`. A negative index counts from the end.
@@ -75,7 +103,27 @@ Tensor<detail::Plain<T>, Backend> gather(const Tensor<T, Backend>& table,
   const Shape shape =
       detail::gathered_shape("gather", table.shape(), indices.shape(), options.axis);
   auto out = detail::allocate<detail::Plain<T>>("gather", shape, table.backend());
-  detail::run_gather("gather", out, table, indices, options);
+  detail::run_gather("gather", detail::Picking::slices, out, table, indices, options.axis);
+  return out;
+}
+
+template <class Out, class Backend, class T, class BackendX, class Id, class BackendId>
+void take_along_axis_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                          const Tensor<Id, BackendId>& indices, const TakeOptions& options = {}) {
+  detail::run_gather("take_along_axis_into", detail::Picking::elements, out, x, indices,
+                     options.axis);
+}
+
+/// Each index picks one element from its own line along the axis. On the other axes, x and the
+/// indices broadcast.
+template <class T, class Backend, class Id, class BackendId>
+Tensor<detail::Plain<T>, Backend> take_along_axis(const Tensor<T, Backend>& x,
+                                                  const Tensor<Id, BackendId>& indices,
+                                                  const TakeOptions& options = {}) {
+  const Shape shape =
+      detail::taken_shape("take_along_axis", x.shape(), indices.shape(), options.axis);
+  auto out = detail::allocate<detail::Plain<T>>("take_along_axis", shape, x.backend());
+  detail::run_gather("take_along_axis", detail::Picking::elements, out, x, indices, options.axis);
   return out;
 }
 

@@ -68,13 +68,15 @@ struct Moments {
   Statistic<T, Backend> squares;  ///< mean((x - rough)^2)
 };
 
+/// The rough mean is that of `sample`, which is x or a part of it.
 template <class T, class Backend>
 QUOIN_NOINLINE Moments<Plain<T>, Backend> moments_of(const char* operation,
                                                      const Tensor<T, Backend>& x,
+                                                     const Tensor<T, Backend>& sample,
                                                      const Shape& axes) {
   const NormOptions over{axes, true};
   const auto rough =
-      reduce<Wide<T>, T>(operation, operation, Reduction::mean, NoOut{}, x, {axes, true});
+      reduce<Wide<T>, T>(operation, operation, Reduction::mean, NoOut{}, sample, {axes, true});
   const Moments<Plain<T>, Backend> moments{
       rough, allocate<Wide<T>>(operation, rough.shape(), x.backend()),
       allocate<Wide<T>>(operation, rough.shape(), x.backend())};
@@ -94,7 +96,7 @@ QUOIN_NOINLINE auto run_variance(const char* operation, const Out& out, const Te
   if (!is_finite(options.correction))
     refuse(operation, "correction is ", options.correction, ", but must be finite");
   const Shape shape = norm_shape(operation, x.shape(), {options.axes, options.keep_dims});
-  const auto moments = moments_of(operation, x, options.axes);
+  const auto moments = moments_of(operation, x, x, options.axes);
   const auto count = static_cast<double>(x.size() / std::max<Index>(moments.rough.size(), 1));
   return run_mixed<Plain<T>, T>(
       operation, {}, out,
@@ -139,6 +141,16 @@ QUOIN_NOINLINE auto run_log_softmax(const char* operation, const Out& out,
   return run_mixed<Plain<T>, T>(
       operation, {}, out, [](auto value, auto by, auto all) { return value - by - all; }, x, shift,
       total);
+}
+
+template <class Out, class T, class Backend>
+QUOIN_NOINLINE auto run_cumsum(const char* operation, const Out& out, const Tensor<T, Backend>& x,
+                               const CumsumOptions& options) {
+  using Sum = SumOf<Plain<T>>;
+  const NormOptions over{{options.axis}};
+  Trace trace(operation, "cumsum", element_type_of<Sum>());
+  return complete<Sum, Sum>(trace, trace_input(trace, view_of(x)), x.backend(), out,
+                            {Fold::running_sum, &over});
 }
 
 template <class Out, class Function, class... X>
@@ -191,6 +203,8 @@ QUOIN_REDUCTION(variance, VarianceOptions, real_elements<T>(),
                 run_variance(operation, out, x, options))
 QUOIN_REDUCTION(log_softmax, SoftmaxOptions, real_elements<T>(),
                 run_log_softmax(operation, out, x, options))
+QUOIN_REDUCTION(cumsum, CumsumOptions, ordered_elements<T>(),
+                run_cumsum(operation, out, x, options))
 
 #undef QUOIN_FOLD
 #undef QUOIN_REDUCTION

@@ -11,6 +11,18 @@
 
 namespace quoin::detail {
 
+template <class T, class Backend>
+std::type_identity<T> element_of(const Tensor<T, Backend>*);
+
+template <class X>
+concept IsTensor = requires(const X* x) {
+  detail::element_of(x);
+};
+
+/// With its const, if it has one.
+template <IsTensor X>
+using ElementOf = typename decltype(detail::element_of(static_cast<const X*>(nullptr)))::type;
+
 template <class Backend, class... Others>
 constexpr bool one_backend() {
   constexpr bool holds = (std::is_same_v<Backend, Others> && ...);

@@ -1,4 +1,4 @@
-// rms_norm, softmax and argmax: the operations that reduce each row of a tensor.
+// rms_norm, softmax, argmax and argmin: the operations that reduce each row of a tensor.
 #pragma once
 
 #include "quoin/ops/norm.hpp"
@@ -7,31 +7,33 @@
 namespace quoin {
 namespace detail {
 
-/// A row covers the axes [first, end), which must join into one. `out` has the rank of x.
-QUOIN_PREBUILT Loop<3> row_axes(const Layout& out, const Layout& x, const Layout& weight, int first,
-                                int end) {
-  Loop<3> along;
-  for (int axis = first; axis < end; ++axis) {
-    along.add(x.extent(axis),
-              {out.stride(axis), x.stride(axis), weight.stride_from_end(x.rank() - 1 - axis)});
-  }
-  return along;
-}
-
-QUOIN_PREBUILT RowProblem row_problem(RowOperation operation, const View& out, const View& x,
-                                      const View* weight, int first, int end) {
+/// A row covers the axes [first, end). `out` has the rank of x. Gives nothing if those axes do not
+/// join into one.
+QUOIN_PREBUILT std::optional<RowProblem> row_problem(RowOperation operation, const View& out,
+                                                     const View& x, int first, int end,
+                                                     const View* weight = nullptr,
+                                                     const View* bias = nullptr) {
   Loop<2> rows;
+  Loop<4> along;
   for (int axis = 0; axis < x.layout.rank(); ++axis) {
-    if (axis < first || axis >= end)
-      rows.add(x.layout.extent(axis), {out.layout.stride(axis), x.layout.stride(axis)});
+    const auto stride_of = [&](const View* view) {
+      return view != nullptr ? view->layout.stride_from_end(x.layout.rank() - 1 - axis) : 0;
+    };
+    if (axis < first || axis >= end) {
+      rows.add(x.layout.extent(axis), {stride_of(&out), stride_of(&x)});
+    } else {
+      along.add(x.layout.extent(axis),
+                {stride_of(&out), stride_of(&x), stride_of(weight), stride_of(bias)});
+    }
   }
-  return {operation,
-          out.origin(),
-          x.origin(),
-          weight != nullptr ? weight->origin() : Origin{},
-          rows.in_memory_order_of(RowProblem::of_x),
-          row_axes(out.layout, x.layout, weight != nullptr ? weight->layout : Layout{}, first, end)
-              .innermost()};
+  if (along.rank() > 1) return std::nullopt;
+  return RowProblem{operation,
+                    out.origin(),
+                    x.origin(),
+                    weight != nullptr ? weight->origin() : Origin{},
+                    bias != nullptr ? bias->origin() : Origin{},
+                    rows.in_memory_order_of(RowProblem::of_x),
+                    along.innermost()};
 }
 
 template <class T, class Backend>
@@ -49,8 +51,9 @@ QUOIN_NOINLINE void run_rms_norm(const char* operation, const Tensor<T, Backend>
   if (!broadcasts_to(weights.layout, row_shape))
     refuse(operation, "weight, ", weights.shape(), ", does not broadcast to ", row_shape);
   if (out.size() == 0) return;
-  if (row_axes(view_of(out).layout, view_of(x).layout, weights.layout, first, x.rank()).rank() >
-      1) {
+  std::optional<RowProblem> problem =
+      row_problem(RowOperation::rms_norm, view_of(out), view_of(x), first, x.rank(), &weights);
+  if (!problem) {
     const Tensor<T, Backend> dense = x.clone();
     const Tensor<const T, Backend> dense_weight =
         weight != nullptr ? weight->broadcast_to(row_shape).clone() : dense;
@@ -58,10 +61,8 @@ QUOIN_NOINLINE void run_rms_norm(const char* operation, const Tensor<T, Backend>
                              options);
     return out.copy_from(dense);
   }
-  RowProblem problem =
-      row_problem(RowOperation::rms_norm, view_of(out), view_of(x), &weights, first, x.rank());
-  problem.epsilon = options.epsilon;
-  submit_call(operation, out.backend(), problem, Types<T>{}, view_of(out), view_of(x),
+  problem->epsilon = options.epsilon;
+  submit_call(operation, out.backend(), *problem, Types<T>{}, view_of(out), view_of(x),
               weight != nullptr ? weights : view_of(x));
 }
 
@@ -71,16 +72,16 @@ QUOIN_NOINLINE void run_softmax(const char* operation, const Tensor<Out, Backend
   if constexpr (real_operands<Out, Backend, Tensor<T, BackendX>>()) {
     const int axis = resolve_axis(operation, options.axis, x.rank());
     check_like_input(operation, view_of(out), view_of(x));
-    submit_call(
-        operation, out.backend(),
-        row_problem(RowOperation::softmax, view_of(out), view_of(x), nullptr, axis, axis + 1),
-        Types<Out>{}, view_of(out), view_of(x));
+    submit_call(operation, out.backend(),
+                *row_problem(RowOperation::softmax, view_of(out), view_of(x), axis, axis + 1),
+                Types<Out>{}, view_of(out), view_of(x));
   }
 }
 
 template <class Out, class Backend, class T, class BackendX>
-QUOIN_NOINLINE void run_argmax(const char* operation, const Tensor<Out, Backend>& out,
-                               const Tensor<T, BackendX>& x, const ArgmaxOptions& options) {
+QUOIN_NOINLINE void find_extreme(const char* operation, RowOperation which,
+                                 const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                                 const ArgmaxOptions& options) {
   if constexpr (one_backend<Backend, BackendX>() && real_elements<T>() && writable<Out>() &&
                 index_elements<Out>()) {
     const int axis = resolve_axis(operation, options.axis, x.rank());
@@ -92,11 +93,20 @@ QUOIN_NOINLINE void run_argmax(const char* operation, const Tensor<Out, Backend>
     check_input(operation, view_of(out), "x", view_of(x));
     if (out.size() == 0) return;
     const auto kept = out.reshape(norm_shape(operation, x.shape(), {{axis}, true}));
-    submit_call(
-        operation, out.backend(),
-        row_problem(RowOperation::argmax, view_of(kept), view_of(x), nullptr, axis, axis + 1),
-        Types<Plain<T>>{}, view_of(out), view_of(x));
+    submit_call(operation, out.backend(),
+                *row_problem(which, view_of(kept), view_of(x), axis, axis + 1), Types<Plain<T>>{},
+                view_of(out), view_of(x));
   }
+}
+
+template <class T, class Backend>
+Tensor<Index, Backend> new_extremes(const char* operation, RowOperation which,
+                                    const Tensor<T, Backend>& x, const ArgmaxOptions& options) {
+  auto out = allocate<Index>(operation,
+                             norm_shape(operation, x.shape(), {{options.axis}, options.keep_dims}),
+                             x.backend());
+  find_extreme(operation, which, out, x, options);
+  return out;
 }
 
 }  // namespace detail
@@ -160,17 +170,27 @@ Tensor<detail::Plain<T>, Backend> softmax(const Tensor<T, Backend>& x,
 template <class Out, class Backend, class T, class BackendX>
 void argmax_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
                  const ArgmaxOptions& options = {}) {
-  detail::run_argmax("argmax_into", out, x, options);
+  detail::find_extreme("argmax_into", detail::RowOperation::argmax, out, x, options);
 }
 
 /// The index of the first largest element along the axis. A NaN counts as the largest.
 template <class T, class Backend>
 Tensor<std::int64_t, Backend> argmax(const Tensor<T, Backend>& x,
                                      const ArgmaxOptions& options = {}) {
-  const Shape shape = detail::norm_shape("argmax", x.shape(), {{options.axis}, options.keep_dims});
-  auto out = detail::allocate<std::int64_t>("argmax", shape, x.backend());
-  detail::run_argmax("argmax", out, x, options);
-  return out;
+  return detail::new_extremes("argmax", detail::RowOperation::argmax, x, options);
+}
+
+template <class Out, class Backend, class T, class BackendX>
+void argmin_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                 const ArgmaxOptions& options = {}) {
+  detail::find_extreme("argmin_into", detail::RowOperation::argmin, out, x, options);
+}
+
+/// The index of the first smallest element along the axis. A NaN counts as the smallest.
+template <class T, class Backend>
+Tensor<std::int64_t, Backend> argmin(const Tensor<T, Backend>& x,
+                                     const ArgmaxOptions& options = {}) {
+  return detail::new_extremes("argmin", detail::RowOperation::argmin, x, options);
 }
 
 }  // namespace quoin

@@ -153,10 +153,12 @@ struct Folding {
   Fold fold = Fold::none;
   const NormOptions* over = nullptr;
   bool averages = false;
+
+  bool keeps_shape() const { return fold == Fold::none || fold == Fold::running_sum; }
 };
 
 inline Shape result_shape(const Trace& trace, const Folding& how) {
-  return how.over == nullptr ? trace.shape : norm_shape(trace.operation, trace.shape, *how.over);
+  return how.keeps_shape() ? trace.shape : norm_shape(trace.operation, trace.shape, *how.over);
 }
 
 /// With nothing to reduce, each result is a number.
@@ -165,9 +167,8 @@ QUOIN_COLD inline void fold_nothing(Trace& trace, const Folding& how) {
     refuse(trace.operation, "an axis of ", trace.shape, " that it is taken over is empty");
   Formula& formula = trace.problem.formula;
   formula.step_count = formula.number_count = 0;
-  const double nan = std::bit_cast<double>(std::uint64_t{0x7FF8} << 48);
   const Term term =
-      trace_number(trace, how.averages                                              ? nan
+      trace_number(trace, how.averages                                              ? not_a_number
                           : how.fold == Fold::product || how.fold == Fold::smallest ? 1
                                                                                     : 0);
   std::fill_n(formula.results, formula.outputs, term.real);
@@ -183,6 +184,18 @@ QUOIN_COLD inline void fold_nothing(Trace& trace, const Folding& how) {
   trace.problem.reduced = {};
 }
 
+inline void find_transposed_input(FormulaProblem& p) {
+  const OperandLoop::Axis across = p.kept.innermost();
+  for (std::size_t input = 0; input < to_size(p.formula.inputs) && across.extent >= 32; ++input) {
+    for (int axis = 0; magnitude(across.strides[input]) >= 16 && axis + 1 < p.kept.rank(); ++axis) {
+      if (magnitude(p.kept[axis].strides[input]) != 1) continue;
+      std::swap(p.kept[axis], p.kept[p.kept.rank() - 2]);
+      p.transposes = true;
+      return;
+    }
+  }
+}
+
 /// Completes the problem. The results are in the trace's first views, and have one shape.
 QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Folding& how) {
   constexpr const char* names[] = {"the first operand", "the second operand", "the third operand",
@@ -194,7 +207,7 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
     check_output(trace.operation, out);
     for (int input = trace.results; input < trace.view_count; ++input) {
       check_input(trace.operation, out, names[std::min(input - trace.results, 3)],
-                  trace.views[input], how.fold == Fold::none ? InPlace::allowed : InPlace::refused);
+                  trace.views[input], how.keeps_shape() ? InPlace::allowed : InPlace::refused);
     }
     p.formula.results[p.formula.outputs] = results[i].real;
     p.formula.results[p.formula.outputs + 1] = results[i].imag;
@@ -206,7 +219,8 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
   int out_back = trace.views[0].layout.rank();
   for (int axis = 0; axis < trace.shape.rank(); ++axis) {
     const bool is_reduced = (mask >> axis & 1U) != 0;
-    if (!is_reduced || how.over->keep_dims) --out_back;
+    const bool is_in_result = !is_reduced || how.keeps_shape();
+    if (is_in_result || how.over->keep_dims) --out_back;
     OperandLoop::Offsets strides{};
     std::size_t operand = 0;
     const auto add_stride = [&](const View& view, Index stride) {
@@ -216,16 +230,17 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
     for (int i = trace.results; i < trace.view_count; ++i)
       add_stride(trace.views[i],
                  trace.views[i].layout.stride_from_end(trace.shape.rank() - 1 - axis));
-    for (int i = 0; i < trace.results && !is_reduced; ++i)
+    for (int i = 0; i < trace.results && is_in_result; ++i)
       add_stride(trace.views[i], trace.views[i].layout.stride_from_end(out_back));
     (is_reduced ? p.reduced : p.kept).add(trace.shape.begin()[axis], strides);
   }
   if (p.kept.rank() > 1)
     p.kept = p.kept.in_memory_order_of(how.fold == Fold::none ? to_size(p.formula.inputs) : 0);
+  if (p.kept.rank() > 1 && how.fold == Fold::none) find_transposed_input(p);
   if (p.reduced.rank() > 1) p.reduced = p.reduced.in_memory_order_of(0);
   p.fold = how.fold;
   if (how.averages) p.divisor = static_cast<double>(p.reduced.size());
-  if (p.reduced.size() == 0) fold_nothing(trace, how);
+  if (p.reduced.size() == 0 && !how.keeps_shape()) fold_nothing(trace, how);
 }
 
 }  // namespace quoin::detail

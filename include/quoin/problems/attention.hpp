@@ -40,7 +40,13 @@ struct AttentionProblem {
   HeadOperand k;
   HeadOperand v;
   HeadOperand mask;
+  /// Query i sees only keys after i + this. It is from -queries, which hides none, to query_offset.
+  Index window_offset = -queries;
 
+  bool has_window() const { return window_offset > -queries; }
+  Index first_key(Index query) const {
+    return std::clamp<Index>(query + window_offset + 1, 0, keys);
+  }
   Index visible_keys(Index query) const {
     return std::clamp<Index>(query + query_offset + 1, 0, keys);
   }

@@ -30,8 +30,8 @@ enum class Op : std::uint8_t {
 };
 #undef QUOIN_OP
 
-/// kernels/ops/reduce.cl uses the same numbers.
-enum class Fold : std::uint8_t { none, sum, product, largest, smallest };
+/// kernels/ops/reduce.cl uses the same numbers. A running sum has a result for each term.
+enum class Fold : std::uint8_t { none, sum, product, largest, smallest, running_sum };
 
 /// Values are numbered: the inputs, then the numbers, and then the result of each step.
 struct Formula {
@@ -70,6 +70,8 @@ struct FormulaProblem {
   OperandLoop reduced{OperandLoop::Uncleared{}};  ///< Never empty of visits.
   Fold fold = Fold::none;
   double divisor = 1;  ///< Of a real sum.
+  /// Whether an input lies along the last axis but one, so that visits are best made in tiles.
+  bool transposes = false;
 
   /// Whether a result's terms are best visited together, and not one term of many results.
   bool walks_along() const {

@@ -1,4 +1,4 @@
-// The problem of rms_norm, softmax and argmax.
+// The problem of the operations that reduce each row.
 #pragma once
 
 #include "quoin/core/backend.hpp"
@@ -7,18 +7,21 @@
 namespace quoin::detail {
 
 /// kernels/ops/rows.cl uses the same numbers.
-enum class RowOperation { rms_norm, softmax, argmax };
+enum class RowOperation { rms_norm, softmax, layer_norm, argmax, argmin };
 
-/// Reduces each row of x, and writes a row or, for argmax, one int64. `out` may be x. Types: <T>.
+/// Reduces each row of x, and writes a row or one int64. `out` may be x. Types: <T>.
 struct RowProblem {
-  enum : std::size_t { of_out, of_x, of_weight };
+  enum : std::size_t { of_out, of_x, of_weight, of_bias };
   RowOperation operation;
   Origin out;
   Origin x;
-  Origin weight;  ///< Its memory is null if there is none.
+  Origin weight;  ///< Its memory is null if there is none; likewise the bias's.
+  Origin bias;
   Loop<2> rows;
-  Loop<3>::Axis along;
+  Loop<4>::Axis along;
   double epsilon = 0;
+
+  bool writes_rows() const { return operation < RowOperation::argmax; }
 };
 
 }  // namespace quoin::detail

@@ -80,8 +80,12 @@ QUOIN_PREBUILT Expected reference_attention(const Values& q, const Values& k, co
     std::vector<double> scores;
     double score_error = 0;
     for (Index key = 0; key < keys; ++key) {
-      if (options.causal && key - row % queries > options.query_offset.value_or(keys - queries))
-        break;
+      const Index offset = options.query_offset.value_or(keys - queries);
+      if (options.causal && key - row % queries > offset) break;
+      if (options.window > 0 && key - row % queries <= offset - options.window) {
+        scores.push_back(-infinite<double>());
+        continue;
+      }
       double product = 0;
       double size = 0;
       for (Index at = 0; at < depth; ++at) {

@@ -146,6 +146,7 @@ INLINE bool keep_finite(local uchar* block) {
 }
 
 KERNEL void attention_mma(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   local uchar memory[1024 + 4 * BLOCK_BYTES] __attribute__((aligned(16)));
   local int not_finite[2];
   if (get_local_id(0) < 2) not_finite[get_local_id(0)] = get_local_id(0) == 0 ? INT_MAX : 0;
@@ -154,9 +155,10 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
   const long tiles = CEIL_DIV(p.queries, TILE_M);
   long number = get_group_id(0);
   const long top = (tiles - 1 - take_digit(&number, tiles)) * TILE_M;  // the costliest first
-  const Head head = head_of(&p, number);
+  Head head = head_of(&p, number);
+  skip_keys(&p, &head, top);
   const int end = visible_keys(&p, min(top + TILE_M, p.queries) - 1),
-            all_see = visible_keys(&p, top);
+            all_see = visible_keys(&p, top), all_see_from = first_key(&p, top + TILE_M - 1);
   k += head.k * 2;
   v += head.v * 2;
   fetch_block(blocks, k, p.k.row, end, p.depth);
@@ -166,6 +168,7 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
   const long queries[2] = {min(top + warp * 16 + lane / 4, p.queries - 1),
                            min(top + warp * 16 + lane / 4 + 8, p.queries - 1)};
   const int seen[2] = {visible_keys(&p, queries[0]), visible_keys(&p, queries[1])};
+  const int skipped[2] = {first_key(&p, queries[0]), first_key(&p, queries[1])};
   uint own_q[WIDTH / 4];
   UNROLL
   for (int i = 0; i < WIDTH / 4; ++i) {
@@ -182,9 +185,9 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
   for (int first = 0; first < end; first += KEYS) {
     const uint now = blocks + first / KEYS % 2 * 2 * BLOCK_BYTES,
                next = 2 * (blocks + BLOCK_BYTES) - now;
+    const bool hides = first + KEYS > all_see || (HAS_WINDOW && first < all_see_from);
     asm volatile("cp.async.wait_all;" ::: "memory");
-    if ((MASK != 0 || first + KEYS > all_see) &&
-        keep_finite(memory + (now + BLOCK_BYTES - (uint)(size_t)memory)))
+    if ((MASK != 0 || hides) && keep_finite(memory + (now + BLOCK_BYTES - (uint)(size_t)memory)))
       note_not_finite(not_finite, first / KEYS);
 #if USES_WGMMA
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -196,7 +199,7 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
                   p.value_depth);
     }
     multiply(scores, own_q, now, false);
-    if (SCORES_FIRST || first + KEYS > all_see) {
+    if (SCORES_FIRST || hides) {
       UNROLL
       for (int i = 0; i < KEYS / 2; ++i) {
         const int key = first + i / 4 * 8 + lane % 4 * 2 + i % 2, lower = i / 2 % 2;
@@ -204,7 +207,7 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
         const long place =
             head.mask + queries[lower] * p.mask.row + min(key, end - 1) * p.mask.column;
         if (SCORES_FIRST) scores[i] = score_of(scores[i], scale, softcap, mask, place);
-        if (key >= seen[lower]) scores[i] = -INFINITY;
+        if (key >= seen[lower] || (HAS_WINDOW && key < skipped[lower])) scores[i] = -INFINITY;
       }
     }
     weigh(scores, sums, &largest[0], &totals[0], 0, scale);
@@ -229,7 +232,7 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS) {
     totals[lower] += of_lane_at(2, totals[lower]);
 
     ROLLED
-    for (int key = min(not_finite[0], not_finite[1]) * KEYS;
+    for (int key = max(min(not_finite[0], not_finite[1]) * KEYS, skipped[lower]);
          key < min(not_finite[1] * KEYS, seen[lower]); ++key) {
       if (is_masked(mask, head.mask + queries[lower] * p.mask.row + key * p.mask.column)) continue;
       UNROLL

@@ -4,6 +4,7 @@
 #define AT_ONCE 8  // so that the loads wait together
 
 KERNEL void attention_join(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   long row = get_global_id(0);
   const long column = take_digit(&row, p.value_depth);
   if (row >= p.batch * p.heads * p.queries) return;

@@ -9,6 +9,7 @@
 #define IN_FLIGHT 8  // no fewer than VECTOR, since the scratch holds the sums at the end
 
 KERNEL void attention_thin(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   local real scratch[GROUP * IN_FLIGHT], finished[SLOTS * IN_FLIGHT];
   local real largests[SLOTS], totals[SLOTS];
   const int self = get_local_id(0), lane = self % LANES, slot = self / LANES;
@@ -17,7 +18,8 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
   const long split = take_digit(&row, p.splits);
   long number = row;
   const long query = take_digit(&number, p.queries);
-  const Head head = head_of(&p, number);
+  Head head = head_of(&p, number);
+  skip_keys(&p, &head, query);
   const long end = min((split + 1) * p.split_keys, visible_keys(&p, query));
   const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
 

@@ -53,6 +53,7 @@ INLINE long column_of(const int sum, const long left) {
 }
 
 KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   local real scratch[SLAB * QUERY_PITCH] __attribute__((aligned(32)));
   local real slab[SLAB * PITCH] __attribute__((aligned(32)));
   local real weights[KEYS * QUERY_PITCH] __attribute__((aligned(32)));
@@ -63,7 +64,8 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
   long number = get_group_id(0);
   const long left = take_digit(&number, CEIL_DIV(p.value_depth, WIDTH)) * WIDTH;
   const long top = (tiles - 1 - take_digit(&number, tiles)) * QUERIES;  // the costliest first
-  const Head head = head_of(&p, number);
+  Head head = head_of(&p, number);
+  skip_keys(&p, &head, top);
   const long end = visible_keys(&p, min(top + QUERIES, p.queries) - 1);
 
   real largest[4], totals[4], sums[4 * COLUMNS];
@@ -95,10 +97,11 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
       UNROLL
       for (int j = 0; j < 4; ++j) {
         const long key = first + 4 * across + j;
-        scores[4 * i + j] = key >= visible_keys(&p, query)
-                                ? -INFINITY
-                                : score_of(scores[4 * i + j], scale, softcap, mask,
-                                           head.mask + query * p.mask.row + key * p.mask.column);
+        scores[4 * i + j] =
+            key >= visible_keys(&p, query) || (HAS_WINDOW && key < first_key(&p, query))
+                ? -INFINITY
+                : score_of(scores[4 * i + j], scale, softcap, mask,
+                           head.mask + query * p.mask.row + key * p.mask.column);
         own = fmax(own, scores[4 * i + j]);
       }
       scratch[across * QUERY_PITCH + down + i] = own;
@@ -149,7 +152,7 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
     for (int other = 0; other < 16; ++other) total += scratch[other * QUERY_PITCH + down + i];
     const long last =
         query < p.queries ? min(not_finite[1] * (long)KEYS, visible_keys(&p, query)) : 0;
-    for (long key = not_finite[0] * (long)KEYS; key < last; ++key) {
+    for (long key = max(not_finite[0] * (long)KEYS, first_key(&p, query)); key < last; ++key) {
       if (is_masked(mask, head.mask + query * p.mask.row + key * p.mask.column)) continue;
       UNROLL
       for (int j = 0; j < COLUMNS; ++j)

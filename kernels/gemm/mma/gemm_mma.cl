@@ -3,7 +3,7 @@
 //
 // A slab covers one line of k. An operand that lies along k has a line for each row or column of
 // the tile. One that lies across k has boxes side by side, each with a line for each step of k.
-#include "gemm/mma/gemm_fragments.cl"
+#include "gemm/mma/gemm_windows.cl"
 
 #define A_BYTES (TILE_M * LINE_BYTES)
 #define STAGE_BYTES (A_BYTES + TILE_N * LINE_BYTES)
@@ -179,13 +179,25 @@ INLINE void multiply_quarter(real (*sums)[4 * FRAGMENTS], const Quarter* quarter
   }
 }
 
+#if UNFOLDS
+typedef Unfolder ReaderOfA;
+#else
+typedef Reader ReaderOfA;
+#endif
+
 // Always commits a group, even an empty one, so that the waits can count them.
-INLINE void fetch_stage(const Reader* a, const Reader* b, const uint stage, const int step,
-                        const long depth) {
+INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, const Reader* b,
+                        const uint stage, const int step, const Task* task) {
+  const long depth = task->depth;
   const long k = (long)(step / TERMS) * LINE;
   if (k < depth) {
     const int left = min(depth - k, (long)LINE);
+#if UNFOLDS
+    unfold_slab(a, &p->unfolding, stage + slab_offset(A_FORM, own_outer(A_FORM), own_inner(A_FORM)),
+                task->k_begin + k, left, get_local_id(0));
+#else
     fetch_slab(A_FORM, a, stage, k, left, A_PLANE(step % TERMS));
+#endif
     fetch_slab(B_FORM, b, stage + A_BYTES, k, left, B_PLANE(step % TERMS));
   }
   asm volatile("cp.async.commit_group;" ::: "memory");
@@ -206,19 +218,25 @@ INLINE void await_next_stage(void) {
   }
 
 KERNEL void gemm_mma(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   local uchar memory[STAGES * STAGE_BYTES] __attribute__((aligned(128)));
   if (STANDS_DOWN) return;
   const uint stages = (uint)(size_t)memory;
   const Task task = own_task(&p, &alpha, &beta, members);
   const int warp = get_local_id(0) / 32;
   const int2 corner = (int2)(warp / (TILE_N / WARP_N) * WARP_M, warp % (TILE_N / WARP_N) * WARP_N);
+#if UNFOLDS
+  Unfolder a_reader;
+  start_unfolding(&a_reader, &p, a, &task, get_local_id(0));
+#else
   const Reader a_reader = reader_of(A_FORM, a, p.a, &task, task.row, task.rows);
+#endif
   const Reader b_reader = reader_of(B_FORM, b, p.b, &task, task.column, task.columns);
   const int steps = CEIL_DIV(task.depth, LINE) * TERMS;
 
   UNROLL
   for (int step = 0; step < STAGES - 1; ++step) {
-    fetch_stage(&a_reader, &b_reader, stages + step * STAGE_BYTES, step, task.depth);
+    fetch_stage(&p, &a_reader, &b_reader, stages + step * STAGE_BYTES, step, &task);
   }
   real sums[BLOCKS_M][4 * FRAGMENTS], totals[BLOCKS_M][4 * FRAGMENTS];
   EACH_SUM(sums[i][j] = totals[i][j] = 0)
@@ -231,7 +249,7 @@ KERNEL void gemm_mma(GEMM_PARAMETERS) {
     UNROLL
     for (int which = 0; which < 3; ++which) {
       read_quarter(&quarters[(which + 1) % 2], now, corner, which + 1);
-      if (which == 0) fetch_stage(&a_reader, &b_reader, spare, step + STAGES - 1, task.depth);
+      if (which == 0) fetch_stage(&p, &a_reader, &b_reader, spare, step + STAGES - 1, &task);
       multiply_quarter(sums, &quarters[which % 2]);
     }
     await_next_stage();  // and nobody still reads this one

@@ -45,6 +45,7 @@ INLINE void add_runs(const int count, real (*sums)[WIDTH], global const uchar* a
 }
 
 KERNEL void gemm_thin(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   local real scratch[LANES][TILE_N + 1];
   local real shares[GROUP];
   if (STANDS_DOWN) return;

@@ -1,11 +1,11 @@
 // GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
-// 128 for each 64 rows multiplies them.
+// 128 for each 64 rows multiplies them. If `a` UNFOLDS, a whole warpgroup fetches its part.
 //
 // The operands are read through their tensor maps, which lie at `maps_at`: that of `a`, and then
 // b's. The host defines SUM_NAMES and SUM_OPERANDS, the lists that name a warpgroup's sums in the
 // PTX.
-#include "gemm/mma/gemm_fragments.cl"
+#include "gemm/mma/gemm_windows.cl"
 #include "gemm/wgmma/hopper.cl"
 
 #define WARPGROUPS (TILE_M / 64)
@@ -14,6 +14,10 @@
 #define A_BYTES (TILE_M * LINE_BYTES)
 #define B_BYTES (B_ALONG_K ? TILE_N * LINE_BYTES : CEIL_DIV(TILE_N, LINE) * BOX_BYTES)
 #define STAGE_BYTES (A_BYTES + B_BYTES)
+
+// For the widest tile the loader has a whole warpgroup, so that it can give the others its
+// registers.
+#define LENDS_REGISTERS (TILE_M * TILE_N == 128 * 256)
 
 // The instruction transposes only 16-bit operands, so a float `a` that lies across k is read into
 // registers. A float `b` always lies along k.
@@ -58,8 +62,30 @@ INLINE void load_operand(const int side, const bool along_k, const uint to, glob
   }
 }
 
+#if UNFOLDS
 INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
-                      const Task* task) {
+                      const Task* task, global const uchar* a) {
+  const int self = get_local_id(0) % LOADERS, end = task->k_begin + task->depth;
+  Unfolder unfolder;
+  start_unfolding(&unfolder, p, a, task, self);
+  for (int k = task->k_begin; k < end; k += LINE) {
+    const Cursor at = advance(ring);
+    const uint full = full_barrier(at);
+    await_phase(free_barrier(at), at.parity ^ 1);
+    if (self == 0) {
+      arrive_expecting(full, B_BYTES);
+      load_operand(TILE_N, B_ALONG_K, slab_at(at) + A_BYTES, maps + MAP_BYTES, p->b, task,
+                   task->column, k, 0, full);
+    }
+    unfold_slab(&unfolder, &p->unfolding,
+                slab_at(at) + self / 8 * LINE_BYTES + (self % 8 ^ self / 8 % 8) * 16, k, end - k,
+                self);
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full) : "memory");
+  }
+}
+#else
+INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
+                      const Task* task, global const uchar* a) {
   // The copy engine is slow to make up rows, so a box of `a` is no taller than `a`. What the slab
   // holds beyond it reaches only results that are never stored.
   const int bytes = B_BYTES + (A_ALONG_K ? min(p->m, (long)TILE_M) * LINE_BYTES : A_BYTES);
@@ -76,6 +102,7 @@ INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArgum
     }
   }
 }
+#endif
 
 // Describes one quarter of a slab to the instruction: 128-byte swizzle, 1024 bytes from each eight
 // lines to the next, and BOX_BYTES from box to box.
@@ -168,6 +195,7 @@ INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const 
   for (int step = 0; step < steps; ++step) {
     const Cursor at = advance(ring);
     await_phase(full_barrier(at), at.parity);
+    if (UNFOLDS) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     multiply_slabs(sums, slab_at(at) + own_rows, slab_at(at) + A_BYTES, step);
     if (A_IN_REGISTERS) {  // which the next step overwrites
       await_sums(sums);
@@ -184,6 +212,7 @@ INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const 
 }
 
 KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long maps_at) {
+  ProductArguments p = given;
   local uchar memory[1024 + STAGES * (STAGE_BYTES + 16)];
   if (STANDS_DOWN) return;
   Cursor ring = {((uint)(size_t)memory + 1023) & ~1023u, 0, 0};
@@ -194,7 +223,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     acquire_map(maps + maps_at + MAP_BYTES);
   } else if (self < STAGES) {
     const Cursor at = {ring.slabs, self, 0};
-    start_barrier(full_barrier(at), 1);
+    start_barrier(full_barrier(at), UNFOLDS ? 1 + LOADERS : 1);
     start_barrier(free_barrier(at), WARPGROUPS * 4);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
@@ -204,15 +233,17 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
   int warpgroup;
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(self / 128));
   if (warpgroup == WARPGROUPS) {
-    // For the widest tile the loader has a whole warpgroup, so that it can give the others its
-    // registers.
-    if (GROUP == 384) asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 56;");
-    for (long number = get_group_id(0); loads && number < p.tasks; number += get_num_groups(0)) {
+    if (LENDS_REGISTERS)
+      asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(UNFOLDS ? 88 : 56));
+    for (long number = get_group_id(0); (loads || UNFOLDS) && number < p.tasks;
+         number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
-      load_task(&ring, maps + maps_at, &p, &task);
+      load_task(&ring, maps + maps_at, &p, &task, a);
     }
+    if (UNFOLDS) asm volatile("cp.async.wait_all;" ::: "memory");
   } else {
-    if (GROUP == 384) asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 224;");
+    if (LENDS_REGISTERS)
+      asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(UNFOLDS ? 208 : 224));
     float sums[SUMS];
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;

@@ -22,6 +22,7 @@ class AttentionTask {
         columns_(tile_shape<R>(path).columns),
         is_thin_(rows_ <= 4 && p_.k.at.column == 1 && p_.v.at.column == 1),
         block_(is_thin_ ? 512 : 128),
+        first_key_(p_.first_key(query_of(0))),
         keys_(p_.visible_keys(query_of(rows_ - 1))),
         q_{nullptr, padded_row<R>(p_.depth), 1},
         sums_{nullptr, padded_row<R>(p_.value_depth), 1},
@@ -43,9 +44,10 @@ class AttentionTask {
     }
     finish(q_, rows_, p_.depth, {.wide_out = q_, .alpha = static_cast<R>(p_.scale)});
     sum_values(false);
-    const bool may_hide = p_.mask_kind != MaskKind::none || p_.visible_keys(query_of(0)) < keys_;
+    const bool may_hide =
+        p_.mask_kind != MaskKind::none || p_.has_window() || p_.visible_keys(query_of(0)) < keys_;
     if (may_hide && !is_finite(QUOIN_CPU_KERNEL(path_, largest_of<R>)({sums_.data, 1},
-                                                                      rows_ * sums_.row_stride)))
+                                                                      rows_ * sums_.row_stride, 1)))
       sum_values(true);
     for (Index r = 0; r < rows_; ++r) {
       const R total = running_[r].total;
@@ -87,13 +89,13 @@ class AttentionTask {
     const Index segment = is_thin_ ? 512 : 2048;
     // A row's sums, the total of its weights, and its largest score.
     const Index pitch = p_.value_depth + 2;
-    const Index totals_size = keys_ > segment ? rows_ * pitch : 0;
+    const Index totals_size = keys_ - first_key_ > segment ? rows_ * pitch : 0;
     double* const totals =
         scratch<double>(totals_size + (is_careful ? block_ * p_.value_depth : 0), Scope::totals);
     std::fill_n(totals, totals_size, 0.0);
     std::fill_n(sums_.data, rows_ * sums_.row_stride, R{0});
     std::fill_n(running_, rows_, RunningSoftmax<R>{});
-    for (Index at = 0; at < keys_; at += block_) {
+    for (Index at = first_key_; at < keys_; at += block_) {
       const Index count = std::min(block_, keys_ - at);
       const bool is_last = at + count == keys_;
       multiply(scores_, q_, shared(p_.k).from(at, 0).transposed(), count, p_.depth, false);
@@ -102,8 +104,8 @@ class AttentionTask {
           is_careful ? finite_values(reinterpret_cast<T*>(totals + totals_size), at, count)
                      : shared(p_.v).from(at, 0);
       multiply(sums_, scores_, values, p_.value_depth, count, true);
-      for (Index r = 0; totals_size > 0 && (is_last || (at + count) % segment == 0) && r < rows_;
-           ++r)
+      const bool ends_segment = is_last || (at + count - first_key_) % segment == 0;
+      for (Index r = 0; totals_size > 0 && ends_segment && r < rows_; ++r)
         add_segment(r, totals + r * pitch, is_last);
     }
   }
@@ -121,7 +123,7 @@ class AttentionTask {
   }
 
   bool is_hidden(Index r, Index key) const {
-    if (key >= p_.visible_keys(query_of(r))) return true;
+    if (key < p_.first_key(query_of(r)) || key >= p_.visible_keys(query_of(r))) return true;
     if (p_.mask_kind == MaskKind::boolean) return !row_of<const bool>(p_.mask, r).row(0)[key];
     return p_.mask_kind == MaskKind::additive &&
            R{row_of<const T>(p_.mask, r).row(0)[key]} == -infinite<R>();
@@ -181,6 +183,7 @@ class AttentionTask {
       for (Index j = 0; is_careful && j < seen; ++j)
         scores[j] = is_hidden(r, at + j) ? hidden : scores[j];
     }
+    std::fill_n(scores, std::clamp<Index>(p_.first_key(query_of(r)) - at, 0, seen), hidden);
     std::fill(scores + seen, scores + padded, hidden);
     QUOIN_CPU_KERNEL(path_, weigh_scores<R>)
     (scores, padded, running_[r], sums_.row(r).data, p_.value_depth);
@@ -195,6 +198,7 @@ class AttentionTask {
   Index columns_;
   bool is_thin_;
   Index block_;
+  Index first_key_;
   Index keys_;
   Grid<R> q_;
   Grid<R> sums_;

@@ -135,7 +135,7 @@ void pack_pairs(T* panels, T* staging, Grid<const T> b, Index k, Index n) {
 
 /// Rows and columns past the edges are multiplied too, from whatever is there, and never stored.
 template <class T>
-void multiply_block(const Product<T>& p, bool b_is_packed) {
+void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* reader) {
   const Index depth = even_block(p.k, block_side, side);
   const Index strip_size = side * padded_row<bfloat16>(depth);
   // Packed panels may all fall in the same cache sets, so they are copied if they are used often.
@@ -161,9 +161,11 @@ void multiply_block(const Product<T>& p, bool b_is_packed) {
       const Grid<float> sums = all_sums.from(depth == p.k ? 0 : i, 0);
       const Grid<const bfloat16> a = p.a.from(i, at);
       // Whole lines that fall in different cache sets can be loaded from where they lie.
-      const bool copies =
-          rows < side || !a.row(0).fills_lines(count | a.row_stride) || a.row_stride % 512 == 0;
-      if (copies) copy_rows<T>(strip, a, rows, count);
+      const bool copies = reader != nullptr || rows < side ||
+                          !a.row(0).fills_lines(count | a.row_stride) || a.row_stride % 512 == 0;
+      if (reader != nullptr)
+        reader->read(strip, p.a.data, p.first_row + i, rows, p.first_step + at, count);
+      if (reader == nullptr && copies) copy_rows<T>(strip, a, rows, count);
       for (Index r = 0; r < rows && count < padded; ++r) {
         std::fill(&strip.row(r)[count], &strip.row(r)[padded], bfloat16(0));
       }
@@ -182,14 +184,14 @@ void multiply_block(const Product<T>& p, bool b_is_packed) {
 }
 
 template <class T>
-void multiply(const Product<T>& whole, bool b_is_packed) {
+void multiply(const Product<T>& whole, bool b_is_packed, const Reader<T, T>* reader) {
   const TileRegisters registers;
   const Index rows = even_block(whole.m, block_side, side);
   const Index columns = even_block(whole.n, block_side, side);
   for (Index i = 0; i < whole.m; i += rows) {
     for (Index j = 0; j < whole.n; j += columns) {
       multiply_block(whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)),
-                     b_is_packed);
+                     b_is_packed, reader);
     }
   }
 }

@@ -7,11 +7,11 @@
 namespace quoin::detail::cpu {
 
 /// Reads an operand that is no grid. A line is a row of `a` or a column of b.
-template <class In>
+template <class In, class To = Wide<In>>
 class Reader {
  public:
   /// Sets to(i, s) to step `at + s` of line `line + i`. `to` is a strip of `a`, or a panel of b.
-  virtual void read(Grid<Wide<In>> to, const In* operand, Index line, Index lines, Index at,
+  virtual void read(Grid<To> to, const In* operand, Index line, Index lines, Index at,
                     Index depth) const = 0;
 
  protected:
@@ -22,12 +22,13 @@ template <class In>
 using AddProduct = void (*)(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
                             Index n, Index k);
 
-/// What only packed and complex products use, given by pointer so that others do not compile it.
+/// What only some products use, given by pointer so that others do not compile it.
 template <class In>
 struct Extensions {
   const Reader<In>* a = nullptr;  ///< An operand with a reader has strides of 0.
   const Reader<In>* b = nullptr;
   AddProduct<In> add_by_panels = nullptr;
+  const Reader<In, In>* narrow_a = nullptr;  ///< For matrix units, which need no widening.
 };
 
 template <class In>

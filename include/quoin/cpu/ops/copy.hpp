@@ -24,6 +24,13 @@ void move_each(CopyRun run) {
                 static_cast<const char*>(run.from) + i * run.from_stride * Bytes, Bytes);
 }
 
+/// The commonest sizes are spelt out, which saves a call.
+QUOIN_INLINE void move_element(void* to, const void* from, int size) {
+  size == 4   ? std::memcpy(to, from, 4)
+  : size == 8 ? std::memcpy(to, from, 8)
+              : std::memcpy(to, from, to_size(size));
+}
+
 QUOIN_NOINLINE inline void move_run(const Context& context, const CopyRun& run, int size) {
   if (run.to_stride != 1 || run.from_stride != 1) {
     constexpr void (*movers[])(CopyRun) = {move_each<1>, move_each<2>, move_each<4>, move_each<8>,

@@ -1,34 +1,84 @@
-// gather on the CPU.
+// gather and scatter on the CPU. Every index is checked before anything is written.
 #pragma once
 
 #include "quoin/cpu/ops/copy.hpp"
 
 namespace quoin::detail::cpu {
 
-/// Every index is checked before anything is written.
 QUOIN_DEFINITION void run(Context& context, const GatherProblem& p, AnyTypes /*types*/) {
+  const Loop<3>::Offsets steps = p.picks.innermost().strides;
   const auto index_at = [&](Index offset) {
-    return load_bits<Index>(address_of(p.indices, offset));
+    return load_bits<Index>(p.indices.address<Index>() + offset);
   };
-  for (Index pick = 0; pick < p.picks.size(); ++pick) {
-    const Index index = index_at(p.picks.offsets(pick)[1]);
-    if (index < -p.choices || index >= p.choices) refuse("gather", bad_index(index, p.choices));
-  }
+  p.picks.for_each_run(0, p.picks.size(), [&](Loop<3>::Offsets picked, Index picks) {
+    for (Index i = 0; i < picks; ++i) {
+      const Index index = index_at(picked[1] + i * steps[1]);
+      if (index < -p.choices || index >= p.choices) refuse(p.name, bad_index(index, p.choices));
+    }
+  });
   const int size = bytes_of(p.out.type);
-  const int threads = context.threads_for_bytes(p.picks.size() * p.slice.size() * size);
+  const Index slice_size = p.slice.size();
+  const int threads = context.threads_for_bytes(p.picks.size() * (slice_size * size + 32));
   const Loop<2>::Offsets strides = p.slice.innermost().strides;
   context.pool.run(threads, threads, [&](Index task) {
     const Share share(p.picks.size(), threads, task);
-    for (Index pick = share.begin; pick < share.end; ++pick) {
-      const Loop<2>::Offsets picked = p.picks.offsets(pick);
-      const Index index = index_at(picked[1]);
-      const Index from = (index < 0 ? index + p.choices : index) * p.choice_stride;
-      p.slice.for_each_run(0, p.slice.size(), [&](Loop<2>::Offsets at, Index count) {
-        move_run(context,
-                 {address_of(p.out, picked[0] + at[0]), strides[0],
-                  address_of(p.table, from + at[1]), strides[1], count, false},
-                 size);
-      });
+    p.picks.for_each_run(share.begin, share.end, [&](Loop<3>::Offsets picked, Index picks) {
+      for (Index i = 0; i < picks; ++i) {
+        const Index index = index_at(picked[1] + i * steps[1]);
+        char* const to = address_of(p.out, picked[0] + i * steps[0]);
+        const char* const from =
+            address_of(p.table, picked[2] + i * steps[2] +
+                                    (index < 0 ? index + p.choices : index) * p.choice_stride);
+        if (slice_size == 1) {
+          move_element(to, from, size);
+          continue;
+        }
+        p.slice.for_each_run(0, slice_size, [&](Loop<2>::Offsets at, Index count) {
+          move_run(context,
+                   {to + at[0] * size, strides[0], from + at[1] * size, strides[1], count, false},
+                   size);
+        });
+      }
+    });
+  });
+}
+
+/// Adds the values that `order` lists, and rounds once.
+template <class T>
+void add_listed(T& total, Run<const T> values, const Index* order, Index count) {
+  if constexpr (Real<T>) {
+    double sum = convert<double>(total);
+    double error = 0;
+    for (Index i = 0; i < count; ++i)
+      add_compensated(sum, error, convert<double>(values[order[i]]));
+    total = convert<T>(is_finite(sum) ? sum + error : sum);
+  } else if constexpr (std::is_integral_v<T>) {
+    for (Index i = 0; i < count; ++i)
+      total = static_cast<T>(static_cast<std::uint64_t>(+total) +
+                             static_cast<std::uint64_t>(+values[order[i]]));
+  }
+}
+
+template <class T>
+void run(Context& context, const ScatterProblem& p, Types<T> /*types*/) {
+  const Index* const all = p.indices.address<Index>();
+  for (Index i = 0, count = p.lines.size() * p.count; i < count; ++i) {
+    if (all[i] < 0 || all[i] >= p.choices)
+      refuse("scatter_into", bad_index(all[i] < 0 ? all[i] - p.choices : all[i], p.choices));
+  }
+  const int threads = context.threads_for_bytes(p.lines.size() * p.count * 32);
+  context.pool.run(threads, threads, [&](Index task) {
+    const Share share(p.lines.size(), threads, task);
+    for (Index line = share.begin; line < share.end; ++line) {
+      const auto [out_at, values_at] = p.lines.offsets(line);
+      const Run<T> out{p.out.address<T>() + out_at, p.choice_stride};
+      const Run<const T> values{p.values.address<T>() + values_at, p.value_stride};
+      const Index* const indices = all + line * p.count;
+      for (Index i = 0; !p.adds && i < p.count; ++i) out[indices[i]] = values[i];
+      for (Index i = 0, end = 0; p.adds && i < p.count; i = end) {
+        while (end < p.count && indices[end] == indices[i]) ++end;
+        add_listed(out[indices[i]], values, p.order.address<Index>() + line * p.count + i, end - i);
+      }
     }
   });
 }

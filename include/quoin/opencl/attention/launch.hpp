@@ -24,7 +24,8 @@ inline KernelSpec attention_spec(const SourceFile& file, int group, const Attent
           {{"USES_DOUBLE", real_bytes(p) == 8},
            {"IN", p.type},
            {"MASK", p.mask_kind},
-           {"CAPS", p.softcap != 0}}};
+           {"CAPS", p.softcap != 0},
+           {"HAS_WINDOW", p.has_window()}}};
 }
 
 QUOIN_NOINLINE inline Launch& add_attention_launch(Plan& plan, const KernelSpec& spec, Index groups,
@@ -37,10 +38,10 @@ QUOIN_NOINLINE inline Launch& add_attention_launch(Plan& plan, const KernelSpec&
                    .row = x.at.row,
                    .column = x.at.column};
   };
-  const AttentionArguments arguments{p.batch,      p.heads,      p.group,        p.queries,
-                                     p.keys,       p.depth,      p.value_depth,  p.query_offset,
-                                     splits.count, splits.keys,  strides(p.out), strides(p.q),
-                                     strides(p.k), strides(p.v), strides(p.mask)};
+  const AttentionArguments arguments{p.batch,         p.heads,      p.group,       p.queries,
+                                     p.keys,          p.depth,      p.value_depth, p.query_offset,
+                                     p.window_offset, splits.count, splits.keys,   strides(p.out),
+                                     strides(p.q),    strides(p.k), strides(p.v),  strides(p.mask)};
   return plan.launch(spec, groups)
       .with(p.out.memory, p.q.memory, p.k.memory, p.v.memory, p.mask.memory, splits.partials,
             arguments, RealArgument{p.scale, real_bytes(p) == 8},

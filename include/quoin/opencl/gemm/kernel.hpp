@@ -121,6 +121,7 @@ QUOIN_NOINLINE inline KernelSpec gemm_spec(const SourceFile& file, int group, co
                    {"ACTIVATION", p.activation},
                    {"LISTED", p.members != nullptr},
                    {"GUARD", p.guard},
+                   {"UNFOLDS", p.image_axes()},
                    {"TILE_M", row.tile.m},
                    {"TILE_N", row.tile.n},
                    {"OUT_VECTOR", out_vector(p, stored_at_once)}});
@@ -142,20 +143,28 @@ QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec
                         .depth_stride = b.depth_stride,
                         .group_stride = b.group_stride};
   };
-  const ProductArguments arguments{p.m(),
-                                   p.n(),
-                                   p.k(),
-                                   p.inner_batch,
-                                   choice.tasks(p),
-                                   choice.splits,
-                                   choice.split_depth(p.k()),
-                                   p.results(),
-                                   p.out.at,
-                                   p.a.at,
-                                   p.b.at,
-                                   p.c.at,
-                                   strides(p.a.blocks),
-                                   strides(p.b.blocks)};
+  ProductArguments arguments{p.m(),
+                             p.n(),
+                             p.k(),
+                             p.inner_batch,
+                             choice.tasks(p),
+                             choice.splits,
+                             choice.split_depth(p.k()),
+                             p.results(),
+                             p.out.at,
+                             p.a.at,
+                             p.b.at,
+                             p.c.at,
+                             strides(p.a.blocks),
+                             strides(p.b.blocks),
+                             {}};
+  if (const Unfolding* const u = p.a.unfolding)
+    arguments.unfolding = {arguments_of(u->window[0]),
+                           arguments_of(u->window[1]),
+                           arguments_of(u->window[2]),
+                           u->channels,
+                           u->pixel_stride,
+                           p.a.first_step};
   Launch& launch = plan.launch(spec, groups);
   launch.variant = choice.variant;
   launch.with(p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members, arguments,

@@ -63,6 +63,7 @@ QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice 
           operand->is_blocked() ? operand->blocks.step_offset(at) : at * operand->at.column_stride;
       operand->columns = std::min(pass_depth, p.k() - at);
     }
+    part.a.first_step = at;
     part.out.at.offset = at == 0 ? 0 : p.results();
     choice.splits = per_pass;
     choice.splits = ceil_div(part.k(), choice.split_depth(part.k()));

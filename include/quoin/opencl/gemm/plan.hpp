@@ -54,6 +54,16 @@ inline Plan plan_of(const GemmProblem& problem, const DeviceFacts& facts, GemmSe
   return plan;
 }
 
+inline Plan plan_of(const ConvProblem& problem, const DeviceFacts& facts, GemmSelector& selector) {
+  Plan plan{"conv"};
+  facts.uses_double(plan.operation, problem.product.a.origin.type);
+  for_each_product(problem.product, [&](Product product) {
+    product.a.unfolding = &problem.unfolding;
+    add_chosen(plan, product, facts, selector);
+  });
+  return plan;
+}
+
 /// The one strided batch that a list amounts to, if any; the fastest kernels take only those.
 inline std::optional<GemmProblem> as_strided_batch(const GemmList& list) {
   const std::span<const GemmMember> members = list.members;

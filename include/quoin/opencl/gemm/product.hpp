@@ -5,8 +5,7 @@
 
 #include "quoin/core/function_ref.hpp"
 #include "quoin/opencl/kernels/gemm/gemm_common.hpp"
-#include "quoin/opencl/ops/nest.hpp"
-#include "quoin/problems/gemm.hpp"
+#include "quoin/opencl/ops/window.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -25,6 +24,7 @@ struct GemmCase {
   bool b_is_aligned = true;
   bool has_blocks = false;
   bool is_listed = false;
+  bool unfolds = false;
 
   friend auto operator<=>(const GemmCase&, const GemmCase&) = default;
 };
@@ -38,11 +38,15 @@ struct Operand {
   MatrixArguments at;
   Blocking blocks = {};      ///< All zeros unless the operand lies in blocks.
   Index listed_offsets = 0;  ///< Every bit that is set in the offset of some member of a list.
+  const Unfolding* unfolding = nullptr;  ///< Set if it is images, whose strides are then 0.
+  Index first_step = 0;                  ///< Of such images.
 
+  bool is_unfolded() const { return unfolding != nullptr; }
   bool is_blocked() const { return blocks.depth > 0; }
 
   /// Whether its elements lie nearer each other along a row than down a column.
   bool along_rows() const {
+    if (is_unfolded()) return true;
     if (is_blocked()) return blocks.step_stride == 1;
     if (at.column_stride == 1 || at.row_stride == 1) return at.column_stride == 1;
     return rows == 1 || magnitude(at.column_stride) <= magnitude(at.row_stride);
@@ -62,6 +66,7 @@ struct Operand {
   }
 
   QUOIN_NOINLINE bool is_whole_vectors(Index vector) const {
+    if (is_unfolded()) return true;
     if (is_blocked()) {
       return Alignment()
           .with(at.offset, along_rows() ? blocks.depth : blocks.lines, inner_extent())
@@ -72,6 +77,7 @@ struct Operand {
 
   /// The copy engine takes strides that are positive multiples of 16 bytes, below 2^40.
   bool suits_matrix_units() const {
+    if (is_unfolded()) return true;
     const Index strides = outer_stride() | at.inner_batch_stride | at.outer_batch_stride;
     return lines_start_on(vector_bytes / bytes_of(type)) && strides >> 36 == 0 &&
            (outer_extent() == 1 || outer_stride() >= inner_extent());
@@ -100,6 +106,14 @@ struct Product {
   Index m() const { return a.rows; }
   Index n() const { return b.rows; }
   Index k() const { return a.columns; }
+
+  /// The UNFOLDS of kernels/gemm/gemm_unfold.cl.
+  int image_axes() const {
+    if (!a.is_unfolded()) return 0;
+    const WindowAxis& depth = a.unfolding->window[0];
+    return depth.input == 1 && depth.before + depth.after == 0 ? 2 : 3;
+  }
+
   Index results() const { return m() * n() * inner_batch * outer_batch; }
 
   QUOIN_NOINLINE GemmCase as_case() const {
@@ -114,7 +128,8 @@ struct Product {
             a.suits_matrix_units(),
             b.suits_matrix_units(),
             a.is_blocked() || b.is_blocked(),
-            members != nullptr};
+            members != nullptr,
+            a.is_unfolded()};
   }
 };
 

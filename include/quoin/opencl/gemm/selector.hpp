@@ -72,12 +72,13 @@ class GemmSelector {
                                     : facts.unusable.rbegin()->second));
     }
     GemmChoice best = ranked.front();
-    best.variant = std::make_shared<Variant>(Variant{
-        best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
-        message(best.name(), " ", name_of(problem.type), problem.a_along_k, problem.b_along_k),
-        [problem, best](const DeviceFacts& device) {
-          return gemm_self_check(problem, best, device);
-        }});
+    best.variant = std::make_shared<Variant>(
+        Variant{best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
+                message(best.name(), " ", name_of(problem.type), problem.a_along_k,
+                        problem.b_along_k, problem.unfolds ? " unfolded" : ""),
+                [problem, best](const DeviceFacts& device) {
+                  return gemm_self_check(problem, best, device);
+                }});
     if (chosen_.size() == max_remembered) chosen_.clear();
     return chosen_.insert_or_assign(problem, best).first->second;
   }

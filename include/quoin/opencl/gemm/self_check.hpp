@@ -20,6 +20,22 @@ QUOIN_COLD inline SelfCheck gemm_self_check(const GemmCase& like, const GemmChoi
   std::vector<std::int8_t> lines(to_size((m + n) * k));
   for (std::size_t i = 0; i < lines.size(); ++i)
     lines[i] = static_cast<std::int8_t>(scattered_sign(static_cast<Index>(i)));
+  // If it unfolds, `a` is the windows of 3 by 3 over an image of 8 by 17. Their middles are the
+  // image.
+  constexpr Index channels = k / 9;
+  constexpr Unfolding unfolding{
+      {WindowAxis{}, {8, 8, 3, 1, 1, 1, 1}, {17, 17, 3, 1, 1, 1, 1}}, channels, channels};
+  const auto pixel_value = [&](Index i) {
+    return lines[to_size(i / channels * k + 4 * channels + i % channels)];
+  };
+  for (Index i = 0; like.unfolds && i < m * k; ++i) {
+    const Index row = i / k / 17 + i % k / channels / 3 - 1;
+    const Index column = i / k % 17 + i % k / channels % 3 - 1;
+    const bool is_inside =
+        unfolding.window[1].is_inside(row) && unfolding.window[2].is_inside(column);
+    lines[to_size(i)] =
+        is_inside ? pixel_value((row * 17 + column) * channels + i % channels) : std::int8_t{0};
+  }
   SelfCheck check;
   const auto operand = [&](Index first, Index count, bool along_k) {
     void* const memory = encoded_constant(check.plan, like.type, count * k, [&](Index i) {
@@ -39,6 +55,16 @@ QUOIN_COLD inline SelfCheck gemm_self_check(const GemmCase& like, const GemmChoi
                   0,
                   Activation::none,
                   like.precision};
+  if (like.unfolds) {
+    void* const image = encoded_constant(check.plan, like.type, m * channels,
+                                         [&](Index i) { return Index{pixel_value(i)}; });
+    product.a = {.memory = image,
+                 .type = like.type,
+                 .rows = m,
+                 .columns = k,
+                 .at = {},
+                 .unfolding = &unfolding};
+  }
   product.flag = check.plan.temporary(sizeof(Index));
   add_product(check.plan, product, {choice.kernel, choice.row}, facts);
   check.expected = encoded(like.type, m * n, [&](Index i) {

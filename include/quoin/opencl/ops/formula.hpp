@@ -3,6 +3,7 @@
 
 #include "quoin/opencl/kernels/ops/map.hpp"
 #include "quoin/opencl/kernels/ops/reduce.hpp"
+#include "quoin/opencl/kernels/ops/scan.hpp"
 #include "quoin/opencl/ops/nest.hpp"
 #include "quoin/problems/formula.hpp"
 
@@ -69,12 +70,12 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   const bool is_double = facts.uses_double(plan.operation, formula.type);
   char code[3 * Formula::max_operands + sizeof formula.steps];
   char* next = code;
-  bool divides = p.fold != Fold::none;
+  const bool reduces = p.fold != Fold::none && p.fold != Fold::running_sum;
+  bool divides = reduces || p.transposes;
   for (int i = 0; i < formula.operands(); ++i) {
     const bool is_input = i < formula.inputs;
-    const OperandAccess access = !is_input && p.fold != Fold::none
-                                     ? OperandAccess::scattered
-                                     : access_of(p.operands[i], visits, i, vector);
+    const OperandAccess access = !is_input && reduces ? OperandAccess::scattered
+                                                      : access_of(p.operands[i], visits, i, vector);
     *next++ = static_cast<char>(p.operands[i].type);
     *next++ = static_cast<char>(
         !is_input && access == OperandAccess::repeated ? OperandAccess::strided : access);
@@ -117,6 +118,12 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   return launch.with(std::span<const Index>(walk, word));
 }
 
+/// The most lanes that one of so many slots may have. Slots that lie side by side in memory leave
+/// room for enough neighbours to read whole lines of the cache.
+inline Index widest_slot(bool along, Index slots, int group) {
+  return along ? group : std::max<Index>(group / std::min<Index>(power_of_two_from(slots), 32), 1);
+}
+
 /// With few results, the terms are split, and a second launch reduces the partial results.
 QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const DeviceFacts& facts,
                                          bool may_split) {
@@ -130,8 +137,7 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   const Index visits = loads < 4 ? 1 : 4;
   // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
   const Index each = slots > 8 * facts.compute_units ? 16 : visits;
-  const Index widest =
-      along ? group : std::max<Index>(group / std::min<Index>(power_of_two_from(slots), 32), 1);
+  const Index widest = widest_slot(along, slots, group);
   const Index lanes =
       std::min(power_of_two_from(
                    std::max(ceil_div(loads, each), along ? std::min<Index>(loads / visits, 8) : 1)),
@@ -174,19 +180,53 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   if (splits > 1) add_reduction(plan, join, facts, false);
 }
 
+inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& facts) {
+  const bool along = p.walks_along();
+  const int group = facts.usual_group();
+  const Index lines = p.kept.size();
+  const Index terms = p.reduced.size();
+  const Index vector = along ? formula_vector(p, terms, p.formula.operands()) : 1;
+  const Index loads = terms / vector;
+  const Index visits = loads < 4 ? 1 : vector == 1 ? 8 : vector == 8 ? 2 : 4;
+  const Index lanes =
+      std::min(power_of_two_from(ceil_div(loads, visits)), widest_slot(along, lines, group));
+  const Index blocks = ceil_div(lines, group / lanes);
+  const Index split_length = round_up(
+      ceil_div(loads, std::max<Index>(8 * facts.compute_units / blocks, 1)), lanes * visits);
+  const Index splits = ceil_div(loads, split_length);
+  void* const totals = splits > 1 ? plan.temporary(splits * lines * 8) : nullptr;
+  for (const bool only_totals : {true, false}) {
+    if (only_totals && splits == 1) continue;
+    KernelSpec spec(kernels::scan, group,
+                    {{"ALONG", along},
+                     {"VISITS", visits},
+                     {"TOTALS", only_totals},
+                     {"RESUMES", !only_totals && splits > 1}});
+    add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
+        .with(totals, ScanArguments{lines, terms, lanes, splits, split_length});
+  }
+}
+
+inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& facts) {
+  const int group = facts.usual_group();
+  const Index size = p.kept.size();
+  const Index columns = p.transposes ? p.kept.innermost().extent : size;
+  const Index vector = formula_vector(p, columns, p.formula.operands());
+  const Index visits = vector == 1 || p.transposes ? 4 : 2;
+  const Index side = p.transposes ? std::min(group, 16) : 0;
+  KernelSpec spec(kernels::map, group,
+                  {{"VISITS", visits}, {"TILES", p.transposes}, {"SIDE", side}});
+  const Index groups = p.transposes ? ceil_div(columns / vector, side) *
+                                          ceil_div(size / columns, group / side * visits)
+                                    : ceil_div(size / vector, group * visits);
+  add_formula_launch(plan, spec, groups, p, p.kept, vector, facts).with(size);
+}
+
 inline Plan plan_of(const FormulaProblem& p, const DeviceFacts& facts) {
   Plan plan{p.name};
-  if (p.fold != Fold::none) {
-    add_reduction(plan, p, facts, true);
-    return plan;
-  }
-  const Index size = p.kept.size();
-  const Index vector = formula_vector(p, size, p.formula.operands());
-  const Index visits = vector == 1 ? 4 : 2;
-  KernelSpec spec(kernels::map, facts.usual_group(), {{"VISITS", visits}});
-  add_formula_launch(plan, spec, ceil_div(size / vector, spec.group * visits), p, p.kept, vector,
-                     facts)
-      .with(size);
+  p.fold == Fold::none          ? add_map(plan, p, facts)
+  : p.fold == Fold::running_sum ? add_scan(plan, p, facts)
+                                : add_reduction(plan, p, facts, true);
   return plan;
 }
 

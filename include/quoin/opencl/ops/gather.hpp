@@ -1,7 +1,8 @@
-// Plans gather.
+// Plans gather and scatter.
 #pragma once
 
 #include "quoin/opencl/kernels/ops/gather.hpp"
+#include "quoin/opencl/kernels/ops/scatter.hpp"
 #include "quoin/opencl/ops/copy.hpp"
 #include "quoin/problems/gather.hpp"
 
@@ -17,12 +18,30 @@ inline Plan plan_of(const GatherProblem& p, const DeviceFacts& facts) {
                          {"ELEMENT_BYTES", bytes_of(p.out.type)},
                          {"VECTOR", vector},
                          {"DEPTH", std::max(depth_of(p.picks), depth_of(slice))}});
-  Plan plan{.operation = "gather", .explain_fault = bad_index};
+  Plan plan{.operation = p.name, .explain_fault = bad_index};
   plan.launch(spec, ceil_div(p.picks.size() * slice.size(), spec.group))
       .with(p.out.memory, p.table.memory, p.indices.memory, Argument::fault_log,
-            Argument::fault_slot, nest_of(p.picks), nest_of(slice),
+            Argument::fault_slot, nest_of(p.picks), nest_of(p.picks, 2), nest_of(slice),
             GatherArguments{
                 {p.out.offset, p.table.offset}, p.indices.offset, p.choices, p.choice_stride});
+  return plan;
+}
+
+inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
+  Plan plan{.operation = "scatter_into", .explain_fault = bad_index};
+  const KernelSpec spec(kernels::scatter, facts.usual_group(),
+                        {{"USES_DOUBLE", p.adds && facts.uses_double(plan.operation, p.out.type)},
+                         {"TYPE", p.out.type},
+                         {"ADDS", p.adds},
+                         {"DEPTH", depth_of(p.lines)}});
+  plan.launch(spec, ceil_div(p.lines.size() * p.count, spec.group))
+      .with(p.out.memory, p.values.memory, p.indices.memory, p.order.memory, Argument::fault_log,
+            Argument::fault_slot, nest_of(p.lines),
+            ScatterArguments{{p.out.offset, p.values.offset},
+                             p.count,
+                             p.value_stride,
+                             p.choices,
+                             p.choice_stride});
   return plan;
 }
 

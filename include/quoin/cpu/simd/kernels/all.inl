@@ -14,4 +14,5 @@
 #include "quoin/cpu/simd/kernels/functions.inl"
 #include "quoin/cpu/simd/kernels/formula.inl"
 #include "quoin/cpu/simd/kernels/rows.inl"
+#include "quoin/cpu/simd/kernels/window.inl"
 // clang-format on

@@ -1,4 +1,4 @@
-// rms_norm, softmax and argmax of one row, and the softmax inside attention.
+// The norms, softmax and argmax of one row, and the softmax inside attention.
 
 template <OneOf<Doubles> V>
 QUOIN_INLINE V exp_of_negative(V x) {
@@ -8,15 +8,18 @@ QUOIN_INLINE V exp_of_negative(V x) {
   return load(lanes);
 }
 
+/// The lanes of x before `left`, and the others of `rest`.
+template <class V>
+QUOIN_INLINE V first_lanes(V x, Index left, V rest) {
+  using R = std::conditional_t<std::is_same_v<V, Floats>, float, double>;
+  constexpr R counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return left >= V::width ? x : if_less(load(counting), splat(static_cast<R>(left)), x, rest);
+}
+
 /// Lanes past the run's end are minus infinity, which neither a largest value nor exp() notices.
 template <class T>
-QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left) {
-  using R = Wide<T>;
-  constexpr R counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const Vector<T> values = load(x, left);
-  return left >= width<T>
-             ? values
-             : if_less(load(counting), splat(static_cast<R>(left)), values, splat(-infinite<R>()));
+QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left, Wide<T> sign = 1) {
+  return first_lanes(load(x, left) * splat(sign), left, splat(-infinite<Wide<T>>()));
 }
 
 template <class V>
@@ -25,9 +28,9 @@ QUOIN_INLINE V larger(V best, V x, V for_nan) {
   return if_less(best, x, x, best);
 }
 
-/// A NaN counts as infinity.
+/// Of the elements times `sign`. A NaN counts as infinity.
 template <class T>
-QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count) {
+QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count, Wide<T> sign) {
   using R = Wide<T>;
   const Vector<T> top = splat(infinite<R>());
   Vector<T> best[2] = {splat(-infinite<R>()), splat(-infinite<R>())};
@@ -35,11 +38,11 @@ QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count) {
   for (; x.stride == 1 && i + 2 * width<T> <= count; i += 2 * width<T>) {
     Vector<T> values[2];
     load_two(x.data + i, values[0], values[1]);
-    best[0] = larger(best[0], values[0], top);
-    best[1] = larger(best[1], values[1], top);
+    best[0] = larger(best[0], values[0] * splat(sign), top);
+    best[1] = larger(best[1], values[1] * splat(sign), top);
   }
   for (; i < count; i += width<T>)
-    best[0] = larger(best[0], load_scores(x.from(i), count - i), top);
+    best[0] = larger(best[0], load_scores(x.from(i), count - i, sign), top);
   R lanes[width<T>];
   store(lanes, if_less(best[0], best[1], best[1], best[0]));
   R largest = lanes[0];
@@ -48,16 +51,16 @@ QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count) {
 }
 
 template <class T>
-Index place_of_largest(Run<const T> x, Index count) {
+Index place_of_largest(Run<const T> x, Index count, Wide<T> sign) {
   constexpr Index block = 512;
   Index place = 0;
   Wide<T> best = -infinite<Wide<T>>();
   for (Index begin = 0; begin < count; begin += block) {
     const Index end = std::min(begin + block, count);
-    const Wide<T> largest = largest_of(x.from(begin), end - begin);
+    const Wide<T> largest = largest_of(x.from(begin), end - begin, sign);
     if (largest <= best && largest < infinite<Wide<T>>()) continue;
     for (Index i = begin; i < end; ++i) {
-      const Wide<T> value = x[i];
+      const Wide<T> value = Wide<T>{x[i]} * sign;
       if (is_nan(value)) return i;
       if (value > best) {
         best = value;
@@ -99,7 +102,7 @@ void softmax_row(Run<T> out, Run<const T> x, Index count, bool may_stream) {
   using R = Wide<T>;
   constexpr Index block = Index{1} << 17;
   R* const terms = scratch<R>(round_up(std::min(block, count), width<T>));
-  const R largest = largest_of(x, count);
+  const R largest = largest_of(x, count, 1);
   double total = 0;
   for (Index at = 0; at < count; at += block)
     total += exponentiate(terms, x.from(at), std::min(block, count - at), largest);
@@ -153,6 +156,82 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
   }
 }
 
+/// The means of x - pivot, and of its square.
+template <class T>
+QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count, Wide<T> pivot) {
+  using R = Wide<T>;
+  LaneTotals<R> totals[2];
+  totals[0].clear();
+  totals[1].clear();
+  for (Index i = 0; i < count;) {
+    const Index end = std::min(i + 16 * width<T>, count);
+    Vector<T> sums = splat(R{0});
+    Vector<T> squares = sums;
+    for (; x.stride == 1 && i + 2 * width<T> <= end; i += 2 * width<T>) {
+      Vector<T> first;
+      Vector<T> second;
+      load_two(x.data + i, first, second);
+      first = pinned(first - splat(pivot));
+      second = pinned(second - splat(pivot));
+      sums = sums + (first + second);
+      squares = squares + multiply_add(first, first, second * second);
+    }
+    for (; i < end; i += width<T>) {
+      const Vector<T> rest =
+          first_lanes(pinned(load(x.from(i), end - i) - splat(pivot)), end - i, splat(R{0}));
+      sums = sums + rest;
+      squares = multiply_add(rest, rest, squares);
+    }
+    totals[0].add(sums);
+    totals[1].add(squares);
+  }
+  const SquareSum sum = totals[0].total();
+  const SquareSum square = totals[1].total();
+  const double share = 1 / static_cast<double>(count);
+  return {(sum.sum + sum.error) * share, (square.sum + square.error) * share};
+}
+
+/// Deviations are taken from the mean of the row's first eighth. That is near enough to the whole
+/// mean for the variance to lose three bits at most. `weight` and `bias` may have no data.
+template <class T>
+void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T> bias, Index count,
+                    double epsilon, bool may_stream) {
+  using R = Wide<T>;
+  R rough = x[0];
+  if (count > 8)
+    rough +=
+        static_cast<R>(mean_deviations(x, std::min(round_up(count / 8 + 1, 32), count), rough)[0]);
+  const auto [mean, square] = mean_deviations(x, count, rough);
+  const double variance = is_finite(square) ? std::max(square - mean * mean, 0.0) : not_a_number;
+  const Vector<T> pivot = splat(rough);
+  const Vector<T> offset = splat(static_cast<R>(mean));
+  const Vector<T> factor = splat(static_cast<R>(1 / std::sqrt(variance + epsilon)));
+  const bool streams = may_stream && out.fills_lines(count);
+  const bool is_contiguous = out.stride == 1 && x.stride == 1 &&
+                             (weight.data == nullptr || weight.stride == 1) &&
+                             (bias.data == nullptr || bias.stride == 1);
+  Index i = 0;
+  for (; is_contiguous && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data, i + count);
+    Vector<T> values[2];
+    Vector<T> weights[2] = {splat(R{1}), splat(R{1})};
+    Vector<T> biases[2] = {splat(R{0}), splat(R{0})};
+    load_two(x.data + i, values[0], values[1]);
+    if (weight.data != nullptr) load_two(weight.data + i, weights[0], weights[1]);
+    if (bias.data != nullptr) load_two(bias.data + i, biases[0], biases[1]);
+    store_two(out.data + i,
+              multiply_add((pinned(values[0] - pivot) - offset) * factor, weights[0], biases[0]),
+              multiply_add((pinned(values[1] - pivot) - offset) * factor, weights[1], biases[1]),
+              streams);
+  }
+  for (; i < count; i += width<T>) {
+    Vector<T> values = (pinned(load(x.from(i), count - i) - pivot) - offset) * factor;
+    if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
+    if (bias.data != nullptr) values = values + load(bias.from(i), count - i);
+    store(out.from(i), values, count - i, streams);
+  }
+}
+
 template <class R>
 void cap_scores(R* scores, Index count, R cap) {
   if constexpr (std::is_same_v<R, double>) {
@@ -169,7 +248,7 @@ void cap_scores(R* scores, Index count, R cap) {
 /// the values weighted so far, and is rescaled to suit.
 template <class R>
 void weigh_scores(R* scores, Index count, RunningSoftmax<R>& running, R* sums, Index sums_count) {
-  const R largest = std::max(running.largest, largest_of<R>({scores, 1}, count));
+  const R largest = std::max(running.largest, largest_of<R>({scores, 1}, count, 1));
   const Vector<R> shift = splat(largest == -infinite<R>() ? 0 : largest);
   if (largest != running.largest && running.total != 0) {
     const R factor = std::exp(running.largest - largest);

@@ -35,6 +35,7 @@ inline Launch& add_attention(Plan& plan, const AttentionProblem& p, bool uses_wg
             {"ADDEND", -1},
             {"ACTIVATION", 0},
             {"LISTED", 0},
+            {"UNFOLDS", 0},
             {"TILE_M", queries},
             {"TILE_N", width},
             {"OUT_VECTOR", 8},

@@ -19,7 +19,7 @@ inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const Devi
   const Index rows = p.batch * p.heads * p.queries;
   const Index groups = rows * ceil_div(p.value_depth, lanes * vector);
   const Index block = group / lanes * in_flight;
-  const Index keys = p.visible_keys(p.queries - 1);
+  const Index keys = p.visible_keys(p.queries - 1) - p.first_key(0);
   // Splits fill the device, and keep the sum of each slot short.
   const Index longest = group / lanes * (bytes_of(p.type) < 4 ? longest_narrow_attention : 512);
   const Index most_splits =

@@ -36,7 +36,8 @@ inline bool fits(const GemmTuning& row, int group, const GemmCase& problem,
                                                                         : 99;
   // Six products beat one in float only on the data-centre chips. With a short k, float's own error
   // is too small to match.
-  if (row.arithmetic == Arithmetic::split && (local_kilobytes == 99 || problem.k < 128))
+  if (row.arithmetic == Arithmetic::split &&
+      (local_kilobytes == 99 || problem.k < 128 || problem.unfolds))
     return false;
   return group <= facts.max_group && !problem.has_blocks && problem.k > 0 &&
          std::max({problem.m, problem.n, problem.k, problem.batch}) < Index{1} << 29 &&
@@ -66,7 +67,10 @@ inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                          const DeviceFacts& facts) {
   const GemmTuning& row = choice.row;
   KernelSpec spec = fragments_spec(kernels::gemm_mma, group_of(row), row.part.n, row, p);
-  spec.add({{"WARP_M", row.part.m}, {"WARP_N", row.part.n}, {"CAPABILITY", facts.capability()}});
+  spec.add({{"WARP_M", row.part.m},
+            {"WARP_N", row.part.n},
+            {"LOADERS", group_of(row)},
+            {"CAPABILITY", facts.capability()}});
   add_gemm_launch(plan, spec, choice.tasks(p), p, choice);
 }
 

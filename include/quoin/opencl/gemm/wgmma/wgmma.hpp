@@ -19,6 +19,7 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
       {.arithmetic = sixteen_bits, .tile = {128, 192}, .stages = 5, .rate = 2950},
       {.arithmetic = sixteen_bits, .tile = {128, 176}, .stages = 5, .rate = 2900},
       {.arithmetic = sixteen_bits, .tile = {128, 128}, .stages = 6, .rate = 2850},
+      {.arithmetic = sixteen_bits, .tile = {128, 64}, .stages = 8, .rate = 2300},
       {.arithmetic = sixteen_bits, .tile = {64, 256}, .stages = 5, .rate = 2800},
       {.arithmetic = sixteen_bits, .tile = {64, 128}, .stages = 8, .rate = 2300},
       {.arithmetic = sixteen_bits, .tile = {64, 96}, .stages = 8, .rate = 1900},
@@ -33,13 +34,15 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline int group_of(const GemmTuning& row) {
-  return 2 * row.tile.m + (row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
+inline int group_of(const GemmTuning& row, bool unfolds) {
+  return 2 * row.tile.m + (unfolds || row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
 }
 
-/// A tensor map describes a batch only by its strides.
+/// A tensor map describes a batch only by its strides. It also rounds floats, which nothing would
+/// do for unfolded ones.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
-  return !problem.is_listed && mma::fits(row, group_of(row), problem, facts);
+  return !problem.is_listed && (!problem.unfolds || row.arithmetic == Arithmetic::sixteen_bits) &&
+         mma::fits(row, group_of(row, problem.unfolds), problem, facts);
 }
 
 inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_side, Index planes,
@@ -66,12 +69,19 @@ inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                   {{"USES_DOUBLE", 0},
                    {"IN", bytes_of(p.a.type) == 2 ? ElementType::float16 : p.a.type},
                    {"FRAGMENTS", 1}});
-  KernelSpec spec = mma::fragments_spec(kernels::gemm_wgmma, group_of(row), row.tile.n, row, p);
+  KernelSpec spec = mma::fragments_spec(kernels::gemm_wgmma, group_of(row, p.a.is_unfolded()),
+                                        row.tile.n, row, p);
+  spec.add({{"LOADERS", 128}});
   maps.steps = spec.steps = &sm90a;
+  const TensorMap of_b = map_of(p, p.b, row.tile.n, row.planes(), facts);
+  // Images have no map, so b's is written twice.
   plan.launch(maps, 2)
-      .with(Argument::memo, Argument::memo_offset, p.a.memory, p.b.memory,
-            map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts),
-            map_of(p, p.b, row.tile.n, row.planes(), facts))
+      .with(Argument::memo, Argument::memo_offset, p.a.is_unfolded() ? p.b.memory : p.a.memory,
+            p.b.memory,
+            p.a.is_unfolded()
+                ? of_b
+                : map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts),
+            of_b)
       .variant = choice.variant;
   add_gemm_launch(plan, spec, std::min(choice.tasks(p), facts.compute_units * row.resident), p,
                   choice)

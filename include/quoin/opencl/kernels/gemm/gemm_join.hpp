@@ -4,11 +4,12 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_join{"gemm_join", (0x5a8e33f6b4a05800U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// Adds the partial products of a split k, always in the same order, and applies the epilogue.
+inline constexpr SourceFile gemm_join{"gemm_join", (0xc362b05b292aa991U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// Adds the partial products of a split k, always in the same order, and applies the epilogue.
 // They lie in `a`, one after another, and p.k counts them. A work-item takes OUT_VECTOR results.
 
 
 KERNEL void gemm_join(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   if (STANDS_DOWN) return;
   long rest = get_global_id(0);
   const long first = rest * OUT_VECTOR;

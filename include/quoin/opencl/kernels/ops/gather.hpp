@@ -11,7 +11,7 @@ struct GatherArguments {
   Index choice_stride;
 };
 namespace kernels {
-inline constexpr SourceFile gather{"gather", ((0xd8cf36c1d7c0031cU) * 31 + nest.digest) * 31 + fault.digest, {&nest, &fault, }, R"quoin(// Copies a slice of the table for each index. A work-item moves VECTOR elements of ELEMENT_BYTES.
+inline constexpr SourceFile gather{"gather", ((0xe3e65095d2130531U) * 31 + nest.digest) * 31 + fault.digest, {&nest, &fault, }, R"quoin(// Copies a slice of the table for each index. A work-item moves VECTOR elements of ELEMENT_BYTES.
 
 
 
@@ -23,8 +23,8 @@ SHARED typedef struct {
 } GatherArguments;
 
 KERNEL void gather(global uchar* out, global const uchar* table, global const long* indices,
-                   global Fault* faults, const long own_fault, const Nest picks, const Nest slice,
-                   const GatherArguments launch) {
+                   global Fault* faults, const long own_fault, const Nest picks,
+                   const Nest in_table, const Nest slice, const GatherArguments launch) {
   long pick = get_global_id(0);
   const Offsets within = offsets_of(DEPTH, &slice, take_digit(&pick, slice.size));
   if (pick >= picks.size) return;
@@ -34,7 +34,7 @@ KERNEL void gather(global uchar* out, global const uchar* table, global const lo
     report(faults + own_fault, index, launch.choices);
     return;
   }
-  const long from = launch.origin.from +
+  const long from = launch.origin.from + offsets_by(DEPTH, &picks, &in_table, pick).from +
                     (index < 0 ? index + launch.choices : index) * launch.choice_stride +
                     within.from;
   store_bytes(VECTOR * ELEMENT_BYTES, out + (launch.origin.to + at.to + within.to) * ELEMENT_BYTES,

@@ -4,46 +4,45 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile map{"map", (0x17e81211082632f7U) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
+inline constexpr SourceFile map{"map", (0x084a785464dbe1a8U) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
+//
+// With TILES, a work-group takes SIDE vectors of each of many rows. Neighbouring work-items then
+// have neighbouring rows, so that a transposed operand too is read in runs.
 
 
-INLINE void store_operand(const Walk* walk, const int operand, const int type, const int access,
-                          global uchar* to, const long visit, const Pack pack) {
-  if (access < STRIDED)
-    store_pack(type, VECTOR, to, place_of(walk, operand, access, visit, 0), pack);
-  UNROLL
-  for (int v = 0; v < VECTOR && access >= STRIDED; ++v) {
-    Pack one = zero_pack();
-    set_bits(type, &one, 0, bits_at(type, pack, v));
-    store_pack(type, 1, to, place_of(walk, operand, access, visit, v), one);
-  }
-}
-
-#define CLEAR(operand, type, access, value) packs[i][operand] = zero_pack();
 #define KEEP(operand, type, access, value) encode(type, &packs[i][operand], v, value);
-#define STORE(operand, type, access, value) \
-  store_operand(&walk, operand, type, access, memory_##operand, visit, packs[i][operand]);
 
 KERNEL void map(FORMULA_PARAMETERS, const long size) {
-  const long own = ((long)get_group_id(0) * (GROUP * VISITS) + get_local_id(0)) * VECTOR;
+  const int self = get_local_id(0);
+  long block = get_group_id(0);
+#if TILES
+  const long columns = walk.extent[0], step = GROUP / SIDE * columns;
+  const long column =
+      (take_digit(&block, CEIL_DIV(columns, SIDE * VECTOR)) * SIDE + self / (GROUP / SIDE)) *
+      VECTOR;
+  const long own =
+      column >= columns ? size : block * VISITS * step + self % (GROUP / SIDE) * columns + column;
+#else
+  const long own = (block * (GROUP * VISITS) + self) * VECTOR, step = GROUP * VECTOR;
+#endif
   if (own >= size) return;
   Pack packs[VISITS][OPERANDS];
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
-    const long visit = own + i * GROUP * VECTOR < size ? own + i * GROUP * VECTOR : own;
+    const long visit = own + i * step < size ? own + i * step : own;
     INPUTS(LOAD_INPUT)
   }
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
-    const long visit = own + i * GROUP * VECTOR;
-    OUTPUTS(CLEAR)
+    const long visit = own + i * step;
+    OUTPUTS(CLEAR_OUTPUT)
     UNROLL
     for (int v = 0; v < VECTOR; ++v) {
       EVALUATE
       OUTPUTS(KEEP)
     }
     if (visit < size) {
-      OUTPUTS(STORE)
+      OUTPUTS(STORE_OUTPUT)
     }
   }
 }

@@ -10,7 +10,7 @@ struct ReduceArguments {
   Index splits;
 };
 namespace kernels {
-inline constexpr SourceFile reduce{"reduce", (0x96e14aec9221743eU) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
+inline constexpr SourceFile reduce{"reduce", (0x11a39e0e5dd53cf3U) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With several `splits`,
@@ -31,20 +31,13 @@ SHARED typedef struct {
 } ReduceArguments;
 
 INLINE Value folded(const Value a, const Value b) {
-#if IS_INTEGER(TYPE)
-  if (FOLD <= PRODUCT) return FOLD == SUM ? (ulong)a + b : (ulong)a * b;
-#else
-  if (FOLD <= PRODUCT) return FOLD == SUM ? a + b : a * b;
-#endif
-  return FOLD == LARGEST ? op_maximum(a, b, 0) : op_minimum(a, b, 0);
+  if (FOLD == PRODUCT) return IS_INTEGER(TYPE) ? (Value)((ulong)a * (ulong)b) : a * b;
+  return FOLD == SUM ? plus(a, b) : FOLD == LARGEST ? op_maximum(a, b, 0) : op_minimum(a, b, 0);
 }
 
-INLINE void fold_into(Value* total, real* error, const Value term) {
-#if FOLD == SUM && !IS_INTEGER(TYPE)
-  add_compensated(total, error, term);
-#else
-  *total = folded(*total, term);
-#endif
+INLINE void fold_into(Value* total, Value* error, const Value term) {
+  if (FOLD == SUM) add_value(total, error, term);
+  if (FOLD != SUM) *total = folded(*total, term);
 }
 
 #define RESULT(operand) (operand - (OPERANDS - RESULTS))
@@ -72,7 +65,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   const long end = result >= p.results ? 0 : ALONG ? p.terms / VECTOR : p.terms;
 
   Value totals[RESULTS][WIDTH];
-  real errors[RESULTS][WIDTH];
+  Value errors[RESULTS][WIDTH];
   UNROLL
   for (int j = 0; j < RESULTS * WIDTH; ++j) {
     totals[j / WIDTH][j % WIDTH] = IDENTITY;
@@ -107,9 +100,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   UNROLL
   for (int j = 0; j < RESULTS * WIDTH; ++j) {
     Value total = totals[j / WIDTH][j % WIDTH];
-#if FOLD == SUM && !IS_INTEGER(TYPE)
-    if (isfinite(total)) total += errors[j / WIDTH][j % WIDTH];
-#endif
+    if (FOLD == SUM) total = corrected(total, errors[j / WIDTH][j % WIDTH]);
     ROLLED
     for (int distance = lanes / 2; distance > 0; distance /= 2) {
       if (lane >= distance && lane < 2 * distance) scratch[self] = total;

@@ -4,12 +4,13 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_join{"attention_join", (0xe90f0e0f6729af6aU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
+inline constexpr SourceFile attention_join{"attention_join", (0x5fdcf7d20b5b5cdaU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
 
 
 #define AT_ONCE 8  // so that the loads wait together
 
 KERNEL void attention_join(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   long row = get_global_id(0);
   const long column = take_digit(&row, p.value_depth);
   if (row >= p.batch * p.heads * p.queries) return;

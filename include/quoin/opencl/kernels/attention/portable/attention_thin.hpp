@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_thin{"attention_thin", (0xaed7856e25acedb2U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Attention for a few queries, which is bound by reading the keys and values.
+inline constexpr SourceFile attention_thin{"attention_thin", (0xe51387c2167257e5U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Attention for a few queries, which is bound by reading the keys and values.
 //
 // A work-group takes one query, one split of the keys, and WIDTH columns of the result. It is cut
 // into slots that each take their own keys, and each slot into LANES that load VECTOR elements.
@@ -15,6 +15,7 @@ inline constexpr SourceFile attention_thin{"attention_thin", (0xaed7856e25acedb2
 #define IN_FLIGHT 8  // no fewer than VECTOR, since the scratch holds the sums at the end
 
 KERNEL void attention_thin(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   local real scratch[GROUP * IN_FLIGHT], finished[SLOTS * IN_FLIGHT];
   local real largests[SLOTS], totals[SLOTS];
   const int self = get_local_id(0), lane = self % LANES, slot = self / LANES;
@@ -23,7 +24,8 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
   const long split = take_digit(&row, p.splits);
   long number = row;
   const long query = take_digit(&number, p.queries);
-  const Head head = head_of(&p, number);
+  Head head = head_of(&p, number);
+  skip_keys(&p, &head, query);
   const long end = min((split + 1) * p.split_keys, visible_keys(&p, query));
   const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
 

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_tiled{"attention_tiled", (0x45aa62e0476344faU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// The portable attention for many queries. A work-group takes QUERIES of them and WIDTH columns of
+inline constexpr SourceFile attention_tiled{"attention_tiled", (0x83c81afd87fbfea4U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// The portable attention for many queries. A work-group takes QUERIES of them and WIDTH columns of
 // the result. Its work-items stand in rows of 16; each has 4 queries, and 4 of a block's keys.
 
 
@@ -59,6 +59,7 @@ INLINE long column_of(const int sum, const long left) {
 }
 
 KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
+  AttentionArguments p = given;
   local real scratch[SLAB * QUERY_PITCH] __attribute__((aligned(32)));
   local real slab[SLAB * PITCH] __attribute__((aligned(32)));
   local real weights[KEYS * QUERY_PITCH] __attribute__((aligned(32)));
@@ -69,7 +70,8 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
   long number = get_group_id(0);
   const long left = take_digit(&number, CEIL_DIV(p.value_depth, WIDTH)) * WIDTH;
   const long top = (tiles - 1 - take_digit(&number, tiles)) * QUERIES;  // the costliest first
-  const Head head = head_of(&p, number);
+  Head head = head_of(&p, number);
+  skip_keys(&p, &head, top);
   const long end = visible_keys(&p, min(top + QUERIES, p.queries) - 1);
 
   real largest[4], totals[4], sums[4 * COLUMNS];
@@ -101,10 +103,11 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
       UNROLL
       for (int j = 0; j < 4; ++j) {
         const long key = first + 4 * across + j;
-        scores[4 * i + j] = key >= visible_keys(&p, query)
-                                ? -INFINITY
-                                : score_of(scores[4 * i + j], scale, softcap, mask,
-                                           head.mask + query * p.mask.row + key * p.mask.column);
+        scores[4 * i + j] =
+            key >= visible_keys(&p, query) || (HAS_WINDOW && key < first_key(&p, query))
+                ? -INFINITY
+                : score_of(scores[4 * i + j], scale, softcap, mask,
+                           head.mask + query * p.mask.row + key * p.mask.column);
         own = fmax(own, scores[4 * i + j]);
       }
       scratch[across * QUERY_PITCH + down + i] = own;
@@ -155,7 +158,7 @@ KERNEL void attention_tiled(ATTENTION_PARAMETERS) {
     for (int other = 0; other < 16; ++other) total += scratch[other * QUERY_PITCH + down + i];
     const long last =
         query < p.queries ? min(not_finite[1] * (long)KEYS, visible_keys(&p, query)) : 0;
-    for (long key = not_finite[0] * (long)KEYS; key < last; ++key) {
+    for (long key = max(not_finite[0] * (long)KEYS, first_key(&p, query)); key < last; ++key) {
       if (is_masked(mask, head.mask + query * p.mask.row + key * p.mask.column)) continue;
       UNROLL
       for (int j = 0; j < COLUMNS; ++j)

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_thin{"gemm_thin", (0x6a856da676a10834U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM for a few rows, which is bound by reading b once.
+inline constexpr SourceFile gemm_thin{"gemm_thin", (0x12ef0c9d26bdc904U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM for a few rows, which is bound by reading b once.
 //
 // A work-group is cut into slots of WIDTH columns, and each slot into lanes that share k. A load
 // of b takes VECTOR elements: along k if B_ALONG_K, as does a load of `a` then, else along n.
@@ -51,6 +51,7 @@ INLINE void add_runs(const int count, real (*sums)[WIDTH], global const uchar* a
 }
 
 KERNEL void gemm_thin(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   local real scratch[LANES][TILE_N + 1];
   local real shares[GROUP];
   if (STANDS_DOWN) return;

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_tiled{"gemm_tiled", (0x4a6ea13bb56fa84bU) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM. A work-group multiplies slabs of TILE_K steps out of local memory, and each
+inline constexpr SourceFile gemm_tiled{"gemm_tiled", (0xda6575b47f5401d6U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM. A work-group multiplies slabs of TILE_K steps out of local memory, and each
 // work-item keeps ITEM_M by ITEM_N sums in registers. No sub-group width is assumed.
 //
 // For each operand, _ALONG_K says which way its elements lie nearest, and _VECTOR is 4 where they
@@ -39,15 +39,17 @@ typedef struct {
   int vector;
   int loads;
   int block_depth;
+  int unfolds;
 } Form;
 
 // A work-item's share of each slab of one operand.
 typedef struct {
   global const uchar* slab;
   long k_stride;
-  long block_stride;  // these two only for an operand in blocks, whose `slab` stays where k is 0
+  long block_stride;  // these two only where `slab` stays put: for blocks, and for images
   long k;
   distance_t distances[MAX_LOADS];
+  Place windows[UNFOLDS ? MAX_LOADS : 1];
   Pack packs[MAX_LOADS];
 } Reader;
 
@@ -73,8 +75,9 @@ INLINE long step_bytes(const Form form, const Reader* reader, const int step) {
 
 // Lines past the edge repeat the last, so only the end of k ever needs a check.
 INLINE void start_reading(const Form form, Reader* reader, global const uchar* base,
-                          const MatrixArguments matrix, const BlockStrides blocks, const Task* task,
-                          const long first_line, const int lines) {
+                          const MatrixArguments matrix, const BlockStrides blocks,
+                          const UnfoldArguments* u, const Task* task, const long first_line,
+                          const int lines) {
   reader->slab = base + index_in(matrix, task, first_line, task->k_begin) * BYTES(IN);
   reader->k_stride = (form.block_depth > 0 ? blocks.step_stride : matrix.column_stride) * BYTES(IN);
   reader->block_stride = blocks.depth_stride * BYTES(IN);
@@ -83,6 +86,7 @@ INLINE void start_reading(const Form form, Reader* reader, global const uchar* b
   for (int i = 0; i < MAX_LOADS; ++i) {
     const int2 place = place_of(form, i);
     const int line = min(place.x, lines - (form.along_k ? 1 : form.vector));
+    if (form.unfolds) reader->windows[UNFOLDS ? i : 0] = window_of(u, first_line + line);
     reader->distances[i] =
         (form.block_depth > 0 ? line_offset(blocks, first_line + line)
                               : line * matrix.row_stride + place.y * matrix.column_stride) *
@@ -90,11 +94,20 @@ INLINE void start_reading(const Form form, Reader* reader, global const uchar* b
   }
 }
 
-INLINE void fetch_slab(const Form form, Reader* reader, const bool is_whole, const int depth) {
+INLINE void fetch_slab(const Form form, Reader* reader, const UnfoldArguments* u,
+                       const bool is_whole, const int depth) {
+  global const uchar* images = reader->slab;
+  Place tap = {0, 0, 0, 0};
+  if (form.unfolds) tap = tap_of(u, reader->k + place_of(form, 0).y, &images);
   UNROLL
   for (int i = 0; i < MAX_LOADS; ++i) {
     reader->packs[i] = zero_pack();
-    if (i < form.loads && (is_whole || place_of(form, i).y < depth)) {
+    if (i >= form.loads || (!is_whole && place_of(form, i).y >= depth)) continue;
+    if (form.unfolds) {
+      const Place window = reader->windows[UNFOLDS ? i : 0];
+      if (is_in_image(u, window, tap))
+        reader->packs[i] = load_bytes(4 * BYTES(IN), pixel_at(u, images, window, tap));
+    } else {
       reader->packs[i] =
           load_bytes(form.vector * BYTES(IN), reader->slab + reader->distances[i] +
                                                   step_bytes(form, reader, place_of(form, i).y));
@@ -161,11 +174,12 @@ INLINE void multiply_step(real (*sums)[ITEM_N], const Step* step) {
 }
 
 KERNEL void gemm_tiled(GEMM_PARAMETERS) {
+  ProductArguments p = given;
   local real a_slabs[2][TILE_K * A_PITCH] __attribute__((aligned(32)));
   local real b_slabs[2][TILE_K * B_PITCH] __attribute__((aligned(32)));
   if (STANDS_DOWN) return;
-  const Form a_form = {TILE_M, A_ALONG_K, A_VECTOR, A_LOADS, A_BLOCK_DEPTH};
-  const Form b_form = {TILE_N, B_ALONG_K, B_VECTOR, B_LOADS, B_BLOCK_DEPTH};
+  const Form a_form = {TILE_M, A_ALONG_K, A_VECTOR, A_LOADS, A_BLOCK_DEPTH, UNFOLDS};
+  const Form b_form = {TILE_N, B_ALONG_K, B_VECTOR, B_LOADS, B_BLOCK_DEPTH, 0};
   const Task task = own_task(&p, &alpha, &beta, members);
 
   // Each 32 work-items cover 4 by 8 runs, neighbours in pairs, so that they read few addresses.
@@ -177,10 +191,11 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   const int slabs = CEIL_DIV(task.depth, TILE_K);
   const int first_depth = slabs == 0 ? 0 : task.depth - (slabs - 1L) * TILE_K;
   Reader a_reader, b_reader;
-  start_reading(a_form, &a_reader, a, p.a, p.a_blocks, &task, task.row, task.rows);
-  start_reading(b_form, &b_reader, b, p.b, p.b_blocks, &task, task.column, task.columns);
-  fetch_slab(a_form, &a_reader, false, first_depth);
-  fetch_slab(b_form, &b_reader, false, first_depth);
+  start_reading(a_form, &a_reader, a, p.a, p.a_blocks, &p.unfolding, &task, task.row, task.rows);
+  start_reading(b_form, &b_reader, b, p.b, p.b_blocks, &p.unfolding, &task, task.column,
+                task.columns);
+  fetch_slab(a_form, &a_reader, &p.unfolding, false, first_depth);
+  fetch_slab(b_form, &b_reader, &p.unfolding, false, first_depth);
   stash_slab(a_form, &a_reader, a_slabs[0]);
   stash_slab(b_form, &b_reader, b_slabs[0]);
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -193,8 +208,8 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   for (int slab = 0; slab < slabs; ++slab) {
     const int now = slab % 2, next = 1 - now;
     if (slab + 1 < slabs) {  // early, so that arithmetic hides the wait
-      fetch_slab(a_form, &a_reader, true, TILE_K);
-      fetch_slab(b_form, &b_reader, true, TILE_K);
+      fetch_slab(a_form, &a_reader, &p.unfolding, true, TILE_K);
+      fetch_slab(b_form, &b_reader, &p.unfolding, true, TILE_K);
     }
     UNROLL
     for (int k = 1; k < TILE_K; ++k) {

@@ -1,0 +1,210 @@
+// layer_norm and group_norm: (x - mean) / sqrt(variance + epsilon) * weight + bias.
+#pragma once
+
+#include "quoin/ops/reduce.hpp"
+#include "quoin/ops/rows.hpp"
+
+namespace quoin {
+namespace detail {
+
+/// In formulas, which take any shape and any view, but read x twice.
+template <class T, class Backend>
+QUOIN_NOINLINE void standardize(const char* operation, const Tensor<T, Backend>& out,
+                                const Tensor<const T, Backend>& x, int first, const View* weight,
+                                const View* bias, double epsilon) {
+  Shape axes;
+  int longest = first;
+  for (int axis = first; axis < x.rank(); ++axis) {
+    axes.push_back(axis);
+    if (x.shape()[axis] > x.shape()[longest]) longest = axis;
+  }
+  // The mean of an eighth is near enough for the variance to lose three bits at most.
+  const auto moments =
+      moments_of(operation, x, x.slice(longest, 0, ceil_div(x.shape()[longest], 8)), axes);
+  fuse_into(
+      moments.squares,
+      [&](auto offset, auto squares) {
+        return where(isinf(squares), not_a_number,
+                     rsqrt(maximum(squares - offset * offset, 0) + epsilon));
+      },
+      moments.offset, moments.squares);
+
+  Trace trace(operation, operation, element_type_of<T>());
+  Term term = trace_input(trace, view_of(x));
+  const auto apply = [&](Op op, const View& by) {
+    term = trace_op(trace, op, term, trace_input(trace, by));
+  };
+  apply(Op::subtract, view_of(moments.rough));
+  apply(Op::subtract, view_of(moments.offset));
+  apply(Op::multiply, view_of(moments.squares));
+  if (weight != nullptr) apply(Op::multiply, *weight);
+  if (bias != nullptr) apply(Op::add, *bias);
+  complete<T, T>(trace, term, x.backend(), out);
+}
+
+/// `factors` are the weight and then the bias, as far as they are given.
+QUOIN_PREBUILT void check_standardizing(const char* operation, const View& out, const View& x,
+                                        std::span<const View> factors, const Shape& shape,
+                                        double epsilon) {
+  check_epsilon(operation, epsilon);
+  check_like_input(operation, out, x);
+  for (const View& factor : factors) {
+    const char* const name = &factor == factors.data() ? "weight" : "bias";
+    check_input(operation, out, name, factor);
+    if (!broadcasts_to(factor.layout, shape))
+      refuse(operation, name, ", ", factor.shape(), ", does not broadcast to ", shape);
+  }
+}
+
+inline const View* given(std::span<const View> views, std::size_t i) {
+  return i < views.size() ? &views[i] : nullptr;
+}
+
+template <class T, class Backend>
+QUOIN_NOINLINE void run_layer_norm(const char* operation, const Tensor<T, Backend>& out,
+                                   const Tensor<const T, Backend>& x, std::span<const View> factors,
+                                   const LayerNormOptions& options) {
+  constexpr Index longest_row = 32768;  // which stays in a cache
+  const int first = resolve_axis(operation, options.axis, x.rank());
+  check_standardizing(operation, view_of(out), view_of(x), factors,
+                      std::span(x.shape().begin() + first, x.shape().end()), options.epsilon);
+  if (out.size() == 0) return;
+  std::optional<RowProblem> problem =
+      row_problem(RowOperation::layer_norm, view_of(out), view_of(x), first, x.rank(),
+                  given(factors, 0), given(factors, 1));
+  if (!problem || problem->along.extent > longest_row ||
+      magnitude(problem->along.strides[RowProblem::of_x]) > 2)
+    return standardize(operation, out, x, first, given(factors, 0), given(factors, 1),
+                       options.epsilon);
+  problem->epsilon = options.epsilon;
+  submit_call(operation, out.backend(), *problem, Types<T>{}, view_of(out), view_of(x),
+              factors.empty() ? view_of(x) : factors.front(),
+              factors.empty() ? view_of(x) : factors.back());
+}
+
+template <class T, class Backend>
+QUOIN_NOINLINE void run_group_norm(const char* operation, const Tensor<T, Backend>& out,
+                                   const Tensor<const T, Backend>& x, Index groups,
+                                   std::span<const View> factors, const GroupNormOptions& options) {
+  if (x.rank() < 2 || x.rank() == max_rank)
+    refuse(operation, "x is ", x.shape(),
+           ", but must be [batch, channels] and up to five more axes");
+  if (groups < 1 || x.shape()[1] % groups != 0)
+    refuse(operation, "the channels of ", x.shape(), " do not divide into ", groups, " groups");
+  check_standardizing(operation, view_of(out), view_of(x), factors, {x.shape()[1]},
+                      options.epsilon);
+  if (out.size() == 0) return;
+  Shape shape{x.shape()[0], groups, x.shape()[1] / groups};
+  for (int axis = 2; axis < x.rank(); ++axis) shape.push_back(x.shape()[axis]);
+  Layout layouts[2];
+  std::vector<View> by_channel;
+  for (const View& factor : factors) {
+    const Index stride = factor.layout.stride_from_end(0);
+    Layout& layout = layouts[by_channel.size()] = {
+        {groups, shape[2]}, {shape[2] * stride, stride}, factor.layout.offset};
+    while (layout.rank() + 1 < shape.rank()) layout = unsqueezed(layout, -1);
+    by_channel.push_back(factor.with(layout));
+  }
+  standardize(operation, out.reshape(shape), x.reshape(shape), 2, given(by_channel, 0),
+              given(by_channel, 1), options.epsilon);
+}
+
+/// Runs `run(out, x, factors)` on `out`, or on a new tensor that it returns.
+template <class Out, class Run, class T, class Backend, class... Factors>
+auto with_factors(const char* operation, const Out& out, const Run& run,
+                  const Tensor<T, Backend>& x, const Factors&... factors) {
+  if constexpr (std::is_same_v<Out, NoOut>) {
+    auto result = allocate<Plain<T>>(operation, x.shape(), x.backend());
+    with_factors(operation, result, run, x, factors...);
+    return result;
+  } else if constexpr (real_operands<ElementOf<Out>, typename Out::backend_type, Tensor<T, Backend>,
+                                     Factors...>()) {
+    const std::array<View, sizeof...(Factors)> views{view_of(factors)...};
+    run(out, Tensor<const T, Backend>(x), views);
+  }
+}
+
+template <class Out, class X, class... Factors>
+auto layer_norm_to(const char* operation, const Out& out, const LayerNormOptions& options,
+                   const X& x, const Factors&... factors) {
+  return with_factors(
+      operation, out,
+      [&](const auto& result, const auto& input, std::span<const View> views) {
+        run_layer_norm(operation, result, input, views, options);
+      },
+      x, factors...);
+}
+
+template <class Out, class X, class... Factors>
+auto group_norm_to(const char* operation, const Out& out, Index groups,
+                   const GroupNormOptions& options, const X& x, const Factors&... factors) {
+  return with_factors(
+      operation, out,
+      [&](const auto& result, const auto& input, std::span<const View> views) {
+        run_group_norm(operation, result, input, groups, views, options);
+      },
+      x, factors...);
+}
+
+}  // namespace detail
+
+// In each `_into` form, `out` may be `x`.
+
+template <detail::IsTensor X>
+auto layer_norm(const X& x, const LayerNormOptions& options = {}) {
+  return detail::layer_norm_to("layer_norm", detail::NoOut{}, options, x);
+}
+
+template <detail::IsTensor X, detail::IsTensor W>
+auto layer_norm(const X& x, const W& weight, const LayerNormOptions& options = {}) {
+  return detail::layer_norm_to("layer_norm", detail::NoOut{}, options, x, weight);
+}
+
+/// The weight and the bias broadcast to the axes of the mean.
+template <detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
+auto layer_norm(const X& x, const W& weight, const B& bias, const LayerNormOptions& options = {}) {
+  return detail::layer_norm_to("layer_norm", detail::NoOut{}, options, x, weight, bias);
+}
+
+template <detail::IsTensor Out, detail::IsTensor X>
+void layer_norm_into(const Out& out, const X& x, const LayerNormOptions& options = {}) {
+  detail::layer_norm_to("layer_norm_into", out, options, x);
+}
+
+template <detail::IsTensor Out, detail::IsTensor X, detail::IsTensor W>
+void layer_norm_into(const Out& out, const X& x, const W& weight,
+                     const LayerNormOptions& options = {}) {
+  detail::layer_norm_to("layer_norm_into", out, options, x, weight);
+}
+
+template <detail::IsTensor Out, detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
+void layer_norm_into(const Out& out, const X& x, const W& weight, const B& bias,
+                     const LayerNormOptions& options = {}) {
+  detail::layer_norm_to("layer_norm_into", out, options, x, weight, bias);
+}
+
+template <detail::IsTensor X>
+auto group_norm(const X& x, std::int64_t groups, const GroupNormOptions& options = {}) {
+  return detail::group_norm_to("group_norm", detail::NoOut{}, groups, options, x);
+}
+
+/// x is [batch, channels, ...]. The weight and the bias have a value for each channel.
+template <detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
+auto group_norm(const X& x, std::int64_t groups, const W& weight, const B& bias,
+                const GroupNormOptions& options = {}) {
+  return detail::group_norm_to("group_norm", detail::NoOut{}, groups, options, x, weight, bias);
+}
+
+template <detail::IsTensor Out, detail::IsTensor X>
+void group_norm_into(const Out& out, const X& x, std::int64_t groups,
+                     const GroupNormOptions& options = {}) {
+  detail::group_norm_to("group_norm_into", out, groups, options, x);
+}
+
+template <detail::IsTensor Out, detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
+void group_norm_into(const Out& out, const X& x, std::int64_t groups, const W& weight,
+                     const B& bias, const GroupNormOptions& options = {}) {
+  detail::group_norm_to("group_norm_into", out, groups, options, x, weight, bias);
+}
+
+}  // namespace quoin

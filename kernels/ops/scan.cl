@@ -1,0 +1,100 @@
+// Running sums of a formula's values.
+//
+// A work-group is cut into slots, one for each line, and each slot into `lanes` that take VISITS
+// vectors in a row. A long line is cut into `splits` of `split_length` vectors. A first launch then
+// only leaves their TOTALS, and a second RESUMES from those.
+#include "ops/formula.cl"
+
+SHARED typedef struct {
+  long lines;
+  long terms;
+  long lanes;
+  long splits;
+  long split_length;
+} ScanArguments;
+
+// Returns the sum over the earlier lanes, and sets `all` to that over every lane.
+INLINE Value sum_before(local Value* scratch, Value own, Value* all, const int lane,
+                        const int lanes, const int pitch) {
+  int self = get_local_id(0);
+  ROLLED
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    scratch[self] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lane >= distance) own = plus(scratch[self - distance * pitch], own);
+    self ^= GROUP;
+  }
+  scratch[self] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  *all = scratch[self + (lanes - 1 - lane) * pitch];
+  own = lane == 0 ? 0 : scratch[self - pitch];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return own;
+}
+
+#define TAKE(operand, type, access, value) sums[i][v] = own = is_inside ? plus(own, value) : own;
+#define KEEP(operand, type, access, value) \
+  encode(type, &packs[i][operand], v, plus(base, sums[i][v]));
+#define VISIT(term) (ALONG ? line * p.terms + (term)*VECTOR : (term)*p.lines + line)
+
+KERNEL void scan(FORMULA_PARAMETERS, global Value* totals, const ScanArguments p) {
+  local Value scratch[2 * GROUP];
+  const int self = get_local_id(0), lanes = p.lanes, slots = GROUP / lanes;
+  const int lane = ALONG ? self % lanes : self / slots, pitch = ALONG ? 1 : slots;
+  long block = get_group_id(0);
+  const long split = take_digit(&block, p.splits), begin = split * p.split_length;
+  const long line = block * slots + (ALONG ? self / lanes : self % slots);
+  const long end = line < p.lines ? p.terms / VECTOR : 0;
+
+  Value carry = 0, error = 0, all;
+#if RESUMES
+  for (long earlier = lane; earlier < split && end > 0; earlier += lanes)
+    add_value(&carry, &error, totals[earlier * p.lines + line]);
+  sum_before(scratch, corrected(carry, error), &carry, lane, lanes, pitch);
+  error = 0;
+#endif
+  ROLLED
+  for (long first = begin; first < begin + p.split_length; first += lanes * VISITS) {
+    // A total may take its terms in any order, so it takes the one that reads memory best.
+    const long term = first + (TOTALS ? lane : lane * VISITS), step = TOTALS ? lanes : 1;
+    Pack packs[VISITS][OPERANDS];
+    UNROLL
+    for (int i = 0; i < VISITS; ++i) {
+      const long visit = term + i * step < end ? VISIT(term + i * step) : 0;
+      INPUTS(LOAD_INPUT)
+    }
+    Value own = 0, sums[VISITS][VECTOR];
+    UNROLL
+    for (int i = 0; i < VISITS; ++i) {
+      const bool is_inside = term + i * step < end;
+      UNROLL
+      for (int v = 0; v < VECTOR; ++v) {
+        EVALUATE
+        OUTPUTS(TAKE)
+      }
+    }
+#if TOTALS
+    add_value(&carry, &error, own);
+#else
+    const Value base =
+        plus(corrected(carry, error), sum_before(scratch, own, &all, lane, lanes, pitch));
+    add_value(&carry, &error, all);
+    UNROLL
+    for (int i = 0; i < VISITS; ++i) {
+      const long visit = VISIT(term + i);
+      OUTPUTS(CLEAR_OUTPUT)
+      UNROLL
+      for (int v = 0; v < VECTOR; ++v) {
+        OUTPUTS(KEEP)
+      }
+      if (term + i < end) {
+        OUTPUTS(STORE_OUTPUT)
+      }
+    }
+#endif
+  }
+#if TOTALS
+  sum_before(scratch, corrected(carry, error), &all, lane, lanes, pitch);
+  if (lane == 0 && end > 0) totals[split * p.lines + line] = all;
+#endif
+}

@@ -1,0 +1,105 @@
+// A pool or a depthwise convolution, as OPERATION says. A work-item takes VECTOR channels of one
+// pixel of the result. Its neighbours have the next channels if CHANNELS_ARE_NEARER, and else the
+// next pixels.
+#include "ops/activation.cl"
+#include "ops/window_axis.cl"
+
+#define MAX_POOL 0
+#define AVERAGE_POOL 1
+#define DEPTHWISE 2
+
+// Strides are of the batch, the channels, and then the window's axes.
+SHARED typedef struct {
+  WindowArguments depth;
+  WindowArguments height;
+  WindowArguments width;
+  long batch;
+  long channels;
+  long out_origin;
+  long out_strides[5];
+  long x_origin;
+  long x_strides[5];
+  long weight_origin;
+  long bias_origin;
+} SlidingArguments;
+
+// The taps that are inside the image, where the first tap is, and the count that a mean divides by.
+typedef struct {
+  int begin;
+  int end;
+  int start;
+  int counted;
+} Taps;
+
+INLINE int taps_before(const WindowArguments axis, const int start, const int limit) {
+  const int room = max(limit - start, 0);
+  return min(DILATES ? CEIL_DIV(room, (int)axis.dilation) : room, (int)axis.taps);
+}
+
+INLINE Taps taps_at(const WindowArguments axis, const int at) {
+  const int start = at * (int)axis.stride - (int)axis.before;
+  const int begin = taps_before(axis, start, 0), end = taps_before(axis, start, axis.input);
+  return (Taps){begin, end, start,
+                COUNTS_PADDING ? taps_before(axis, start, axis.input + axis.after) : end - begin};
+}
+
+KERNEL void window(global uchar* out, global const uchar* x, global const uchar* weight,
+                   global const uchar* bias, const SlidingArguments p) {
+  long image = get_global_id(0);
+  long channel = CHANNELS_ARE_NEARER ? take_digit(&image, p.channels / VECTOR) * VECTOR : 0;
+  const int column = take_digit(&image, p.width.output), row = take_digit(&image, p.height.output),
+            plane = take_digit(&image, p.depth.output);
+  if (!CHANNELS_ARE_NEARER) channel = take_digit(&image, p.channels);
+  if (image >= p.batch) return;
+  const Taps deep = taps_at(p.depth, plane), down = taps_at(p.height, row),
+             across = taps_at(p.width, column);
+
+  real totals[VECTOR], errors[VECTOR];
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) {
+    totals[v] = OPERATION == MAX_POOL ? -INFINITY : 0;
+    errors[v] = 0;
+  }
+  for (int d = deep.begin; d < deep.end; ++d) {
+    for (int h = down.begin; h < down.end; ++h) {
+      const long line = p.x_origin + image * p.x_strides[0] + channel * p.x_strides[1] +
+                        (deep.start + d * p.depth.dilation) * p.x_strides[2] +
+                        (down.start + h * p.height.dilation) * p.x_strides[3];
+      for (int w = across.begin; w < across.end; ++w) {
+        const Pack values = load_pack(
+            TYPE, VECTOR, x, line + (across.start + w * p.width.dilation) * p.x_strides[4]);
+        Pack weights = values;
+        if (OPERATION == DEPTHWISE)
+          weights =
+              load_pack(TYPE, VECTOR, weight,
+                        p.weight_origin +
+                            ((d * p.height.taps + h) * p.width.taps + w) * p.channels + channel);
+        UNROLL
+        for (int v = 0; v < VECTOR; ++v) {
+          const real value = value_at(TYPE, values, v),
+                     term = OPERATION == DEPTHWISE ? value * value_at(TYPE, weights, v) : value;
+          if (OPERATION == MAX_POOL) {
+            totals[v] = value > totals[v] || isnan(value) ? value : totals[v];
+          } else if (IS_LONG) {
+            add_compensated(&totals[v], &errors[v], term);
+          } else {
+            totals[v] += term;
+          }
+        }
+      }
+    }
+  }
+
+  Pack results = zero_pack(), biases = zero_pack();
+  if (HAS_BIAS) biases = load_pack(TYPE, VECTOR, bias, p.bias_origin + channel);
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) {
+    real result = IS_LONG && isfinite(totals[v]) ? totals[v] + errors[v] : totals[v];
+    if (OPERATION == AVERAGE_POOL) result /= (real)deep.counted * down.counted * across.counted;
+    set_value(TYPE, &results, v, activate(HAS_BIAS ? result + value_at(TYPE, biases, v) : result));
+  }
+  store_pack(TYPE, VECTOR, out,
+             p.out_origin + image * p.out_strides[0] + channel * p.out_strides[1] +
+                 plane * p.out_strides[2] + row * p.out_strides[3] + column * p.out_strides[4],
+             results);
+}

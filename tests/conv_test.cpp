@@ -1,0 +1,93 @@
+// conv, the pools, linear and the norms with a mean. tests/properties has their random cases.
+#include "support/backends.hpp"
+#include "support/window_case.hpp"
+
+using namespace quoin;
+using namespace test;
+using testing::compare;
+
+TEST_ON_BACKENDS(conv_keeps_the_order_of_its_input, "[conv]") {
+  const auto x =
+      testing::small_integers<bfloat16>({2, 13, 12, 3}, 1, backend).permute({0, 3, 1, 2});
+  const auto weight = testing::small_integers<bfloat16>({40, 3, 7, 7}, 2, backend);
+  const auto bias = testing::small_integers<bfloat16>({40}, 3, backend);
+  const Expected want =
+      reference_conv(values_of(x), values_of(weight), values_of(bias),
+                     {{7, 7}, {2, 2}, {3, 3, 3, 3}, {1, 1}}, false, rounding_of<bfloat16>());
+  const auto last = conv(x, weight, bias, {.stride = {2}, .padding = {3}});
+  const auto first = conv(x.contiguous(), weight, bias, {.stride = {2, 2}, .padding = {3, 3}});
+  CHECK(last.strides() == Shape{7 * 6 * 40, 1, 6 * 40, 40});
+  CHECK(first.strides() == Shape{40 * 7 * 6, 7 * 6, 6, 1});
+  CHECK_MATCH(mismatch(values_of(last), want));
+  CHECK_MATCH(mismatch(values_of(first), want));
+  CHECK(max_pool(last, {.window = {2}}).strides() == Shape{3 * 3 * 40, 1, 3 * 40, 40});
+}
+
+TEST_ON_BACKENDS(a_long_window_does_not_drift, "[conv]") {
+  const auto x = full<float>({1, 2, 100001}, 0.7F, backend);
+  const auto ones = full<float>({2, 2, 100000}, 1, backend);
+  CHECK_PASSES(
+      compare(average_pool(x, {.window = {100001}}), full<float>({1, 2, 1}, 0.7F), {.ulps = 16}));
+  CHECK_PASSES(compare(conv(x, ones.slice(1, 0, 1), {.groups = 2}), full<float>({1, 2, 2}, 70000),
+                       {.ulps = 16}));
+  const auto whole = testing::small_integers<float>({1, 2, 100001}, 1, backend);
+  CHECK(conv(whole, ones).to_vector().back() == sum(whole.slice(2, 1, 100001)).item());
+}
+
+TEST_ON_BACKENDS(windows_take_empty_and_unusual_input, "[conv]") {
+  const auto bias = tensor<float>({2}, {5, 6}, backend);
+  CHECK(conv(zeros<float>({0, 3, 4}, backend), zeros<float>({2, 3, 2}, backend)).shape() ==
+        Shape{0, 2, 3});
+  CHECK(
+      conv(zeros<float>({1, 0, 3}, backend), zeros<float>({2, 0, 2}, backend), bias).to_vector() ==
+      std::vector<float>{5, 5, 6, 6});
+  CHECK_PASSES(compare(max_pool(tensor<float>({1, 1, 4}, {-1, NAN, 2, -3}, backend),
+                                {.window = {2}, .padding = {1}}),
+                       tensor<float>({1, 1, 3}, {-1, NAN, -3})));
+}
+
+TEST_CASE("windows refuse bad arguments", "[host]") {
+  const auto x = zeros<float>({1, 4, 5, 5});
+  const auto weight = zeros<float>({6, 4, 3, 3});
+  CHECK_REFUSED(conv(x, weight.select(3, 0)), "[6, 4, 3]");
+  CHECK_REFUSED(conv(x, weight, {.groups = 2}), "takes 4 channels", "has 2");
+  CHECK_REFUSED(conv(x, weight, {.groups = 4}), "6 out", "4 groups");
+  CHECK_REFUSED(conv(x, weight, zeros<float>({4})), "bias is [4]", "6 filters");
+  CHECK_REFUSED(conv(x, weight, {.stride = {0}}), "stride is [0]");
+  CHECK_REFUSED(conv(x, weight, {.padding = {1, 1, 1}}), "padding is [1, 1, 1]");
+  CHECK_REFUSED(conv(x, weight, {.dilation = {3}}), "spans 7", "only 5");
+  CHECK_REFUSED(conv(x, weight, {.padding = {1 << 20}}), "2^31 pixels");
+  CHECK_REFUSED(conv_into(x, x, zeros<float>({4, 4, 1, 1})), "overlaps x");
+  CHECK_REFUSED(max_pool(x, {}), "window");
+  CHECK_REFUSED(average_pool(x.select(0, 0).select(0, 0), {.window = {2}}), "[5, 5]");
+}
+
+TEST_ON_BACKENDS(linear_takes_a_weight_of_out_by_in, "[conv]") {
+  const auto x = tensor<float>({1, 1, 3}, {1, 2, 3}, backend);
+  const auto weight = tensor<float>({2, 3}, {1, 0, 1, 0, -1, 0}, backend);
+  CHECK(linear(x, weight).to_vector() == std::vector<float>{4, -2});
+  CHECK(linear(x, weight, full<float>({2}, 1, backend), {.activation = Activation::relu})
+            .to_vector() == std::vector<float>{5, 0});
+  CHECK_REFUSED(linear(x, weight.transpose(0, 1)), "linear", "[3, 2]", "[out, in]");
+  CHECK_REFUSED(linear(x, weight, x), "bias, [1, 1, 3]");
+}
+
+// An outlier comes first, where the rough mean is taken.
+TEST_ON_BACKENDS(layer_norm_is_right_for_rows_of_any_length, "[conv]") {
+  for (const int64_t length : {5001, 40000}) {
+    const auto x = uniform<float>({2, length}, 999, 1001, 1);
+    x(0, 0) = -3e4;
+    const auto exact = x.as<double>();
+    const auto want =
+        (exact - mean(exact, {{1}, true})) / sqrt(variance(exact, {{1}, true}) + 1e-5);
+    CHECK_PASSES(
+        compare(layer_norm(x.to(backend)), want, {.absolute = 0x1p-19, .relative = 0x1p-19}));
+    CHECK_PASSES(compare(group_norm(x.to(backend).unsqueeze(0), 2).select(0, 0), want,
+                         {.absolute = 0x1p-19, .relative = 0x1p-19}));
+    CHECK(all_of(isnan(layer_norm((x * 1e30).to(backend)))).item());
+  }
+  const auto x = zeros<float>({2, 6}, backend);
+  CHECK_REFUSED(layer_norm(x, x), "weight, [2, 6]", "[6]");
+  CHECK_REFUSED(group_norm(x, 4), "4 groups");
+  CHECK_REFUSED(group_norm(x, 2, x.select(0, 0), x.select(1, 0)), "bias, [2]");
+}

@@ -1,0 +1,105 @@
+#include <quoin/safetensors.hpp>
+
+#include "support/catch.hpp"
+#include "support/scratch_folder.hpp"
+
+using namespace quoin;
+
+namespace {
+
+std::string safetensors_of(const std::string& header, std::size_t data_bytes) {
+  const std::uint64_t length = header.size();
+  return std::string(reinterpret_cast<const char*>(&length), 8) + header +
+         std::string(data_bytes, '\2');
+}
+
+}  // namespace
+
+TEST_CASE("safetensors keep names, shapes, values and metadata", "[host]") {
+  const test::ScratchFolder folder;
+  const auto w = tensor<half>({2, 3}, {1, 2, 3, 4, 5, 6.5});
+  save_safetensors(folder / "model.safetensors",
+                   {{"w", w.transpose(0, 1)},
+                    {"größe", full<std::int64_t>({}, -7)},
+                    {"none", zeros<bool>({0, 2})}},
+                   {{"format", "pt"}});
+  const SafeTensors file(folder.path());
+  CHECK(file.names() == std::vector<std::string>{"größe", "none", "w"});
+  CHECK(file.metadata().at("format") == "pt");
+  CHECK(file.shape("w") == Shape{3, 2});
+  CHECK(file.load<double>("w").to_vector() == std::vector<double>{1, 4, 2, 5, 3, 6.5});
+  CHECK(file.load<std::int64_t>("größe").item() == -7);
+  CHECK(file.load<bool>("none").shape() == Shape{0, 2});
+  CHECK_FAILS(FileError, file.load<int>("w"), "w is F16", "int32");
+  CHECK_FAILS(FileError, file.shape("v"), "model.safetensors", "no tensor v");
+}
+
+TEST_CASE("a save that fails leaves the old safetensors file", "[host]") {
+  const test::ScratchFolder folder;
+  const auto path = folder.write("old", "before");
+  const auto x = zeros<float>({2});
+  CHECK_REFUSED(save_safetensors(path, {{"x", x}, {"x", x}}), "x is taken");
+  CHECK_REFUSED(save_safetensors(path, {{"\xFF", x}}), "UTF-8");
+  // This one fails only once the first tensor is written.
+  CHECK_FAILS(
+      OutOfMemory,
+      save_safetensors(path, {{"x", x}, {"vast", x.broadcast_to({std::int64_t{1} << 54, 2})}}),
+      "cannot allocate");
+  CHECK(test::contents_of(path) == "before");
+  CHECK(folder.files().size() == 1);
+}
+
+TEST_CASE("an index joins shards of safetensors", "[host]") {
+  const test::ScratchFolder folder;
+  save_safetensors(folder / "one", {{"a", full<float>({1}, 1)}});
+  save_safetensors(folder / "two", {{"b", full<bfloat16>({1}, 2)}});
+  folder.write("model.safetensors.index.json",
+               "\xEF\xBB\xBF"
+               R"({"weight_map": {"a": "one", "b": "two"}})");
+  CHECK(SafeTensors(folder.path()).load<float>("b").item() == 2);
+  CHECK_FAILS(FileError, SafeTensors(folder.write("i.json", R"({"weight_map": {"b": "one"}})")),
+              "lists b", "one lacks");
+  CHECK_FAILS(FileError, SafeTensors(folder.write("i.json", R"({"weight_map": {"b": "three"}})")),
+              "three", "no such file");
+  CHECK_FAILS(FileError, SafeTensors(folder.write("i.json", "[]")), "i.json", "damaged");
+}
+
+TEST_CASE("a damaged safetensors header is refused by its cause", "[host]") {
+  const test::ScratchFolder folder;
+  const auto entry = [](const std::string& name, const char* shape, const char* offsets,
+                        const char* type = "F32") {
+    return '"' + name + R"(":{"dtype":")" + type + R"(","shape":)" + shape + R"(,"data_offsets":)" +
+           offsets + "}";
+  };
+  const auto refused = [&](const std::string& entries, std::size_t bytes, const char* cause) {
+    CHECK_FAILS(FileError,
+                SafeTensors(folder.write("bad", safetensors_of("{" + entries + "}", bytes))),
+                "bad: ", cause);
+  };
+  const std::string good = entry("x", "[2]", "[0,8]");
+  refused(good, 7, "cut off");
+  refused(good, 9, "1 bytes after");
+  refused(good + "," + good, 8, "two tensors named x");
+  refused(good + "," + entry("y", "[1]", "[4,8]"), 8, "y overlaps");
+  refused(entry("x", "[1]", "[4,8]"), 8, "gap");
+  refused(entry("x", "[3]", "[0,8]"), 8, "but has 8 bytes");
+  refused(entry("x", "[-2]", "[0,8]"), 8, "[-2]");
+  refused(entry("x", "[2.5]", "[0,8]"), 8, "[2.5]");
+  refused(entry("x", "[4294967296,4294967296]", "[0,0]"), 0, "too large");
+  refused(entry("x", "[2]", "[8,0]"), 8, "offsets");
+  refused(R"("x":{"dtype":"F32"})", 0, "data_offsets");
+  refused(R"("x":3)", 0, "damaged at x");
+  refused(R"("x":{"shape":)" + std::string(1000, '['), 0, "damaged at x");
+  refused(R"("__metadata__":{"a":1})", 0, "damaged");
+  CHECK_FAILS(FileError, SafeTensors(folder.write("lfs", "version https://git-lfs")), "100 MB",
+              "git lfs pull");
+  CHECK_FAILS(FileError, SafeTensors(folder.write("short", safetensors_of("{}", 0).substr(0, 9))),
+              "cut off in its header");
+
+  const SafeTensors odd(
+      folder.write("odd", safetensors_of("{" + entry("b", "[]", "[0,1]", "BOOL") + "," +
+                                             entry("e", "[1]", "[1,2]", "F8_E4M3") + "}  ",
+                                         2)));
+  CHECK(odd.load<bool>("b").as<int>().item() == 1);
+  CHECK_FAILS(FileError, odd.load<float>("e"), "F8_E4M3");
+}
