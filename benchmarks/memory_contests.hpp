@@ -228,7 +228,10 @@ class MemoryContests {
             [](const auto& out, const auto& x) { sum_into(out, x, {.axes = {0}}); });
     contest(
         "awkward/sum/whole", 1, [&](const auto& x) { return first(1)(x).reshape({}); },
-        [](const auto& out, const auto& x) { sum_into(out, x); });
+        [](const auto& out, const auto& x) {
+          fuse_reduce_into(
+              out, quoin::Reduction::mean, {}, [](auto a) { return a * a; }, x);
+        });
     contest("awkward/sum/fours", 1.25, first(rows_ * columns / 4),
             [](const auto& out, const auto& x) {
               sum_into(out, x.reshape({-1, 4}), {.axes = {1}});

@@ -2,7 +2,8 @@
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With several `splits`,
-// each leaves its results `results` after the last one's.
+// each leaves its results `results` after the last one's. With WHOLE_ROWS, a vector has all the
+// terms of a result, and a work-item takes VISITS of those alone.
 #include "ops/formula.cl"
 
 #define SUM 1
@@ -44,6 +45,29 @@ INLINE void fold_into(Value* total, Value* error, const Value term) {
   }
 
 KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divisor) {
+#if WHOLE_ROWS
+  const long own = get_group_id(0) * (long)(VISITS * GROUP) + get_local_id(0), split = 0;
+  Pack packs[VISITS][OPERANDS];
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    const long visit = min(own + i * GROUP, p.results - 1) * VECTOR;
+    INPUTS(LOAD_INPUT)
+  }
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    Value terms[RESULTS][1];
+    UNROLL
+    for (int v = 0; v < VECTOR; ++v) {
+      EVALUATE
+      OUTPUTS(TAKE)
+    }
+    const long result = own + i * GROUP, v = 0;
+    Value(*const totals)[1] = terms;
+    if (result < p.results) {
+      OUTPUTS(STORE)
+    }
+  }
+#else
   local Value scratch[GROUP];
   const int self = get_local_id(0), lanes = p.lanes, slots = GROUP / lanes;
   const int lane = ALONG ? self % lanes : self / slots, pitch = ALONG ? 1 : slots;
@@ -104,4 +128,5 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
       OUTPUTS(STORE)
     }
   }
+#endif
 }

@@ -7,8 +7,8 @@
 // REAL_FORMATS(EACH).
 
 // Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed;
-// for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose work-groups
-// all share a local array that is passed to a function which is not inlined.
+// for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose
+// work-groups all share a local array that is passed to a function which is not inlined.
 #if IS_NVIDIA || IS_OCLGRIND || defined(POCL_DEVICE_ADDRESS_BITS)
 #define INLINE static inline __attribute__((always_inline))
 #else

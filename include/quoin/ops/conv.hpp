@@ -37,7 +37,7 @@ QUOIN_PREBUILT void check_conv(const char* operation, const View& out, const Vie
                                const GemmOptions& options) {
   check_gemm_options(operation, x.type, options, false);
   check_result_shape(operation, out, windowed_shape(x.shape(), weight.shape()[0], window));
-  check_output(operation, out);
+  if (!channels_last(out.layout).is_contiguous()) check_output(operation, out);
   check_input(operation, out, "x", x);
   check_input(operation, out, "weight", weight);
   if (bias == nullptr) return;
@@ -56,7 +56,7 @@ inline bool is_pointwise(const Window& window) {
 
 /// The axes [first, end) as one.
 QUOIN_PREBUILT Loop<1> joined_axes(const Layout& layout, int first, int end) {
-  Loop<1> joined;
+  Loop<1> joined{Loop<1>::Uncleared{}};
   for (int axis = first; axis < end; ++axis) joined.add(layout.extent(axis), {layout.stride(axis)});
   return joined;
 }

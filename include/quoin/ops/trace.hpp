@@ -203,7 +203,8 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
   FormulaProblem& p = trace.problem;
   for (int i = 0; i < trace.results; ++i) {
     const View& out = trace.views[i];
-    check_result_shape(trace.operation, out, result_shape(trace, how));
+    how.keeps_shape() ? check_result_shape(trace.operation, out, trace.shape)
+                      : check_result_shape(trace.operation, out, result_shape(trace, how));
     check_output(trace.operation, out);
     for (int input = trace.results; input < trace.view_count; ++input) {
       check_input(trace.operation, out, names[std::min(input - trace.results, 3)],
@@ -213,6 +214,14 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
     p.formula.results[p.formula.outputs + 1] = results[i].imag;
     add_operand(trace, out, p.formula.outputs);
   }
+
+  // Dense operands of one shape are one run, and seeing that early speeds up a tiny call.
+  const auto is_dense = [&](const View& view) {
+    return view.shape() == trace.shape && view.layout.is_contiguous();
+  };
+  if (how.fold == Fold::none && p.formula.operands() == trace.view_count &&
+      std::all_of(trace.views, trace.views + trace.view_count, is_dense))
+    return p.kept.add(trace.views[0].layout.size(), {1, 1, 1, 1, 1, 1, 1, 1});
 
   const AxisMask mask =
       how.over == nullptr ? 0 : reduced_axes(trace.operation, trace.shape, how.over->axes);

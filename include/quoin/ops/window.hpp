@@ -68,9 +68,13 @@ QUOIN_PREBUILT Shape windowed_shape(Shape x, Index channels, const Window& windo
 }
 
 /// Moves the axis of the channels to the end.
-QUOIN_PREBUILT Layout channels_last(Layout layout) {
-  for (int axis = 2; axis < layout.rank(); ++axis) layout = transposed(layout, axis - 1, axis);
-  return layout;
+QUOIN_PREBUILT Layout channels_last(const Layout& layout) {
+  Layout moved{{}, {}, layout.offset};
+  for (int i = 0; i < layout.rank(); ++i) {
+    const int axis = i == 0 ? 0 : i + 1 == layout.rank() ? 1 : i + 1;
+    moved.add_axis(layout.extent(axis), layout.stride(axis));
+  }
+  return moved;
 }
 
 /// Dense, and with its channels last in memory if those of x are.

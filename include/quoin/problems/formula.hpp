@@ -88,12 +88,10 @@ struct FormulaProblem {
   }
 };
 
-/// One operand's part of a loop, whose axes may then join.
-inline Loop<1> loop_of(const OperandLoop& loop, int operand) {
-  Loop<1> own{Loop<1>::Uncleared{}};
+/// Gives `own` one operand's part of a loop, whose axes may then join.
+inline void add_operand_axes(Loop<1>& own, const OperandLoop& loop, int operand) {
   for (int axis = 0; axis < loop.rank(); ++axis)
     own.add(loop[axis].extent, {loop[axis].strides[to_size(operand)]});
-  return own;
 }
 
 }  // namespace quoin::detail

@@ -30,7 +30,7 @@ INLINE void unfold_slab(const Unfolder* unfolder, const UnfoldArguments* u, cons
   UNROLL
   for (int i = 0; i < TILE_M / ROW_PITCH; ++i) {
     asm volatile(
-        "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + i * ROW_PITCH * LINE_BYTES),
+        "cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to + i * ROW_PITCH * LINE_BYTES),
         "l"((ulong)pixel_at(u, images, unfolder->windows[i], tap)),
         "r"(is_in_image(u, unfolder->windows[i], tap) ? 16 : 0)
         : "memory");

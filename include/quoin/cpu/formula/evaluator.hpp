@@ -14,8 +14,9 @@ class BlockMover {
 
   void set(const Origin& origin, const OperandLoop& loop, int operand, bool is_output) {
     origin_ = origin;
-    loop_ = loop_of(loop, operand);
+    add_operand_axes(loop_, loop, operand);
     is_output_ = is_output;
+    held_count_ = held_phase_ = 0;
 #define QUOIN_ROW(id, Block, ...) \
   if (origin.type == ElementType::id) cast_ = cast_for<Block>(is_output);
     QUOIN_FORMATS(QUOIN_ROW)
@@ -25,18 +26,27 @@ class BlockMover {
   /// Where the visits' elements already lie as a block would have them, or null.
   R* in_place(Index begin, Index count) const {
     const auto [extent, strides] = loop_.innermost();
-    const bool is_block = origin_.type == element_type_of<R>() && strides[0] == 1 &&
-                          count % 16 == 0 &&
-                          (loop_.rank() == 1 || begin % extent + count <= extent);
-    return is_block ? origin_.address<R>() + loop_.offsets(begin)[0] : nullptr;
+    if (origin_.type != element_type_of<R>() || strides[0] != 1 || count % 16 != 0) return nullptr;
+    if (is_one_run()) return origin_.address<R>() + begin;
+    return begin % extent + count <= extent ? origin_.address<R>() + loop_.offsets(begin)[0]
+                                            : nullptr;
   }
 
-  /// Asks for the elements that lie a little after these.
-  void prefetch_after(Index begin, Index count) const {
-    if (loop_.rank() != 1 || loop_[0].strides[0] != 1) return;
-    const char* const first = address(begin);
-    for (Index at = 0; at < count * bytes_of(origin_.type); at += cache_line)
-      prefetch<false>(first, 4096 + at);
+  bool is_one_run() const { return loop_.rank() == 1; }
+
+  /// Returns `block`, which is left as it is if the last call filled it with the same elements. So
+  /// it is with a short row that is repeated, when blocks are whole rows.
+  R* read(const Context& context, R* block, Index begin, Index count, int turn) {
+    const bool repeats =
+        turn == 0 && loop_.rank() > 0 && loop_.rank() <= 2 && loop_[0].strides[0] == 0;
+    const Index phase = !repeats ? -1 : loop_.rank() == 1 ? 0 : begin % loop_[1].extent;
+    if (repeats && phase == held_phase_ && count <= held_count_) return block;
+    move(context, block, begin, count);
+    if (repeats) {
+      held_phase_ = phase;
+      held_count_ = count;
+    }
+    return block;
   }
 
   QUOIN_NOINLINE void move(const Context& context, R* block, Index begin, Index count,
@@ -105,47 +115,60 @@ class BlockMover {
   Loop<1> loop_{Loop<1>::Uncleared{}};
   bool is_output_;
   Cast cast_;
+  Index held_phase_;
+  Index held_count_;
 };
 
 template <class R>
 class Evaluator {
  public:
-  static constexpr Index block = 256;
+  static constexpr Index block = 512;
+  /// How far on a contiguous input is fetched, in elements.
+  static constexpr Index lookahead = 4096 / sizeof(R);
 
-  /// No block will have more than `longest` visits.
+  /// No block will have more than `longest` visits. The results of so many `turns` can be held at
+  /// once.
   Evaluator(const Context& context, const FormulaProblem& p, const OperandLoop& visits,
-            Index longest)
-      : context_(context), formula_(p.formula) {
-    // A vector's room lies after each block.
-    R* next = scratch<R>((formula_.inputs + formula_.number_count + formula_.step_count) * pitch);
-    inputs_start_ = next;
-    for (int i = 0; i < formula_.inputs; ++i, next += pitch) {
-      inputs_[i].set(p.operands[i], visits, i, false);
-      values_[i] = next;
-    }
+            Index longest, int turns = 1)
+      : context_(context),
+        formula_(p.formula),
+        turn_size_((formula_.inputs + formula_.step_count) * pitch) {
+    R* next = scratch<R>(formula_.number_count * pitch + turns * turn_size_);
+    for (int i = 0; i < formula_.inputs; ++i) inputs_[i].set(p.operands[i], visits, i, false);
     for (int i = 0; i < formula_.number_count; ++i, next += pitch) {
       const R number = Real<R> ? static_cast<R>(std::bit_cast<double>(formula_.numbers[i]))
                                : static_cast<R>(formula_.numbers[i]);
       BlockMover<R>::fill_block(context, values_[Formula::first_number + i] = next, number,
                                 std::min(longest, Index{block}));
     }
-    steps_start_ = next;
+    // A step loads the operands that it does not use from the first value.
+    values_[0] = blocks_ = next;
   }
 
   /// The last step's values go to `last`, if that is not null.
-  QUOIN_NOINLINE void evaluate(Index begin, Index count, R* last = nullptr) {
-    for (int i = 0; i < formula_.inputs; ++i) {
-      inputs_[i].prefetch_after(begin, count);
+  QUOIN_NOINLINE void evaluate(Index begin, Index count, int turn = 0, R* last = nullptr,
+                               bool streams = false) {
+    R* next = blocks_ + turn * turn_size_;
+    // Each step fetches the next block of one input, since all at once would stall the processor.
+    const R* ahead[Formula::max_operands];
+    int waiting = 0;
+    for (int i = 0; i < formula_.inputs; ++i, next += pitch) {
       values_[i] = inputs_[i].in_place(begin, count);
-      if (values_[i] == nullptr)
-        inputs_[i].move(context_, values_[i] = inputs_start_ + i * pitch, begin, count);
+      if (values_[i] == nullptr) {
+        values_[i] = inputs_[i].read(context_, next, begin, count, turn);
+      } else if (inputs_[i].is_one_run()) {
+        ahead[waiting++] = values_[i];
+      }
     }
-    for (int i = 0; i < formula_.step_count; ++i) {
+    for (int i = 0; i < formula_.step_count; ++i, next += pitch) {
       const auto [op, a, b, c] = formula_.steps[i];
-      R* const to =
-          last != nullptr && i + 1 == formula_.step_count ? last : steps_start_ + i * pitch;
-      const BlockStep<R> step{values_[Formula::first_step + i] = to, values_[a], values_[b],
-                              values_[c]};
+      const bool is_last = last != nullptr && i + 1 == formula_.step_count;
+      const BlockStep<R> step{values_[Formula::first_step + i] = is_last ? last : next,
+                              values_[a],
+                              values_[b],
+                              values_[c],
+                              waiting > 0 ? beyond(ahead[--waiting], lookahead) : values_[a],
+                              is_last && streams};
       if constexpr (Real<R>) {
         if (QUOIN_CPU_KERNEL(context_.path, step_on_vectors<R>)(op, step, count)) continue;
       }
@@ -156,14 +179,14 @@ class Evaluator {
   R* result(int output) const { return values_[formula_.results[output]]; }
 
  private:
-  static constexpr Index pitch = block + 16;
+  static constexpr Index pitch = block + 16;  // a vector's room lies after each block
 
   const Context& context_;
   const Formula& formula_;
+  Index turn_size_;
   BlockMover<R> inputs_[Formula::max_operands];
   R* values_[Formula::first_step + Formula::max_steps];
-  R* inputs_start_;
-  R* steps_start_;
+  R* blocks_;
 };
 
 }  // namespace quoin::detail::cpu

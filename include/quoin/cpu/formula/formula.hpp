@@ -1,6 +1,8 @@
 // Element-wise operations and reductions on the CPU.
 #pragma once
 
+#include <numeric>
+
 #include "quoin/cpu/formula/reduce.hpp"
 #include "quoin/cpu/formula/scan.hpp"
 
@@ -33,17 +35,21 @@ void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
   for (int i = 0; i < formula.inputs; ++i) streams = streams && p.operands[i].memory != out.memory;
   const bool ends_in_result =
       formula.outputs == 1 && formula.results[0] + 1 == Formula::first_step + formula.step_count;
+  // Blocks of whole short rows, where there is room, let a repeated row be read just once.
+  const Index row = p.kept.innermost().extent;
+  const Index unit =
+      p.kept.rank() > 1 && row < Evaluator<R>::block ? std::lcm(row, Index{32}) : max_index;
+  const Index block =
+      unit <= Evaluator<R>::block ? Evaluator<R>::block / unit * unit : Evaluator<R>::block;
   context.pool.run(threads, threads, [&](Index task) {
-    constexpr Index block = Evaluator<R>::block;
     Evaluator<R> evaluator(context, p, p.kept, size);
     BlockMover<R> outputs[Formula::max_operands];
     for (int i = 0; i < formula.outputs; ++i)
       outputs[i].set(p.operands[formula.inputs + i], p.kept, formula.inputs + i, true);
     const auto evaluate = [&](Index at, Index count) {
-      R* const direct = ends_in_result && formula.step_count > 0 && !streams
-                            ? outputs[0].in_place(at, count)
-                            : nullptr;
-      evaluator.evaluate(at, count, direct);
+      R* const direct =
+          ends_in_result && formula.step_count > 0 ? outputs[0].in_place(at, count) : nullptr;
+      evaluator.evaluate(at, count, 0, direct, streams && Run<R>{direct, 1}.fills_lines(count));
       for (int i = 0; i < formula.outputs && direct == nullptr; ++i)
         outputs[i].move(context, evaluator.result(i), at, count, streams);
     };
@@ -51,7 +57,7 @@ void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
       return for_each_in_tiles(size, p.kept.innermost().extent, threads, task, evaluate);
     const Share share = threads == 1 ? Share(size) : Share(size, threads, task, block);
     for (Index at = share.begin; at < share.end; at += block)
-      evaluate(at, std::min(Index{block}, share.end - at));
+      evaluate(at, std::min(block, share.end - at));
     if (streams) QUOIN_CPU_KERNEL(context.path, end_streaming)();
   });
 }

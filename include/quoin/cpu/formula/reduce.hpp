@@ -10,7 +10,7 @@ template <class R>
 class Totals {
  public:
   using Total = std::conditional_t<Real<R>, double, Index>;
-  static constexpr Index capacity = 1024;
+  static constexpr Index capacity = 2048;
 
   void start(const FormulaProblem& p, Index count) {
     fold_ = p.fold;
@@ -28,20 +28,32 @@ class Totals {
     if constexpr (Real<R>) std::fill_n(errors_, count, 0);
   }
 
-  /// The value at i joins the total at first + i % period.
+  /// Each row has a value for each of `count` totals, from `first` on.
   template <class Value>
-  QUOIN_NOINLINE void add(const Context& context, const Value* values, Index count, Index first,
-                          Index period) {
-    const Index whole = count / period * period;
+  QUOIN_NOINLINE void add_rows(const Context& context, const Value* const* rows, Index row_count,
+                               Index first, Index count, Index ahead = 0) {
     Index done = 0;
-    if constexpr (Real<R>) {
+    if constexpr (Real<R>)
       done = QUOIN_CPU_KERNEL(context.path, fold_vectors<Value>)(
-          fold_, totals_ + first, errors_ + first, values, whole, period);
+          fold_, totals_ + first, errors_ + first, rows, row_count, count, ahead);
+    for (Index r = 0; r < row_count && done < count; ++r) {
+      for (Index i = done; i < count; ++i) add_one(first + i, rows[r][i]);
     }
-    for (Index at = 0; at < whole && done < period; at += period) {
-      for (Index i = done; i < period; ++i) add_one(first + i, values[at + i]);
+  }
+
+  /// The value at i joins the total at i % period.
+  template <class Value>
+  void add(const Context& context, const Value* values, Index count, Index period,
+           Index ahead = 0) {
+    const Value* rows[8];
+    Index at = 0;
+    while (at + period <= count) {
+      Index taken = 0;
+      for (; taken < 8 && at + period <= count; at += period) rows[taken++] = values + at;
+      add_rows(context, rows, taken, 0, period, ahead);
     }
-    if (whole < count) add(context, values + whole, count - whole, first, count - whole);
+    rows[0] = values + at;
+    if (at < count) add_rows(context, rows, 1, 0, count - at);
   }
 
   /// Folds the totals before `count`, which is `width` times a power of two, into the first
@@ -49,7 +61,7 @@ class Totals {
   void collapse(const Context& context, Index count, Index width) {
     for (count /= 2; count >= width; count /= 2) {
       for (Index i = count; OneOf<R, double> && i < 2 * count; ++i) totals_[i] = at(i);
-      add(context, totals_ + count, count, 0, count);
+      add(context, totals_ + count, count, count);
     }
   }
 
@@ -107,7 +119,7 @@ class Reducer {
     if (splits_ > 1)
       partials_ = scratch<Total>(p_.formula.outputs * splits_ * results_, Scope::call);
     context_.pool.run(threads, threads, [&](Index thread) {
-      Evaluator<R> evaluator(context_, p_, visits_, results_ * terms_);
+      Evaluator<R> evaluator(context_, p_, visits_, results_ * terms_, is_one_run() ? 1 : turns);
       Totals<R> totals[max_outputs];
       const Share share(units * splits_, threads, thread);
       for (Index task = share.begin; task < share.end; ++task)
@@ -121,36 +133,62 @@ class Reducer {
   using Total = typename Totals<R>::Total;
   static constexpr Index block = Evaluator<R>::block;
   static constexpr int max_outputs = 2;
+  static constexpr int turns = 4;
+
+  /// Whether the terms of a unit of work are neighbouring visits.
+  bool is_one_run() const { return along_ || results_ <= block / 2; }
 
   void reduce(Evaluator<R>& evaluator, Totals<R>* totals, Index first, Index split) const {
     const Index width = std::min(tile_, results_ - first);
     const Share terms = splits_ == 1 ? Share(terms_) : Share(terms_, splits_, split, 16);
     // A narrow tile's totals stand several times over, so that one block serves many terms.
-    const bool is_one_run = along_ || results_ <= block;
     Index period = width;
-    while (is_one_run && (period < 64 || period % 16 != 0) &&
+    while (is_one_run() && (period < 64 || period % 16 != 0) &&
            2 * period <= std::min(Index{block}, terms.size() * width / 2))
       period *= 2;
-    const auto fold_run = [&](Index begin, Index count) {
-      const Index step = is_one_run ? block / period * period : block;
-      for (Index at = 0; at < count; at += step) {
-        const Index length = std::min(step, count - at);
-        evaluator.evaluate(begin + at, length);
-        for (int i = 0; i < p_.formula.outputs; ++i)
-          totals[i].add(context_, evaluator.result(i), length, is_one_run ? 0 : at,
-                        is_one_run ? period : length);
-      }
-    };
     for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start(p_, period);
-    if (is_one_run)
-      fold_run(along_ ? first * terms_ + terms.begin : terms.begin * width, terms.size() * width);
-    for (Index term = terms.begin; !is_one_run && term < terms.end; ++term)
-      fold_run(term * results_ + first, width);
+    if (is_one_run()) {
+      const Index begin = along_ ? first * terms_ + terms.begin : terms.begin * width;
+      fold_run(evaluator, totals, begin, terms.size() * width, period);
+    } else {
+      fold_tile(evaluator, totals, first, width, terms);
+    }
     for (int i = 0; i < p_.formula.outputs; ++i) {
       totals[i].collapse(context_, period, width);
       if (splits_ == 1) store(i, totals[i], first, width);
       for (Index j = 0; splits_ > 1 && j < width; ++j)
         partials_[(i * splits_ + split) * results_ + first + j] = totals[i].at(j);
+    }
+  }
+
+  void fold_run(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index count,
+                Index period) const {
+    const Index step = block / period * period;
+    for (Index at = 0; at < count; at += step) {
+      const Index length = std::min(step, count - at);
+      evaluator.evaluate(begin + at, length);
+      for (int i = 0; i < p_.formula.outputs; ++i)
+        totals[i].add(context_, evaluator.result(i), length, period,
+                      p_.formula.step_count == 0 ? evaluator.lookahead : 0);
+    }
+  }
+
+  /// Several terms at a time, so that the totals are read and written less often.
+  void fold_tile(Evaluator<R>& evaluator, Totals<R>* totals, Index first, Index width,
+                 Share terms) const {
+    for (Index term = terms.begin; term < terms.end; term += turns) {
+      const Index taken = std::min(terms.end - term, Index{turns});
+      for (Index at = 0; at < width; at += block) {
+        const Index length = std::min(width - at, Index{block});
+        const R* rows[max_outputs][turns];
+        for (int turn = 0; turn < taken; ++turn) {
+          evaluator.evaluate((term + turn) * results_ + first + at, length, turn);
+          for (int i = 0; i < p_.formula.outputs; ++i) rows[i][turn] = evaluator.result(i);
+        }
+        for (int i = 0; i < p_.formula.outputs; ++i)
+          totals[i].add_rows(context_, rows[i], taken, at, length,
+                             p_.formula.step_count == 0 ? turns * results_ : 0);
+      }
     }
   }
 
@@ -160,7 +198,7 @@ class Reducer {
     for (int i = 0; i < p_.formula.outputs; ++i) {
       totals.start(p_, width);
       for (Index split = 0; split < splits_; ++split)
-        totals.add(context_, partials_ + (i * splits_ + split) * results_ + first, width, 0, width);
+        totals.add(context_, partials_ + (i * splits_ + split) * results_ + first, width, width);
       store(i, totals, first, width);
     }
   }

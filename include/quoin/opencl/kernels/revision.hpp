@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x31881b1daad4d23eU;
+inline constexpr std::uint64_t revision = 0xb8b7036fe402948eU;
 }

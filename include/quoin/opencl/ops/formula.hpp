@@ -14,7 +14,8 @@ enum class OperandAccess : char { contiguous, in_vectors, repeated, strided, sca
 
 inline OperandAccess access_of(const Origin& origin, const OperandLoop& visits, int operand,
                                Index vector) {
-  const Loop<1> own = loop_of(visits, operand);
+  Loop<1> own{Loop<1>::Uncleared{}};
+  add_operand_axes(own, visits, operand);
   const Index stride = own.innermost().strides[0];
   const bool is_aligned =
       Alignment().with(origin.offset).with_strides(own, 0, own.rank() - 1).allows(vector);
@@ -134,7 +135,8 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   const Index vector = formula_vector(p, along ? terms : results, p.formula.inputs);
   const Index loads = along ? terms / vector : terms;  // of each slot
   const Index slots = along ? results : results / vector;
-  const Index visits = loads < 4 ? 1 : 4;
+  const bool whole_rows = along && loads == 1;
+  const Index visits = loads < 4 && !whole_rows ? 1 : 4;
   // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
   const Index each = slots > 8 * facts.compute_units ? 16 : visits;
   const Index widest = widest_slot(along, slots, group);
@@ -142,7 +144,7 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
       std::min(power_of_two_from(
                    std::max(ceil_div(loads, each), along ? std::min<Index>(loads / visits, 8) : 1)),
                widest);
-  const Index blocks = ceil_div(slots, group / lanes);
+  const Index blocks = ceil_div(slots, whole_rows ? group * visits : group / lanes);
   const Index splits = !may_split ? 1
                                   : std::clamp<Index>(8 * facts.compute_units / blocks, 1,
                                                       ceil_div(loads, 16 * lanes));
@@ -171,9 +173,12 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
     join.reduced.add(splits, to_next_split);
     p.divisor = 1;
   }
-  KernelSpec spec(
-      kernels::reduce, group,
-      {{"FOLD", p.fold}, {"ALONG", along}, {"VISITS", visits}, {"AVERAGES", p.divisor != 1}});
+  KernelSpec spec(kernels::reduce, group,
+                  {{"FOLD", p.fold},
+                   {"WHOLE_ROWS", whole_rows},
+                   {"ALONG", along},
+                   {"VISITS", visits},
+                   {"AVERAGES", p.divisor != 1}});
   add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
       .with(ReduceArguments{results, terms, lanes, splits},
             RealArgument{p.divisor, p.formula.type == ElementType::float64});

@@ -30,6 +30,7 @@ inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
   Plan plan{names[static_cast<int>(p.operation)]};
   const bool is_double = facts.uses_double(plan.operation, p.x.type);
   const Index vector = row_vector(p);
+  const Index rows_each = p.along.extent == vector ? 4 : 1;
   const KernelSpec spec(kernels::rows, facts.usual_group(),
                         {{"USES_DOUBLE", is_double},
                          {"TYPE", p.x.type},
@@ -37,6 +38,7 @@ inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
                          {"HAS_WEIGHT", p.weight.memory != nullptr},
                          {"HAS_BIAS", p.bias.memory != nullptr},
                          {"VECTOR", vector},
+                         {"ROWS", rows_each},
                          {"DEPTH", depth_of(p.rows)}});
   const auto [out_stride, x_stride, weight_stride, bias_stride] = p.along.strides;
   const bool rows_are_nearer =
@@ -49,7 +51,7 @@ inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
   const Index lanes = std::min<Index>(power_of_two_from(ceil_div(vectors, each)),
                                       rows_are_nearer ? std::max(spec.group / 32, 1) : spec.group);
   const auto length = static_cast<double>(p.along.extent);
-  plan.launch(spec, ceil_div(p.rows.size(), spec.group / lanes))
+  plan.launch(spec, ceil_div(p.rows.size(), rows_each * spec.group / lanes))
       .with(p.out.memory, p.x.memory, p.weight.memory, p.bias.memory, nest_of(p.rows),
             RowArguments{{p.out.offset, p.x.offset},
                          p.weight.offset,

@@ -31,14 +31,19 @@ QUOIN_INLINE void store_bits(void* to, const Value& value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-/// Asks for the line `offset` elements past `base`, which need not exist, in the nearest cache or
-/// in the next.
+/// An address that need not exist, and is only for prefetching.
+template <class T>
+QUOIN_INLINE const T* beyond(const T* base, Index offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array
+  return reinterpret_cast<const T*>(reinterpret_cast<std::intptr_t>(base) +
+                                    offset * Index{sizeof(T)});
+}
+
+/// Asks for the line `offset` elements past `base`, in the nearest cache or in the next.
 template <bool Nearest = true, class T>
 QUOIN_INLINE void prefetch([[maybe_unused]] const T* base, [[maybe_unused]] Index offset) {
 #if defined(__GNUC__)
-  const auto address = reinterpret_cast<std::intptr_t>(base) + offset * Index{sizeof(T)};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Nearest ? 3 : 2);
+  __builtin_prefetch(beyond(base, offset), 0, Nearest ? 3 : 2);
 #endif
 }
 
@@ -173,6 +178,8 @@ struct BlockStep {
   const R* a;
   const R* b;
   const R* c;
+  const R* ahead;  ///< A block to fetch meanwhile, which need not exist.
+  bool streams;
 };
 
 /// How many neighbouring norms are summed in one pass.

@@ -22,6 +22,15 @@ template <class To, class From>
 void convert_run(To* to, const From* from, Index count, bool may_stream) {
   const bool streams = may_stream && Run<To>{to, 1}.fills_lines(0);
   Index i = 0;
+  if constexpr (Narrow<To> || Narrow<From>) {
+    for (; i + 2 * Floats::width <= count; i += 2 * Floats::width) {
+      prefetch_run<2 * Floats::width>(from, i + 64 * per_line<From>);
+      Floats first;
+      Floats second;
+      load_two(from + i, first, second);
+      store_two(to + i, first, second, streams);
+    }
+  }
   for (; i + Floats::width <= count; i += Floats::width) {
     prefetch(from, i + 32 * per_line<From>);
     if constexpr (std::is_same_v<From, double> && std::is_same_v<To, double>) {

@@ -15,7 +15,8 @@ QUOIN_INLINE V minimum(V a, V b) {
     for (Index i = 0; i < count; i += width<R>) {                                  \
       [[maybe_unused]] const Vector<R> a = load(step.a + i), b = load(step.b + i), \
                                        c = load(step.c + i);                       \
-      store(step.to + i, __VA_ARGS__);                                             \
+      prefetch<false>(step.ahead, i);                                              \
+      store(step.to + i, __VA_ARGS__, step.streams);                               \
     }                                                                              \
     return true;
 
@@ -86,14 +87,19 @@ void convert_truths(To* __restrict to, const From* __restrict from, Index count)
   for (; at < count; ++at) to[at] = static_cast<To>(from[at]);
 }
 
+template <class V>
+QUOIN_INLINE V folded(Fold fold, V a, V b) {
+  return fold == Fold::sum       ? pinned(a + b)
+         : fold == Fold::product ? a * b
+         : fold == Fold::largest ? maximum(a, b)
+                                 : minimum(a, b);
+}
+
 /// A sum of floats loses nothing that shows by being in double; one of doubles is compensated.
 template <bool Compensates>
 QUOIN_INLINE void fold_vector(Fold fold, double* totals, double* errors, Doubles term) {
   const Doubles before = load(totals);
-  const Doubles after = fold == Fold::sum       ? pinned(before + term)
-                        : fold == Fold::product ? before * term
-                        : fold == Fold::largest ? maximum(before, term)
-                                                : minimum(before, term);
+  const Doubles after = folded(fold, before, term);
   store(totals, after);
   if (!Compensates || fold != Fold::sum) return;
   const Doubles taken = pinned(after - before);
@@ -101,15 +107,24 @@ QUOIN_INLINE void fold_vector(Fold fold, double* totals, double* errors, Doubles
         load(errors) + pinned(pinned(before - pinned(after - taken)) + pinned(term - taken)));
 }
 
-/// Folds the value at i into the total at i % period. Returns the count of each period that it did,
-/// which is whole vectors; `count` is whole periods.
+/// Folds each of `rows` rows of `count` values into as many totals, and meanwhile fetches what lies
+/// `ahead` of them. Returns how many of each row it did, which is whole vectors.
 template <class R>
-Index fold_vectors(Fold fold, double* totals, double* errors, const R* values, Index count,
-                   Index period) {
-  const Index whole = period / width<R> * width<R>;
-  for (Index at = 0; at < count; at += period) {
+Index fold_vectors(Fold fold, double* totals, double* errors, const R* const* rows, Index row_count,
+                   Index count, Index ahead) {
+  const Index whole = count / width<R> * width<R>;
+  for (Index r = 0; r < row_count;) {
+    // Four rows are first folded in pairs, which is quicker, and loses one bit at most.
+    const bool takes_four = r + 4 <= row_count && fold != Fold::product;
+    const R* const own[4] = {rows[r], rows[r + takes_four], rows[r + 2 * takes_four],
+                             rows[r + 3 * takes_four]};
     for (Index i = 0; i < whole; i += width<R>) {
-      const Vector<R> x = load(values + at + i);
+      Vector<R> x = load(own[0] + i);
+      QUOIN_UNROLL
+      for (const R* const row : own) prefetch<false>(row, i + ahead);
+      if (takes_four)
+        x = folded(fold, folded(fold, x, load(own[1] + i)),
+                   folded(fold, load(own[2] + i), load(own[3] + i)));
       if constexpr (std::is_same_v<R, float>) {
         fold_vector<false>(fold, totals + i, errors, widen_low(x));
         fold_vector<false>(fold, totals + i + Doubles::width, errors, widen_high(x));
@@ -117,6 +132,7 @@ Index fold_vectors(Fold fold, double* totals, double* errors, const R* values, I
         fold_vector<true>(fold, totals + i, errors + i, x);
       }
     }
+    r += takes_four ? 4 : 1;
   }
   return whole;
 }

@@ -10,11 +10,12 @@ struct ReduceArguments {
   Index splits;
 };
 namespace kernels {
-inline constexpr SourceFile reduce{"reduce", (0x11a39e0e5dd53cf3U) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
+inline constexpr SourceFile reduce{"reduce", (0x98b189325dcd356bU) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With several `splits`,
-// each leaves its results `results` after the last one's.
+// each leaves its results `results` after the last one's. With WHOLE_ROWS, a vector has all the
+// terms of a result, and a work-item takes VISITS of those alone.
 
 
 #define SUM 1
@@ -56,6 +57,29 @@ INLINE void fold_into(Value* total, Value* error, const Value term) {
   }
 
 KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divisor) {
+#if WHOLE_ROWS
+  const long own = get_group_id(0) * (long)(VISITS * GROUP) + get_local_id(0), split = 0;
+  Pack packs[VISITS][OPERANDS];
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    const long visit = min(own + i * GROUP, p.results - 1) * VECTOR;
+    INPUTS(LOAD_INPUT)
+  }
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    Value terms[RESULTS][1];
+    UNROLL
+    for (int v = 0; v < VECTOR; ++v) {
+      EVALUATE
+      OUTPUTS(TAKE)
+    }
+    const long result = own + i * GROUP, v = 0;
+    Value(*const totals)[1] = terms;
+    if (result < p.results) {
+      OUTPUTS(STORE)
+    }
+  }
+#else
   local Value scratch[GROUP];
   const int self = get_local_id(0), lanes = p.lanes, slots = GROUP / lanes;
   const int lane = ALONG ? self % lanes : self / slots, pitch = ALONG ? 1 : slots;
@@ -116,6 +140,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
       OUTPUTS(STORE)
     }
   }
+#endif
 }
 )quoin"};
 }

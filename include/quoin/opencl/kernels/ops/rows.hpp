@@ -17,10 +17,11 @@ struct RowArguments {
   Index rows_are_nearer;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", ((0x3d257ca34eab613fU) * 31 + nest.digest) * 31 + square_sum.digest, {&nest, &square_sum, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", ((0x156a54bd720c47e3U) * 31 + nest.digest) * 31 + square_sum.digest, {&nest, &square_sum, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, one for each row, and each slot into `lanes` that take VECTOR
 // elements at a time. Each lane sums up its elements in a Summary, and the lanes' are then joined.
+// But where a row is just one vector, each work-item takes several ROWS alone.
 
 
 
@@ -118,11 +119,11 @@ INLINE void take(Summary* summary, real* values, const long place) {
   }
 }
 
+// Lanes have about as many elements each, and those with none come last.
 INLINE Summary both(Summary a, Summary b) {
-  const real count = a.count + b.count;
-  a = about(a, a.pivot + (a.sum + b.sum + b.count * (b.pivot - a.pivot)) / fmax(count, 1));
+  a = about(a, b.count == 0 ? a.pivot : a.pivot / 2 + b.pivot / 2);
   b = about(b, a.pivot);
-  return (Summary){count, a.pivot, a.sum + b.sum, a.squares + b.squares};
+  return (Summary){a.count + b.count, a.pivot, a.sum + b.sum, a.squares + b.squares};
 }
 
 #else
@@ -162,25 +163,110 @@ INLINE void load_some(Pack* packs, global const uchar* from, const long stride, 
   }
 }
 
-// For rms_norm, `extra` is one more element of each row, which stands for epsilon, and `gain` turns
-// a division by the norm into one by the root of the mean. For layer_norm, `extra` is epsilon.
+// What a row's results are made from. For rms_norm, `extra` is one more element of each row, which
+// stands for epsilon, and `gain` turns a division by the norm into one by the root of the mean. For
+// layer_norm, `extra` is epsilon.
+typedef struct {
+  real extra;
+  real gain;
+  real shift;
+  real offset;
+  real factor;
+#if OPERATION == RMS_NORM
+  Divisor by;
+#endif
+} Scaling;
+
+INLINE void take_extra(Summary* summary, real extra) {
+#if OPERATION == RMS_NORM
+  add_squares(1, 1, summary, &extra);
+#endif
+}
+
+INLINE void scale_by(Scaling* s, const Summary summary) {
+#if OPERATION == RMS_NORM
+  s->by = divisor_of(summary, 0, 1);
+#elif OPERATION == SOFTMAX
+  s->shift = summary.largest;
+  s->factor = 1 / (summary.total + summary.error);
+#elif OPERATION == LAYER_NORM
+  s->shift = summary.pivot;
+  s->offset = summary.sum / summary.count;
+  const real variance = fmax(summary.squares / summary.count - s->offset * s->offset, 0);
+  s->factor = isfinite(summary.squares) ? rsqrt(variance + s->extra) : NAN;
+#endif
+}
+
+INLINE Pack results_of(const Scaling* s, const Pack pack, const Pack weights, const Pack biases) {
+  Pack results = zero_pack();
+  real values[VECTOR];
+  unpack(values, pack);
+#if OPERATION == RMS_NORM
+  divide_values(VECTOR, values, s->by, false);
+#endif
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) {
+    real value = OPERATION == RMS_NORM  ? values[v] * s->gain
+                 : OPERATION == SOFTMAX ? exp(values[v] - s->shift) * s->factor
+                                        : (values[v] - s->shift - s->offset) * s->factor;
+    if (HAS_WEIGHT) value *= value_at(TYPE, weights, v);
+    set_value(TYPE, &results, v, HAS_BIAS ? value + value_at(TYPE, biases, v) : value);
+  }
+  return results;
+}
+
+INLINE void store_place(global uchar* out, const long at, const Summary summary) {
+#if OPERATION >= ARGMAX
+  ((global long*)out)[at] = summary.place;
+#endif
+}
+
 KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* weight,
                  global const uchar* bias, const Nest nest, const RowArguments launch,
                  const real extra, const real gain) {
+  const int self = get_local_id(0);
+  real values[VECTOR];
+  Pack packs[IN_FLIGHT], weights[IN_FLIGHT], biases[IN_FLIGHT];
+  UNROLL
+  for (int i = 0; i < IN_FLIGHT; ++i) weights[i] = biases[i] = zero_pack();
+  Scaling scaling = {extra, gain};
+  weight += launch.weight_origin * BYTES(TYPE);
+  bias += launch.bias_origin * BYTES(TYPE);
+  x += launch.origin.from * BYTES(TYPE);
+#if ROWS > 1
+  const long own = get_group_id(0) * (long)(ROWS * GROUP) + self;
+  Pack whole[ROWS];
+  UNROLL
+  for (int i = 0; i < ROWS; ++i)
+    whole[i] = load_pack(TYPE, VECTOR, x,
+                         offsets_of(DEPTH, &nest, min(own + i * GROUP, nest.size - 1)).from);
+  if (HAS_WEIGHT) weights[0] = load_pack(TYPE, VECTOR, weight, 0);
+  if (HAS_BIAS) biases[0] = load_pack(TYPE, VECTOR, bias, 0);
+  UNROLL
+  for (int i = 0; i < ROWS; ++i) {
+    if (own + i * GROUP >= nest.size) return;
+    Summary summary = nothing();
+    unpack(values, whole[i]);
+    take(&summary, values, 0);
+    take_extra(&summary, extra);
+    scale_by(&scaling, summary);
+    const long at = launch.origin.to + offsets_of(DEPTH, &nest, own + i * GROUP).to;
+    store_place(out, at, summary);
+    if (OPERATION < ARGMAX)
+      store_pack(TYPE, VECTOR, out, at, results_of(&scaling, whole[i], weights[0], biases[0]));
+  }
+#else
   local Summary scratch[GROUP];
-  const int self = get_local_id(0), lanes = launch.lanes, slots = GROUP / lanes;
+  const int lanes = launch.lanes, slots = GROUP / lanes;
   const int lane = launch.rows_are_nearer ? self / slots : self % lanes;
   const int pitch = launch.rows_are_nearer ? slots : 1;
   const long row =
       get_group_id(0) * (long)slots + (launch.rows_are_nearer ? self % slots : self / lanes);
   const long end = row < nest.size ? launch.vectors : 0;
   const Offsets at = offsets_of(DEPTH, &nest, row < nest.size ? row : 0);
-  x += (launch.origin.from + at.from) * BYTES(TYPE);
+  x += at.from * BYTES(TYPE);
 
-  real values[VECTOR];
-  Pack packs[IN_FLIGHT], weights[IN_FLIGHT];
-  weight += launch.weight_origin * BYTES(TYPE);
-  if (HAS_WEIGHT) load_some(weights, weight, launch.weight_stride, lane, lanes, end);
+  if (HAS_WEIGHT && !HAS_BIAS) load_some(weights, weight, launch.weight_stride, lane, lanes, end);
   Summary summary = nothing();
   ROLLED
   for (long first = lane; first < end; first += IN_FLIGHT * lanes) {
@@ -190,13 +276,12 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       unpack(values, packs[i]);
       if (first + i * lanes < end) take(&summary, values, (first + i * lanes) * VECTOR);
     }
-    if (OPERATION == LAYER_NORM && first + IN_FLIGHT * lanes < end)
-      summary = both(summary, nothing());
-  }
-#if OPERATION == RMS_NORM
-  values[0] = lane == 0 ? extra : 0;
-  add_squares(1, 1, &summary, values);
+#if OPERATION == LAYER_NORM
+    if (first + IN_FLIGHT * lanes < end)
+      summary = about(summary, summary.pivot + summary.sum / summary.count);
 #endif
+  }
+  take_extra(&summary, lane == 0 ? extra : 0);
   scratch[self] = summary;
   ROLLED
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
@@ -206,50 +291,19 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   barrier(CLK_LOCAL_MEM_FENCE);
   summary = scratch[self - lane * pitch];
 
-#if OPERATION >= ARGMAX
-  if (lane == 0 && end > 0) ((global long*)out)[launch.origin.to + at.to] = summary.place;
-#else
-#if OPERATION == RMS_NORM
-  const Divisor by = divisor_of(summary, 0, 1);
-#elif OPERATION == LAYER_NORM
-  const real mean = summary.sum / summary.count;
-  const real factor = isfinite(summary.squares)
-                          ? rsqrt(fmax(summary.squares / summary.count - mean * mean, 0) + extra)
-                          : NAN;
-#else
-  const real factor = 1 / (summary.total + summary.error);
-#endif
+  if (lane == 0 && end > 0) store_place(out, launch.origin.to + at.to, summary);
+  scale_by(&scaling, summary);
   ROLLED
-  for (long first = lane; first < end; first += IN_FLIGHT * lanes) {
-    if (end > IN_FLIGHT * lanes) {  // a shorter row is still in registers
-      load_some(packs, x, launch.x_stride, first, lanes, end);
-      if (HAS_WEIGHT) load_some(weights, weight, launch.weight_stride, first, lanes, end);
-    }
+  for (long first = lane; first < end && OPERATION < ARGMAX; first += IN_FLIGHT * lanes) {
+    // A short row is still in registers, as is its weight unless a bias would need as many again.
+    const bool is_long = end > IN_FLIGHT * lanes;
+    if (is_long) load_some(packs, x, launch.x_stride, first, lanes, end);
+    if (HAS_WEIGHT && (is_long || HAS_BIAS))
+      load_some(weights, weight, launch.weight_stride, first, lanes, end);
+    if (HAS_BIAS) load_some(biases, bias, launch.bias_stride, first, lanes, end);
     UNROLL
     for (int i = 0; i < IN_FLIGHT; ++i) {
-      Pack results = zero_pack();
-      unpack(values, packs[i]);
-      Pack biases = zero_pack();
-      if (HAS_BIAS && first + i * lanes < end)
-        biases = load_pack(TYPE, VECTOR, bias,
-                           launch.bias_origin + (first + i * lanes) * launch.bias_stride);
-#if OPERATION == RMS_NORM
-      divide_values(VECTOR, values, by, false);
-#endif
-      UNROLL
-      for (int v = 0; v < VECTOR; ++v) {
-#if OPERATION == RMS_NORM
-        set_value(TYPE, &results, v,
-                  values[v] * gain * (HAS_WEIGHT ? value_at(TYPE, weights[i], v) : 1));
-#elif OPERATION == LAYER_NORM
-        set_value(TYPE, &results, v,
-                  (values[v] - summary.pivot - mean) * factor *
-                          (HAS_WEIGHT ? value_at(TYPE, weights[i], v) : 1) +
-                      value_at(TYPE, biases, v));
-#else
-        set_value(TYPE, &results, v, exp(values[v] - summary.largest) * factor);
-#endif
-      }
+      const Pack results = results_of(&scaling, packs[i], weights[i], biases[i]);
       const long place = launch.origin.to + at.to + (first + i * lanes) * launch.out_stride;
       if (first + i * lanes < end) store_pack(TYPE, VECTOR, out, place, results);
     }

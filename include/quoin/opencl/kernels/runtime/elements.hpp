@@ -3,7 +3,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile elements{"elements", 0xeca065f3690f7e53U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
+inline constexpr SourceFile elements{"elements", 0x2b72b03fff1e0aa3U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
@@ -12,8 +12,8 @@ inline constexpr SourceFile elements{"elements", 0xeca065f3690f7e53U, {}, R"quoi
 // REAL_FORMATS(EACH).
 
 // Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed;
-// for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose work-groups
-// all share a local array that is passed to a function which is not inlined.
+// for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose
+// work-groups all share a local array that is passed to a function which is not inlined.
 #if IS_NVIDIA || IS_OCLGRIND || defined(POCL_DEVICE_ADDRESS_BITS)
 #define INLINE static inline __attribute__((always_inline))
 #else

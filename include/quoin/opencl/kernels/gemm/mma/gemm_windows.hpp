@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_windows{"gemm_windows", (0x12bafb77d4dea97cU) * 31 + gemm_fragments.digest, {&gemm_fragments, }, R"quoin(// Unfolds images into slabs of `a` by cp.async. Each of LOADERS work-items has one chunk of 16
+inline constexpr SourceFile gemm_windows{"gemm_windows", (0x71e3b8870b32dec5U) * 31 + gemm_fragments.digest, {&gemm_fragments, }, R"quoin(// Unfolds images into slabs of `a` by cp.async. Each of LOADERS work-items has one chunk of 16
 // bytes in each of several evenly spaced rows.
 
 
@@ -36,7 +36,7 @@ INLINE void unfold_slab(const Unfolder* unfolder, const UnfoldArguments* u, cons
   UNROLL
   for (int i = 0; i < TILE_M / ROW_PITCH; ++i) {
     asm volatile(
-        "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + i * ROW_PITCH * LINE_BYTES),
+        "cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to + i * ROW_PITCH * LINE_BYTES),
         "l"((ulong)pixel_at(u, images, unfolder->windows[i], tap)),
         "r"(is_in_image(u, unfolder->windows[i], tap) ? 16 : 0)
         : "memory");
