@@ -75,9 +75,18 @@ INLINE real decode_bfloat16(const Pack pack, const int i) {
 }
 
 INLINE void encode_bfloat16(Pack* pack, const int i, const real value) {
-  const uint bits = as_uint(before_rounding(value));
+  const float near = before_rounding(value);
+#if CAPABILITY >= 80
+  uint word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
+      : "=r"(word)
+      : "f"(i % 2 == 1 ? near : 0), "f"(i % 2 == 0 ? near : 0));
+  pack->words[i / 2] |= word;
+#else
+  const uint bits = as_uint(near);
   pack->words[i / 2] |= (isnan(value) ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
                         << i % 2 * 16;
+#endif
 }
 
 #define DECODE(id, number) \

@@ -6,6 +6,7 @@
 #include <quoin/dlpack.hpp>
 #include <quoin/io.hpp>
 #include <quoin/layers.hpp>
+#include <quoin/safetensors.hpp>
 #include <quoin/testing.hpp>
 #include <quoin/tuning.hpp>
 

@@ -131,6 +131,23 @@ TEST_ON_BACKENDS(row_operations_are_right_past_2_to_the_31, "") {
               reference_attention(few.slice(0, 0, 1), one, one));
 }
 
+TEST_ON_BACKENDS(array_operations_are_right_past_2_to_the_31, "") {
+  const auto tile = whole_numbers<half>({rows, columns}, 1, backend);
+  const auto x = repeated(tile);
+  const auto check = [&](const char* name, const auto& call) {
+    check_tiles(name, call(x), call(tile.unsqueeze(0)));
+  };
+  const auto weight = whole_numbers<half>({columns, columns, 3}, 2, backend);
+  check("sum", [](const auto& y) { return sum(y, {.axes = {1}}); });
+  check("cumsum", [](const auto& y) { return cumsum(y); });
+  check("layer_norm", [](const auto& y) { return layer_norm(y); });
+  check("top_k", [](const auto& y) { return top_k(y, 2).indices; });
+  check("max_pool", [](const auto& y) { return max_pool(y, {.window = {2}}); });
+  check("conv", [&](const auto& y) {
+    return conv(y.transpose(1, 2), weight, {.padding = {1}}).transpose(1, 2);
+  });
+}
+
 TEST_ON_BACKENDS(one_axis_may_be_longer_than_2_to_the_31, "") {
   const auto x = zeros<half>({size}, backend);
   const auto at = [](const auto& values, std::int64_t i) { return values.slice(0, i, i + 1); };
@@ -139,6 +156,7 @@ TEST_ON_BACKENDS(one_axis_may_be_longer_than_2_to_the_31, "") {
   at(x, far).copy_from(full<half>({1}, 40));
   CHECK(l2norm(x).item() == 50);
   CHECK(gemm(x, x).item() == 2500);
+  CHECK(sum(x).item() == 70);
   CHECK(argmax(x).item() == far);
   CHECK(gather(x, full<std::int64_t>({}, far, backend)).item() == 40);
   CHECK(at(l2_normalize(x), far).item() == half(0.8));

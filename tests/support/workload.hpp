@@ -61,6 +61,14 @@ std::vector<Call<Backend>> workload() {
        }},
       {"rotary_embedding", [](X x) { return rotary_embedding(x, {.base = 1234.5}); }},
       {"swiglu", [](X x) { return swiglu(x, x); }},
+      {"sum",
+       [](X x) {
+         return sum(x.broadcast_to({512, 24, 24}));
+       }},
+      {"conv",
+       [](X x) {
+         return conv(x.reshape({1, 4, 144}), x.reshape({36, 4, 4}));
+       }},
       {"softmax", [](X x) { return softmax(x); }},
       {"gather", [](X x) { return gather(x, full<std::int64_t>({3}, 5, x.backend())); }},
       {"attention",

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xb8b7036fe402948eU;
+inline constexpr std::uint64_t revision = 0x6e7d8ac2df1c913fU;
 }

@@ -91,7 +91,8 @@ class KernelSpec {
   QUOIN_COLD std::string text(const DeviceFacts& facts) const {
     std::string text =
         message("#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
-                facts.capability() > 0, "\n#define IS_OCLGRIND ",
+                facts.capability() > 0, "\n#define CAPABILITY ",
+                facts.forced_path == "portable" ? 0 : facts.capability(), "\n#define IS_OCLGRIND ",
                 facts.name.starts_with("Oclgrind"), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");

@@ -64,13 +64,10 @@ inline bool can_run(const GemmTuning& row, const GemmCase& problem, const Device
 }
 
 inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
-                         const DeviceFacts& facts) {
+                         const DeviceFacts& /*facts*/) {
   const GemmTuning& row = choice.row;
   KernelSpec spec = fragments_spec(kernels::gemm_mma, group_of(row), row.part.n, row, p);
-  spec.add({{"WARP_M", row.part.m},
-            {"WARP_N", row.part.n},
-            {"LOADERS", group_of(row)},
-            {"CAPABILITY", facts.capability()}});
+  spec.add({{"WARP_M", row.part.m}, {"WARP_N", row.part.n}, {"LOADERS", group_of(row)}});
   add_gemm_launch(plan, spec, choice.tasks(p), p, choice);
 }
 

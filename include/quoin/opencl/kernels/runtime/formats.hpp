@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile formats{"formats", (0x5cd8594b2ae83c85U) * 31 + elements.digest, {&elements, }, R"quoin(// Each real format's decoder and encoder, for the value numbered `i` of a pack. A pack that is
+inline constexpr SourceFile formats{"formats", (0xcb8172e8545e759dU) * 31 + elements.digest, {&elements, }, R"quoin(// Each real format's decoder and encoder, for the value numbered `i` of a pack. A pack that is
 // encoded into starts as zeros. 16-bit values are never computed with, so no device needs
 // cl_khr_fp16.
 
@@ -81,9 +81,18 @@ INLINE real decode_bfloat16(const Pack pack, const int i) {
 }
 
 INLINE void encode_bfloat16(Pack* pack, const int i, const real value) {
-  const uint bits = as_uint(before_rounding(value));
+  const float near = before_rounding(value);
+#if CAPABILITY >= 80
+  uint word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
+      : "=r"(word)
+      : "f"(i % 2 == 1 ? near : 0), "f"(i % 2 == 0 ? near : 0));
+  pack->words[i / 2] |= word;
+#else
+  const uint bits = as_uint(near);
   pack->words[i / 2] |= (isnan(value) ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
                         << i % 2 * 16;
+#endif
 }
 
 #define DECODE(id, number) \
