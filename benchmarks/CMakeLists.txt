@@ -1,8 +1,6 @@
 quoin_add_program(benchmark main.cpp compile_time.cpp cpu_gemm.cpp cpu_memory.cpp gpu_gemm.cpp gpu_memory.cpp)
-quoin_add_program(model_speed model_speed.cpp)
 if(NOT MSVC)
   target_compile_options(benchmark PRIVATE -O2) # as most users build
-  target_compile_options(model_speed PRIVATE -O2)
 endif()
 
 # Each peer is a source file of its own, which is built only where the peer is found.
@@ -45,4 +43,8 @@ find_package(nlohmann_json QUIET)
 if(nlohmann_json_FOUND)
   quoin_add_program(array_speed array_speed.cpp)
   target_link_libraries(array_speed PRIVATE nlohmann_json::nlohmann_json)
+endif()
+if(TARGET language_model)
+  quoin_add_program(model_speed model_speed.cpp)
+  target_link_libraries(model_speed PRIVATE language_model)
 endif()

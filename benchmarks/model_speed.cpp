@@ -1,11 +1,11 @@
 // quoin's side of model_speed.py. Each line of its input asks for one round, and gets one of
 // figures.
 //
-//   model_speed attention                     TFLOP/s of causal bfloat16 attention, 4 x 32 x 4096 x
-//   128 model_speed cpu|opencl half|bfloat16 THREADS VOCABULARY WIDTH HIDDEN LAYERS HEADS SHARED
-//   TIED
-//       tokens a second for a prompt of 512 and for 128 more, and the builds and device allocations
-//       that the 128 caused; with random weights
+// `model_speed attention` gives the TFLOP/s of causal bfloat16 attention, 4 x 32 x 4096 x 128.
+//
+// `model_speed cpu|opencl FORMAT THREADS VOCABULARY WIDTH HIDDEN LAYERS HEADS SHARED TIED` gives
+// the tokens a second for a prompt of 512 and for 128 more, and the builds and device allocations
+// that the 128 caused. The weights are random.
 #include <iostream>
 #include <quoin/opencl.hpp>
 #include <quoin/opencl/runtime/context.hpp>
@@ -24,30 +24,64 @@ std::int64_t outlay_of(const AnyBackend& backend) {
   return context.programs().builds() + context.pool().allocations();
 }
 
-template <class T>
-void time_model(const llama::Config& config, const AnyBackend& backend) {
+/// Each matrix repeats a few rows, in memory of its own.
+struct RandomCheckpoint final : llama::Checkpoint {
+  llama::Weight load(const std::string& /*name*/, const Shape& shape, llama::Type type,
+                     const AnyBackend& backend) const override {
+    constexpr std::int64_t rows = 64;
+    const auto some = [&] { return normal<float>({rows, shape[1]}, 0, 0.02, 1); };
+    if (shape.rank() == 2 && format) {
+      // K formats need rows of whole blocks; for others, llama.cpp takes q5_0.
+      const Quantization own =
+          *format == Quantization::q4_k && shape[1] % 256 != 0 ? Quantization::q5_0 : *format;
+      if (!quantized.contains(shape[1])) quantized[shape[1]] = quantize(some(), own).to(backend);
+      return concat_rows(std::vector(detail::to_size(shape[0] / rows), quantized[shape[1]]));
+    }
+    return llama::for_type<llama::Weight>(type, [&]<class T>(T /*type*/) {
+      if (shape.rank() == 1) return full<T>(shape, 1, backend);
+      if (!plain.contains(shape[1])) plain[shape[1]] = some().to(backend);
+      return plain[shape[1]]
+          .template as<T>()
+          .broadcast_to({shape[0] / rows, rows, shape[1]})
+          .clone()
+          .reshape(shape);
+    });
+  }
+
+  std::string tokenizer() const override { return "{}"; }
+
+  std::optional<Quantization> format;
+  mutable std::map<std::int64_t, llama::Quantized> quantized;
+  mutable std::map<std::int64_t, llama::TensorOf<float>> plain;
+};
+
+void time_model(const std::vector<std::string>& words) {
   constexpr int prompt_length = 512;
   constexpr int generated = 128;
-  const auto pattern = uniform<T>({1048573}, -0.03, 0.03, 1, backend);
-  const auto load = [&](const std::string& /*name*/, const Shape& shape) {
-    if (shape.rank() == 1) return full<T>(shape, 1, backend);
-    const std::int64_t size = shape[0] * shape[1];
-    return pattern.broadcast_to({size / pattern.size() + 1, pattern.size()})
-        .clone()
-        .reshape({-1})
-        .slice(0, 0, size)
-        .reshape(shape);
-  };
-  llama::Model<T> model(config, load, prompt_length + generated, backend);
+  const auto number = [&](std::size_t i) { return std::stoi(words.at(i)); };
+  const AnyBackend backend =
+      words[0] == "cpu" ? AnyBackend(Cpu({.threads = number(2)})) : AnyBackend(OpenCL());
+  RandomCheckpoint checkpoint;
+  llama::Config& config = checkpoint.config;
+  config = {
+      number(3), number(4), number(5), number(6), number(7), number(8), number(4) / number(7)};
+  config.ties_embeddings = number(9) != 0;
+  for (const detail::QuantizedFormat& format : detail::quantized_formats) {
+    if (words[1] == format.name)
+      checkpoint.format = static_cast<Quantization>(&format - detail::quantized_formats);
+  }
+  const auto model =
+      load_model(checkpoint, {words[1] == "bfloat16" ? llama::Type::bfloat16 : llama::Type::half,
+                              prompt_length + generated, backend});
   const std::vector<std::int64_t> prompt =
       uniform<std::int64_t>({prompt_length}, 0, static_cast<double>(config.vocabulary), 2)
           .to_vector();
   std::int64_t next = 0;
   const auto read = [&](std::span<const std::int64_t> ids) {
-    next = argmax(model.read(ids)).item();
+    next = argmax(model->read(ids, 1)).item();
   };
   for (std::string line; std::getline(std::cin, line);) {
-    model.forget();
+    model->known.clear();
     const double prompt_seconds = bench::seconds_per_run({"", [&] { read(prompt); }}, 1);
     const std::int64_t before = outlay_of(backend);
     const double token_seconds = bench::seconds_per_run({"", [&] { read({&next, 1}); }}, generated);
@@ -80,26 +114,12 @@ void time_attention() {
   }
 }
 
-template <class T>
-void time_model(const std::vector<std::string>& words) {
-  const auto number = [&](std::size_t i) { return std::stoi(words.at(i)); };
-  const llama::Config config{
-      number(3), number(4), number(5), number(6),     number(7), number(8), number(4) / number(7),
-      1e-5,      10000,     {},        number(9) != 0};
-  words[0] == "cpu" ? time_model<T>(config, Cpu({.threads = number(2)}))
-                    : time_model<T>(config, OpenCL());
-}
-
 }  // namespace
 
 int main(int count, char** values) {
   try {
     const std::vector<std::string> words(values + 1, values + count);
-    if (words.at(0) == "attention") {
-      time_attention();
-    } else {
-      words.at(1) == "half" ? time_model<half>(words) : time_model<bfloat16>(words);
-    }
+    words.at(0) == "attention" ? time_attention() : time_model(words);
   } catch (const std::exception& error) {
     std::cerr << "model_speed: " << error.what() << '\n';
     return 1;

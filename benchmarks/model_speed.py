@@ -1,21 +1,26 @@
 """Times the model of examples/llama against its peers, in turns, with random weights.
 
-model_speed.py MODEL_SPEED gpu                      attention against PyTorch; Llama 2 7B's shape against memory
-model_speed.py MODEL_SPEED cpu THREADS LLAMA_BENCH  SmolLM2-135M's shape, against llama.cpp; needs gguf
+model_speed.py MODEL_SPEED gpu                                attention against PyTorch; a 7B against memory
+model_speed.py MODEL_SPEED gpu|THREADS LLAMA_BENCH CASE...    against llama.cpp; needs gguf
+
+A case is a model's shape and a format, as in 7B/q4_k, 1B/half or 135M/bfloat16. With /portable after it,
+quoin takes no fast path.
 
 It prints the lines that `benchmark` does.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -42,13 +47,13 @@ class Sizes(NamedTuple):
 
 
 LLAMA_7B = Sizes(32000, 4096, 11008, 32, 32, 32, 0)
-SMOL = Sizes(49152, 576, 1536, 30, 9, 3, 1)
+MODELS = {"7B": LLAMA_7B, "1B": Sizes(128256, 2048, 8192, 16, 32, 8, 1), "135M": Sizes(49152, 576, 1536, 30, 9, 3, 1), "3B": Sizes(128256, 3072, 8192, 28, 24, 8, 1)}
 
 
 @contextmanager
-def quoin(*arguments: object) -> Iterator[Round]:
+def quoin(*arguments: object, path: str = "") -> Iterator[Round]:
     command = [sys.argv[1], *map(str, arguments)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | {"QUOIN_GEMM_PATH": path}) as process:
 
         def one_round() -> list[float]:
             assert process.stdin is not None and process.stdout is not None
@@ -83,13 +88,26 @@ def write_gguf(path: Path, sizes: Sizes, element: str) -> None:
     writer.add_head_count_kv(sizes.shared_heads)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("no_vocab")
-    kind = gguf.GGMLQuantizationType.F16 if element == "half" else gguf.GGMLQuantizationType.BF16
     random = numpy.random.default_rng(1)
+
+    @cache
+    def matrix(rows: int, columns: int) -> tuple[Any, Any]:
+        """A few rows, repeated. The package cannot make K formats, so those are random bytes."""
+        name = {"half": "F16", "bfloat16": "BF16", "q4_k": "Q5_0" if columns % 256 else "Q4_K"}.get(element, element.upper())
+        kind = gguf.GGMLQuantizationType[name]
+        if name == "Q4_K":
+            some = random.integers(0, 256, (64, columns // 256, 144), numpy.uint8)
+            some[..., :4] = numpy.array([1e-4, 7.5e-4], numpy.float16).view(numpy.uint8)
+        else:
+            some = gguf.quantize(random.normal(0, 0.02, (64, columns)).astype(numpy.float32), kind)
+        return numpy.tile(some.reshape(64, -1), (rows // 64, 1)), kind
+
     layers = range(sizes.layers)
     matrices = {f"blk.{i}.{name}": shape for i in layers for name, shape in sizes.matrices().items()}
-    for name, shape in (matrices | {"token_embd": (sizes.vocabulary, sizes.width)}).items():
-        values = random.uniform(-0.03, 0.03, shape).astype(numpy.float32)
-        writer.add_tensor(f"{name}.weight", gguf.quantize(values, kind), raw_dtype=kind)
+    tables = dict.fromkeys(["token_embd", "output"][: 2 - sizes.is_tied], (sizes.vocabulary, sizes.width))
+    for name, shape in (matrices | tables).items():
+        values, kind = matrix(*shape)
+        writer.add_tensor(f"{name}.weight", values, raw_dtype=kind)
     for name in ["output", *(f"blk.{i}.{part}" for i in layers for part in ("attn", "ffn"))]:
         writer.add_tensor(f"{name}_norm.weight", numpy.ones(sizes.width, numpy.float32))
     writer.write_header_to_file()
@@ -98,23 +116,33 @@ def write_gguf(path: Path, sizes: Sizes, element: str) -> None:
     writer.close()
 
 
-def against_llama_cpp(threads: str, llama_bench: str, element: str) -> None:
-    with tempfile.TemporaryDirectory() as scratch, quoin("cpu", element, threads, *SMOL) as ours:
+def llama_cpp_speeds(device: str, llama_bench: str, sizes: Sizes, element: str) -> list[float]:
+    """With its flash attention or without, whichever is faster."""
+    with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "model.gguf"
-        write_gguf(path, SMOL, element)
+        write_gguf(path, sizes, element)
+        where = ["-ngl", 99] if device == "gpu" else ["-t", device]
 
         def best_speed(*test: object) -> float:
-            """With its flash attention or without, whichever is faster."""
-            command = [llama_bench, "-m", path, "-t", threads, "-r", 1, "-fa", "0,1", "-o", "json", *test]
+            command = [llama_bench, "-m", path, *where, "-r", 3, "-fa", "0,1", "-o", "json", *test]
             output = subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
-            return max(float(result["avg_ts"]) for result in json.loads(output))
+            return max(float(median(result["samples_ts"])) for result in json.loads(output))
 
-        def theirs() -> list[float]:
-            return [best_speed("-p", PROMPT, "-n", 0), best_speed("-p", 0, "-n", GENERATED, "-d", PROMPT)]
+        return [best_speed("-p", PROMPT, "-n", 0), best_speed("-p", 0, "-n", GENERATED, "-d", PROMPT)]
 
-        mine, peer = medians(ours, theirs, 3)
-    for i, phase in enumerate(("prompt", "generation")):
-        report(f"cpu/{threads}/llama/{element}/{phase}", "tokens/s", mine[i], {"llama.cpp": peer[i]})
+
+def against_llama_cpp(device: str, llama_bench: str, cases: list[str]) -> None:
+    theirs = cache(llama_cpp_speeds)
+    for case in cases:
+        model, element, *path = case.split("/")
+        backend, threads = ("opencl", "0") if device == "gpu" else ("cpu", device)
+        with quoin(backend, element, threads, *MODELS[model], path="".join(path)) as ours:
+            rounds = [ours()]
+            peer = theirs(device, llama_bench, MODELS[model], element)
+            rounds += [ours(), ours()]
+        for i, phase in enumerate(("prompt", "generation")):
+            name = f"{'gpu' if device == 'gpu' else f'cpu/{device}'}/llama.cpp/{case}/{phase}"
+            report(name, "tokens/s", median(each[i] for each in rounds), {"llama.cpp": peer[i]})
 
 
 def against_pytorch() -> None:
@@ -167,8 +195,7 @@ def against_pytorch() -> None:
 if __name__ == "__main__":
     if sys.argv[2:] == ["gpu"]:
         against_pytorch()
-    elif len(sys.argv) == 5 and sys.argv[2] == "cpu":
-        for each in ("half", "bfloat16"):
-            against_llama_cpp(sys.argv[3], sys.argv[4], each)
+    elif len(sys.argv) > 4:
+        against_llama_cpp(sys.argv[2], sys.argv[3], sys.argv[4:])
     else:
         sys.exit(__doc__)

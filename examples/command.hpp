@@ -1,12 +1,12 @@
-// The command line and the errors of embed, classify and train.
+// The command line and the errors of chat, embed, classify and train.
 #pragma once
 
-#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -22,13 +22,24 @@ struct Command {
   std::map<std::string, std::string> options;  ///< With their defaults.
   std::vector<std::string> paths = {};
 
-  std::int64_t number(const std::string& option) const {
+  template <class Number>
+  Number in_range(const std::string& option, Number least, Number most) const {
     const std::string& text = options.at(option);
-    std::int64_t value = 0;
-    if (*std::from_chars(text.data(), text.data() + text.size(), value).ptr != '\0' || value < 1 ||
-        value > 1 << 20)
-      throw BadArgument(option + " is " + text + ", but must be a whole number from 1 to 2^20");
+    std::istringstream stream(text);
+    Number value = 0;
+    if (text.starts_with('-') || !(stream >> value) || !stream.eof() || value < least ||
+        value > most) {
+      std::ostringstream cause;
+      cause << option << " is " << text << ", but must be a "
+            << (std::is_integral_v<Number> ? "whole " : "") << "number from " << least << " to "
+            << most;
+      throw BadArgument(cause.str());
+    }
     return value;
+  }
+
+  std::int64_t number(const std::string& option) const {
+    return in_range<std::int64_t>(option, 1, 1 << 20);
   }
 
   /// Reads the arguments, calls `body`, and gives the program's status.

@@ -6,6 +6,7 @@
 
 #include "support/attention_case.hpp"
 #include "support/gemm_case.hpp"
+#include "support/linear_case.hpp"
 #include "support/opencl_variant.hpp"
 #include "support/window_case.hpp"
 
@@ -64,6 +65,34 @@ void check_unfolding(const cl_detail::GemmChoice& choice, Precision precision) {
 }
 
 template <class T>
+void check_quantized(const OpenCL& gpu, Quantization format, int64_t m,
+                     const LinearOptions& options = {}) {
+  CAPTURE(static_cast<int>(format), m, options.quantize_input);
+  const Shape shape{264, m < 9 ? 4352 : block_of(format) == 32 ? 736 : 768};
+  const auto weights = quantized_from_bytes(format, shape, random_blocks(format, shape, 1));
+  const auto x = uniform<T>({m, shape[1]}, -1, 1, 2);
+  const LinearReference reference{values_of(x), values_of(dequantize<float>(weights)), options};
+  CHECK_MATCH(mismatch(values_of(linear(x.to(gpu), weights.to(gpu), options)),
+                       reference.expected({m, shape[0]}, rounding_of<T>(), rounding_of<T>())));
+  for (const auto& [name, reason] : cl_detail::context_of(gpu).facts().unusable)
+    FAIL_CHECK(name << ": " << reason);
+}
+
+template <class T>
+void check_decoding(const cl_detail::GemmChoice& choice) {
+  if (sizeof(T) == 8 || choice.kernel == &cl_detail::thin::kernel ||
+      choice.row.arithmetic > cl_detail::Arithmetic::sixteen_bits)
+    return;
+  const OpenCL gpu = fresh_opencl();
+  auto& selector = cl_detail::context_of(gpu).state<cl_detail::GemmSelector>();
+  CAPTURE(choice.name());
+  for (const int64_t splits : {1, 3}) {
+    selector = selector.frozen({choice.name(), splits});
+    check_quantized<T>(gpu, std::is_same_v<T, half> ? Quantization::q4_0 : Quantization::q5_k, 140);
+  }
+}
+
+template <class T>
 void check_every_setting(const OpenCL& gpu, Precision precision = Precision::full) {
   const cl_detail::GemmCase any{1,         512,  512, 1, detail::element_type_of<T>(),
                                 precision, true, true};
@@ -72,6 +101,7 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
     if (choice.splits > 1 || (precision != Precision::full && choice.kernel->is_portable()))
       continue;
     check_unfolding<T>(choice, precision);
+    check_decoding<T>(choice);
     const int64_t m = choice.kernel == &cl_detail::thin::kernel ? choice.row.tile.m + 1 : 264;
     test::GemmCase fused{
         {2, 3, m - 1, 333},
@@ -223,5 +253,20 @@ TEST_CASE("attention is right on each path that the device has", "[attention-pat
     }
     for (const auto& [name, reason] : cl_detail::context_of(backend).facts().unusable)
       FAIL_CHECK(name << ": " << reason);
+  }
+}
+
+TEST_CASE("every quantised format is right on each path that the device has", "[quantized-paths]") {
+  for (const cl_detail::GemmKernel* kernel :
+       usable_kernels(cl_detail::context_of(OpenCL()).facts())) {
+    if (kernel == &cl_detail::thin::kernel) continue;
+    const OpenCL gpu = opencl_variant(
+        [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = kernel->path; });
+    CAPTURE(kernel->name);
+    for (int64_t number = 0; number < format_count; ++number) {
+      const auto format = static_cast<Quantization>(number);
+      check_quantized<half>(gpu, format, 140);
+      check_quantized<half>(gpu, format, 1, {.quantize_input = kernel->path != "mma"});
+    }
   }
 }

@@ -129,7 +129,7 @@ TEST_CASE("a launch can be printed, and its program is named by its content", "[
 TEST_CASE("every kernel that the first release could name in a tuning file is still obeyed",
           "[launches]") {
   Settings settings;
-  settings.tuning_file = QUOIN_RELEASED_FILES "/tuning-1.txt";
+  settings.tuning_file = QUOIN_TESTS "/released/tuning-1.txt";
   const TuningEntries entries = read_tuning(settings.tuning_file);
   CHECK(entries.size() == 47);
   for (const auto& [key, tuned] : entries) {

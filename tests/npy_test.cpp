@@ -154,10 +154,10 @@ TEST_CASE("a failed save leaves the old file whole", "[host]") {
 
 TEST_CASE("a file that the first release wrote still opens, and is written alike", "[host]") {
   const test::ScratchFolder folder;
-  const auto x = load_npy<bfloat16>(QUOIN_RELEASED_FILES "/bfloat16.npy");
+  const auto x = load_npy<bfloat16>(QUOIN_TESTS "/released/bfloat16.npy");
   CHECK(x.shape() == Shape{2, 3});
   CHECK(x.as<float>().to_vector() == std::vector<float>{1, -2, 0.5, 256, 0, 3});
   save_npy(folder / "again.npy", x);
   CHECK(test::contents_of(folder / "again.npy") ==
-        test::contents_of(QUOIN_RELEASED_FILES "/bfloat16.npy"));
+        test::contents_of(QUOIN_TESTS "/released/bfloat16.npy"));
 }

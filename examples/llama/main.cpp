@@ -1,28 +1,25 @@
-// Generates text with a Llama-family model, from its Hugging Face folder.
+// Generates text with a Llama-family model, from its Hugging Face folder or its GGUF file.
 #include <charconv>
 #include <cmath>
 #include <iostream>
+#include <map>
 #include <quoin/io.hpp>
-#include <quoin/opencl.hpp>
-#include <quoin/safetensors.hpp>
 #include <set>
 #include <sstream>
 
-#include "config.hpp"
-
-#if __has_include(<unistd.h>)
-#include <unistd.h>
-#endif
+#include "model.hpp"
+#include "tokenizer.hpp"
 
 namespace {
 
 using namespace llama;
 
 constexpr const char* usage =
-    "usage: llama FOLDER (--ids 1,2,3 | --prompt TEXT) [--tokens N] [--backend cpu|opencl|auto] "
+    "usage: llama MODEL (--ids 1,2,3 | --prompt TEXT) [--tokens N] [--backend cpu|opencl|auto] "
     "[--type float|half|bfloat16] [--logits FILE.npy]\n";
 
 constexpr const char* help =
+    "MODEL is a Hugging Face folder or a GGUF file.\n"
     "With --ids, prints the N likeliest ids that follow, one after another; `--ids -` reads them\n"
     "from the standard input. With --prompt, prints text until the model ends it; that needs\n"
     "Python with `pip install tokenizers`. --logits saves the scores of the first new token.\n"
@@ -78,57 +75,37 @@ std::vector<int64_t> parse_ids(std::istream& list, int64_t vocabulary) {
   return ids;
 }
 
-template <class T>
-void generate(const Options& options) {
-  const Path folder = options.at("folder");
+void generate(const Options& options, Type type) {
+  const std::string& path = options.at("folder");
   const int64_t count = parse_number(options.at("--tokens"), "--tokens", 1 << 20);
-  Config config = read_config(folder);
-  std::istringstream list(options.at("--ids"));
-  std::vector<int64_t> ids = parse_ids(list.str() == "-" ? std::cin : list, config.vocabulary);
-
-  const quoin::AnyBackend backend(options.at("--backend"));
-  const quoin::SafeTensors checkpoint(folder);
-  // As in transformers: tied weights may be stored under either name, and two that are stored are
-  // both used.
-  const std::string embeddings = "model.embed_tokens.weight";
-  const bool head_stands_in = config.ties_embeddings && !checkpoint.contains(embeddings) &&
-                              checkpoint.contains("lm_head.weight");
-  if (checkpoint.contains(embeddings) && checkpoint.contains("lm_head.weight"))
-    config.ties_embeddings = false;
-  const auto load = [&](const std::string& name, const Shape& shape) {
-    const std::string stored = head_stands_in && name == embeddings ? "lm_head.weight" : name;
-    if (checkpoint.shape(stored) != shape) {
-      std::ostringstream cause;
-      cause << stored << " is " << checkpoint.shape(stored) << ", but config.json makes it "
-            << shape;
-      throw ModelError(folder, cause.str());
-    }
-    return checkpoint.load<T>(stored, backend);
+  const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(path);
+  std::optional<Tokenizer> text;
+  std::vector<int64_t> ids;
+  if (options.contains("--prompt")) {
+    ids = text.emplace(checkpoint->tokenizer()).encode(options.at("--prompt"));
+    if (ids.empty()) throw std::runtime_error("the prompt is empty");
+    text->start(ids);
+  } else {
+    std::istringstream list(options.at("--ids"));
+    ids = parse_ids(list.str() == "-" ? std::cin : list, checkpoint->config.vocabulary);
+  }
+  const auto model =
+      load_model(*checkpoint, {type, std::ssize(ids) + count, AnyBackend(options.at("--backend"))});
+  const auto print = [](const std::string& piece) {
+    if (!(std::cout << piece << std::flush))
+      throw std::runtime_error("the output cannot be written");
   };
-  Model<T> model(config, load, std::ssize(ids) + count, backend);
   for (int64_t i = 0; i < count; ++i) {
-    const auto logits = model.read(ids);
+    const auto logits = model->read(ids, 1).squeeze(0);
     if (i == 0 && options.contains("--logits")) save_npy(options.at("--logits"), logits);
     ids = {argmax(logits).item()};
-    if (!std::isfinite(logits.slice(0, ids[0], ids[0] + 1).item()))  // a NaN counts as the largest
-      throw ModelError(
-          folder, "its logits are not finite: a weight is damaged, or --type is too narrow for it");
-    std::cout << ids[0] << (i + 1 < count ? ',' : '\n') << std::flush;
-    if (!std::cout) throw std::runtime_error("the output cannot be written");
+    if (!std::isfinite(logits.select(0, ids[0]).item()))  // a NaN counts as the largest
+      throw std::runtime_error(path + ": " + not_finite);
+    if (text && text->endings.contains(ids[0])) break;
+    if (text) text->add(ids[0]);
+    print(text ? text->take() : std::to_string(ids[0]) + (i + 1 < count ? "," : "\n"));
   }
-}
-
-/// Becomes prompt.py, which tokenises the text and runs this program again with --ids. No shell
-/// sees the arguments.
-void hand_to_front_end([[maybe_unused]] std::vector<std::string> words) {
-#if __has_include(<unistd.h>)
-  words.insert(words.begin(), {"python3", QUOIN_LLAMA_FRONT_END});
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  execvp(pointers[0], pointers.data());
-#endif
-  throw std::runtime_error("--prompt needs python3, to run " QUOIN_LLAMA_FRONT_END);
+  if (text) print(text->finish() + "\n");
 }
 
 }  // namespace
@@ -141,13 +118,12 @@ int main(int count, char** values) {
   }
   try {
     const Options options = parse(arguments);
-    if (options.contains("--prompt")) hand_to_front_end({values, values + count});
     const std::string& type = options.at("--type");
     if (type != "float" && type != "half" && type != "bfloat16")
       throw BadArgument("there is no type " + type);
-    (type == "float"  ? generate<float>
-     : type == "half" ? generate<quoin::half>
-                      : generate<quoin::bfloat16>)(options);
+    generate(options, type == "float"  ? Type::float32
+                      : type == "half" ? Type::half
+                                       : Type::bfloat16);
     return 0;
   } catch (const BadArgument& error) {
     std::cerr << "llama: " << error.what() << '\n' << usage;

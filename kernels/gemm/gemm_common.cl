@@ -2,10 +2,13 @@
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
-// if each member of the batch has offsets and scalars of its own.
+// which is 1 if each member of the batch has offsets and scalars of its own, and 2 if it has only
+// an offset of b, as linear/route.cl lists them. If it DECODES, b is quantised, and its offsets
+// count bytes.
 #include "gemm/gemm_member.cl"
 #include "gemm/gemm_unfold.cl"
 #include "ops/activation.cl"
+#include "quantized/panels.cl"
 
 // `a` and `b` are both described with their axis of the result first and k second.
 SHARED typedef struct {
@@ -46,6 +49,7 @@ SHARED typedef struct {
   BlockStrides a_blocks;
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
+  PanelArguments panels;
 } ProductArguments;
 
 // A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
@@ -96,7 +100,11 @@ INLINE Task task_of(const ProductArguments* p, long number) {
 INLINE Task own_task(ProductArguments* p, real* alpha, real* beta,
                      global const MemberArguments* members) {
   Task task = task_of(p, get_group_id(0));
-#if LISTED
+#if LISTED == 2
+  const long start = ((global const long*)members)[task.inner_batch];
+  if (start == LONG_MIN) task.depth = 0;
+  if (start != LONG_MIN) p->b.offset += start;
+#elif LISTED
   const MemberArguments member = members[task.inner_batch];
   p->out.offset = p->c.offset = member.out;
   p->a.offset = member.a;

@@ -1,7 +1,7 @@
 // Each real format's decoder and encoder, for the value numbered `i` of a pack. A pack that is
 // encoded into starts as zeros. 16-bit values are never computed with, so no device needs
 // cl_khr_fp16.
-#include "runtime/elements.cl"
+#include "runtime/intrinsics.cl"
 
 // Narrows with "round to odd", after which a second rounding to 16 bits equals a single one.
 INLINE float before_rounding(const real value) {
@@ -75,18 +75,7 @@ INLINE real decode_bfloat16(const Pack pack, const int i) {
 }
 
 INLINE void encode_bfloat16(Pack* pack, const int i, const real value) {
-  const float near = before_rounding(value);
-#if CAPABILITY >= 80
-  uint word;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
-      : "=r"(word)
-      : "f"(i % 2 == 1 ? near : 0), "f"(i % 2 == 0 ? near : 0));
-  pack->words[i / 2] |= word;
-#else
-  const uint bits = as_uint(near);
-  pack->words[i / 2] |= (isnan(value) ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
-                        << i % 2 * 16;
-#endif
+  pack->words[i / 2] |= nearest_bfloat16(before_rounding(value), i % 2 == 1);
 }
 
 #define DECODE(id, number) \

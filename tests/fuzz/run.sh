@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one parser under ASan and UBSan: run.sh npy|safetensors|properties|tuning|cache SECONDS FOLDER
+# Fuzzes one parser under ASan and UBSan: run.sh npy|safetensors|gguf|properties|tuning|cache SECONDS FOLDER
 set -euo pipefail
 target=$1 seconds=$2 folder=$3/$1
 tests=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,6 +16,10 @@ npy)
 safetensors)
   printf '\xA0\0\0\0\0\0\0\0%-160s%9s' '{"__metadata__":{"a":"b"},"x":{"dtype":"F16","shape":[2,2],"data_offsets":[0,8]},"y":{"dtype":"BOOL","shape":[],"data_offsets":[8,9]}}' '' >corpus/two
   printf '{"weight_map":{"x":"input"}}' >corpus/index
+  ;;
+gguf)
+  cp "$tests/gguf/formats.gguf" corpus/
+  printf 'GGUF\3\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0w\1\0\0\0 \0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\0\0\0\0%300s' '' >corpus/one
   ;;
 properties)
   while read -r line; do printf '%s' "${line// /$'\n'}" >"corpus/${line%% *}"; done <<'SEEDS'

@@ -1,7 +1,7 @@
 // Compares every operation with the reference on random shapes, views, types and options. A case
 // follows from its seed alone. It needs no test framework, so that any compiler builds it quickly.
 //
-//   properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT
+//   properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]
 #include <iostream>
 
 #if defined(QUOIN_TEST_OPENCL)
@@ -11,6 +11,7 @@
 #include "../support/references.hpp"
 #endif
 #include "arrays.hpp"
+#include "models.hpp"
 #include "passes.hpp"
 #include "products.hpp"
 
@@ -55,13 +56,20 @@ void add_properties(std::vector<Property<Backend>>& properties, const Backend& b
     add("layer_norm", random_layer_norm<T>);
     add("conv", random_conv<T>);
     add("pool", random_pool<T>);
+    for (int share = 0; share < 2; ++share) add("linear", random_linear<T, false>);
+    add("routed_linear", random_linear<T, true>);
+    add("cached_attention", random_cached_attention<T>);
   }
 }
 
 template <class... T, class Backend>
-int check(const Backend& backend, unsigned first, unsigned count, int64_t longest) {
+int check(const Backend& backend, unsigned first, unsigned count, int64_t longest,
+          const char* wanted) {
   std::vector<Property<Backend>> properties;
   (add_properties<T>(properties, backend), ...);
+  std::erase_if(properties,
+                [&](const auto& each) { return each.name.find(wanted) == std::string::npos; });
+  if (properties.empty()) count = 0;
   int failures = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const Property<Backend>& property = properties[seed % properties.size()];
@@ -86,13 +94,14 @@ int check(const Backend& backend, unsigned first, unsigned count, int64_t longes
 int main(int count, char** arguments) {
   const auto check_on = [&](const auto& backend) {
     const auto number = [&](int at) { return static_cast<unsigned>(std::stoul(arguments[at])); };
-    return check<QUOIN_TEST_TYPES>(backend, number(2), number(3), std::max(number(4), 8U));
+    return check<QUOIN_TEST_TYPES>(backend, number(2), number(3), std::max(number(4), 8U),
+                                   count == 6 ? arguments[5] : "");
   };
-  const std::string backend = count == 5 ? arguments[1] : "";
+  const std::string backend = count == 5 || count == 6 ? arguments[1] : "";
   if (backend == "cpu") return check_on(Cpu{{.threads = 3}});
 #if defined(QUOIN_TEST_OPENCL)
   if (backend == "opencl") return check_on(OpenCL());
 #endif
-  std::cerr << "usage: properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT\n";
+  std::cerr << "usage: properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]\n";
   return 2;
 }

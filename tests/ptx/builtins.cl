@@ -24,3 +24,9 @@ BUILTIN int isfinite(float x) { return __builtin_isfinite(x); }
 BUILTIN int atomic_min(local int* at, int x) { return __sync_fetch_and_min(at, x); }
 BUILTIN int atomic_max(local int* at, int x) { return __sync_fetch_and_max(at, x); }
 BUILTIN float exp(float x) { return __nvvm_ex2_approx_f(x * 1.442695f); }
+BUILTIN uint min(uint a, uint b) { return a < b ? a : b; }
+BUILTIN uint max(uint a, uint b) { return a < b ? b : a; }
+BUILTIN float rsqrt(float x) { return __nvvm_rsqrt_approx_f(x); }
+BUILTIN int atomic_cmpxchg(global int* at, int old, int x) {
+  return __sync_val_compare_and_swap(at, old, x);
+}

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <iostream>
 #include <quoin/opencl/attention/plan.hpp>
-#include <quoin/opencl/gemm/plan.hpp>
+#include <quoin/opencl/linear/plan.hpp>
 
 namespace {
 
@@ -45,6 +45,19 @@ GemmProblem sample_product(Arithmetic arithmetic, int variant) {
   return problem;
 }
 
+LinearProblem sample_linear(Index m, const QuantizedFormat& format) {
+  const GemmProblem plain = sample_product(Arithmetic::sixteen_bits, 1);
+  return {m,
+          plain.n,
+          plain.k,
+          plain.out,
+          plain.out,
+          {plain.b.origin},
+          {format, plain.k},
+          {},
+          {.quantize_input = true}};
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -54,7 +67,9 @@ int main(int count, char** arguments) {
   }
   const auto write = [&](const Plan& plan, const DeviceFacts& facts) {
     for (const Launch& launch : plan.launches) {
-      if (launch.variant == nullptr || launch.variant->path.empty()) continue;
+      if (launch.program.file != &kernels::linear_thin &&
+          (launch.variant == nullptr || launch.variant->path.empty()))
+        continue;
       std::ofstream(message(arguments[1], "/", launch.program.file->name, "-",
                             launch.program.digest(),
                             facts.capability() == 80 ? ".sm_80.cl" : ".sm_90a.cl"))
@@ -75,8 +90,19 @@ int main(int count, char** arguments) {
         ConvProblem conv{sample_product(row.arithmetic, 0), {{WindowAxis{}, axis, axis}, 64, 64}};
         conv.product.a = {conv.product.a.origin};
         write(plan_of(conv, facts, selector), facts);
+        if (row.arithmetic == Arithmetic::sixteen_bits)
+          write(
+              plan_of(sample_linear(
+                          1024, quantized_formats[std::getenv("F") ? atoi(std::getenv("F"))
+                                                                   : row.stages + row.tile.n / 64]),
+                      facts, selector),
+              facts);
       }
     }
+  }
+  for (const int number : {0, 1, 7, 11}) {
+    GemmSelector selector;
+    write(plan_of(sample_linear(1, quantized_formats[number]), nvidia(80), selector), nvidia(80));
   }
   for (const Index depth : {64, 128}) {
     for (const Index keys : {1000, 100000}) {

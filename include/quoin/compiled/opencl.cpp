@@ -4,6 +4,9 @@
 namespace quoin::detail {
 
 template void plan_and_run(const OpenCL&, const AttentionProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const CachedAttentionProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const DecodeProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const LinearProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const Copies&, const Call&);
 template void plan_and_run(const OpenCL&, const GatherProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const GemmList&, const Call&);

@@ -2,6 +2,7 @@
 //
 // A backend B specialises Memory<B>, and has `submit(const B&, problem, Types<...>, const Call&)`
 // in this namespace for each problem. A problem that reaches it has at least one output element.
+// Its `try_submit(const B&, problem, const Call&)` may decline a problem that fuses several others.
 #pragma once
 
 #include <span>

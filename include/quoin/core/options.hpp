@@ -134,6 +134,10 @@ struct SortOptions {
 struct LinearOptions {
   Activation activation = Activation::none;
   Precision precision = Precision::full;
+  /// With a quantised weight, permits rounding x to 8 bits in blocks, for integer dot products.
+  bool quantize_input = false;
+  /// The first half of the weight's rows are gates, and the result is activation(gates) * the rest.
+  bool gated = false;
 };
 
 /// Each list has one value for all the axes of an image, or one for each. `padding` may also have
@@ -181,6 +185,14 @@ struct AttentionOptions {
   std::optional<double> scale = {};  ///< By default 1 / sqrt(head size).
   double softcap = 0;                ///< Unless 0, a score s becomes softcap * tanh(s / softcap).
   /// If causal, a query sees its own key and the `window - 1` before it. 0 means all.
+  std::int64_t window = 0;
+};
+
+/// The attention is causal, and the last three are as in AttentionOptions.
+struct CachedAttentionOptions {
+  bool interleaved = false;  ///< As in RotaryOptions.
+  std::optional<double> scale = {};
+  double softcap = 0;
   std::int64_t window = 0;
 };
 

@@ -97,6 +97,11 @@ struct Access {
     return x.packing_;
   }
 
+  template <class Matrix>
+  static auto weight(const Matrix& x) {
+    return x.as_weight();
+  }
+
   template <class Made, class... Arguments>
   static Made construct(const Arguments&... arguments) {
     return Made(arguments...);

@@ -9,6 +9,7 @@
 #include "quoin/problems/attention.hpp"
 #include "quoin/problems/formula.hpp"
 #include "quoin/problems/gather.hpp"
+#include "quoin/problems/linear.hpp"
 #include "quoin/problems/norm.hpp"
 #include "quoin/problems/rotary.hpp"
 #include "quoin/problems/rows.hpp"
@@ -134,6 +135,13 @@ template <class T>
 void run(Context& context, const ScatterProblem& p, Types<T> types);
 void run(Context& context, const GatherProblem& p, AnyTypes types);
 
+// quantized.hpp brings the definitions of these.
+template <class T>
+void run(Context& context, const LinearProblem& p, Types<T, Quantized> types);
+template <class T>
+void run(Context& context, const DecodeProblem& p, Types<T> types);
+void run(Context& context, const RepackProblem& p);
+
 template <class To, class From>
 void run(Context& context, Copies copies, Types<To, From> /*types*/) {
   CopyKernels kernels{nullptr, transpose_tile<sizeof(From)>};
@@ -146,6 +154,12 @@ void run(Context& context, Copies copies, Types<To, From> /*types*/) {
 template <class Problem, class... T>
 void submit(const Cpu& backend, const Problem& problem, Types<T...> types, const Call& /*call*/) {
   cpu::run(cpu::context_of(backend), problem, types);
+}
+
+/// The CPU has no launches to save.
+template <class Problem>
+bool try_submit(const Cpu& /*backend*/, const Problem& /*problem*/, const Call& /*call*/) {
+  return false;
 }
 
 template <class T>

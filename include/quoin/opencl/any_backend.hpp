@@ -95,6 +95,12 @@ void submit(const AnyBackend& any, const Problem& problem, Types<T...> types, co
   Memory<AnyBackend>::visit(any, [&](const auto& held) { submit(held, problem, types, call); });
 }
 
+template <class Problem>
+bool try_submit(const AnyBackend& any, const Problem& problem, const Call& call) {
+  return Memory<AnyBackend>::visit(
+      any, [&](const auto& held) { return try_submit(held, problem, call); });
+}
+
 template <OneOf<AnyBackend> Any, class T>
 PreparedGemm prepare(const Any& any, const GemmProblem& problem, Types<T> types) {
   return Memory<AnyBackend>::visit(any,

@@ -128,6 +128,13 @@ void submit(const OpenCL& backend, const Problem& problem, Types<T...> /*types*/
   plan_and_run(backend, problem, call);
 }
 
+template <class Problem>
+bool try_submit(const OpenCL& backend, const Problem& problem, const Call& call) {
+  if (!problem.suits_device()) return false;
+  plan_and_run(backend, problem, call);
+  return true;
+}
+
 /// Whether there is a GPU, or QUOIN_DEVICE names a device.
 bool prefers_opencl();
 

@@ -3,7 +3,7 @@
 
 #include "quoin/opencl/attention/plan.hpp"
 #include "quoin/opencl/backend.hpp"
-#include "quoin/opencl/gemm/plan.hpp"
+#include "quoin/opencl/linear/plan.hpp"
 #include "quoin/opencl/ops/formula.hpp"
 #include "quoin/opencl/ops/gather.hpp"
 #include "quoin/opencl/ops/norm.hpp"
@@ -25,7 +25,14 @@ QUOIN_DEFINITION Context& context_of(const OpenCL& backend) {
 /// No operation runs on a device that gets the portable kernels wrong.
 QUOIN_NOINLINE inline Executor checked_executor(Context& context) {
   Executor executor(context);
-  if (!context.has_passed_self_check && !executor.passes("portable", &portable_self_check)) {
+  if (context.has_passed_self_check) return executor;
+  try {
+    if (context.facts().takes_ptx() && !executor.passes("intrinsics", &intrinsics_self_check))
+      throw DeviceError("its self-check gave a wrong result");
+  } catch (const DeviceError& error) {
+    context.facts().unusable["intrinsics"] = error.what();
+  }
+  if (!executor.passes("portable", &portable_self_check)) {
     throw DeviceError(Activity{"self-check", context.facts().name}.says(
         "a small known problem came out wrong, so the driver (", context.facts().driver,
         ") cannot be trusted; update it, or choose another device"));
@@ -54,7 +61,7 @@ QUOIN_NOINLINE void plan_and_run(const OpenCL& backend, const Problem& problem, 
   Context& context = context_of(backend);
   Executor executor = checked_executor(context);
   Workspace workspace;
-  if constexpr (OneOf<Problem, GemmProblem, GemmList, ConvProblem>) {
+  if constexpr (OneOf<Problem, GemmProblem, GemmList, ConvProblem, LinearProblem>) {
     PreparedState* prepared = nullptr;
     if constexpr (OneOf<Problem, GemmProblem>)
       prepared = static_cast<PreparedState*>(problem.prepared);

@@ -2,13 +2,15 @@
 //
 // A work-group takes one query, one split of the keys, and WIDTH columns of the result. It is cut
 // into slots that each take their own keys, and each slot into LANES that load VECTOR elements.
-#include "attention/attention_common.cl"
+//
+// If it APPENDS, the lanes cover the head, and the last key and value are not yet in k and v.
+#include "attention/portable/attention_append.cl"
 
 #define WIDTH (LANES * VECTOR)
 #define SLOTS (GROUP / LANES)
 #define IN_FLIGHT 8  // no fewer than VECTOR, since the scratch holds the sums at the end
 
-KERNEL void attention_thin(ATTENTION_PARAMETERS) {
+KERNEL void attention_thin(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
   AttentionArguments p = given;
   local real scratch[GROUP * IN_FLIGHT], finished[SLOTS * IN_FLIGHT];
   local real largests[SLOTS], totals[SLOTS];
@@ -23,6 +25,29 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
   const long end = min((split + 1) * p.split_keys, visible_keys(&p, query));
   const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
 
+#if APPENDS
+  for (long key = split * p.split_keys + self / 2; key < end; key += GROUP / 2) {
+    for (int at = 0; at < p.depth * BYTES(IN); at += 128)
+      fetch_soon((self % 2 == 0 ? k + (head.k + key * p.k.row) * BYTES(IN)
+                                : v + (head.v + key * p.v.row) * BYTES(IN)) +
+                 at);
+  }
+  long batch = number, shared = take_digit(&batch, p.heads);
+  const bool is_first_sharer = take_digit(&shared, p.group) == 0;
+  const Turning turning = {cosines + added.cos_origin, sines + added.sin_origin, p.depth};
+  const Pack own_q = turned(turning, q, head.q, column),
+             new_key = turned(turning, new_k, start_of(added.k, batch, shared), column),
+             new_value = load_pack(IN, VECTOR, new_v, start_of(added.v, batch, shared) + column);
+  const long last = p.keys - 1;
+  if (is_first_sharer && split == 0 && self * VECTOR < p.depth) {
+    store_pack(IN, VECTOR, (global uchar*)k, head.k + last * p.k.row + column, new_key);
+    store_pack(IN, VECTOR, (global uchar*)v, head.v + last * p.v.row + column, new_value);
+  }
+#else
+  const Pack own_q = zero_pack(), new_key = own_q, new_value = own_q;
+  const long last = -1;
+#endif
+
   real largest = -INFINITY, total = 0, sums[VECTOR];
   UNROLL
   for (int j = 0; j < VECTOR; ++j) sums[j] = 0;
@@ -35,16 +60,21 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS) {
     for (int i = 0; i < IN_FLIGHT; ++i) {
       keys[i] = min(first + i * SLOTS + slot, end - 1);
       values[i] = zero_pack();
-      if (first + i * SLOTS + slot < end)
+      if (APPENDS && first + i * SLOTS + slot == last) {
+        values[i] = new_value;
+      } else if (first + i * SLOTS + slot < end)
         values[i] = load_pack(IN, VECTOR, v, head.v + keys[i] * p.v.row + column * p.v.column);
       scores[i] = 0;
     }
     ROLLED
     for (long at = lane * VECTOR; at < p.depth; at += WIDTH) {
-      const Pack of_q = load_pack(IN, VECTOR, q, head.q + query * p.q.row + at * p.q.column);
+      const Pack of_q =
+          APPENDS ? own_q : load_pack(IN, VECTOR, q, head.q + query * p.q.row + at * p.q.column);
       UNROLL
       for (int i = 0; i < IN_FLIGHT; ++i) {
-        const Pack of_k = load_pack(IN, VECTOR, k, head.k + keys[i] * p.k.row + at * p.k.column);
+        Pack of_k = new_key;
+        if (!APPENDS || keys[i] != last)
+          of_k = load_pack(IN, VECTOR, k, head.k + keys[i] * p.k.row + at * p.k.column);
         UNROLL
         for (int j = 0; j < VECTOR; ++j) scores[i] += value_at(IN, of_q, j) * value_at(IN, of_k, j);
       }

@@ -3,7 +3,7 @@
 //
 // A slab covers one line of k. An operand that lies along k has a line for each row or column of
 // the tile. One that lies across k has boxes side by side, each with a line for each step of k.
-#include "gemm/mma/gemm_windows.cl"
+#include "gemm/mma/gemm_panels.cl"
 
 #define A_BYTES (TILE_M * LINE_BYTES)
 #define STAGE_BYTES (A_BYTES + TILE_N * LINE_BYTES)
@@ -185,8 +185,14 @@ typedef Unfolder ReaderOfA;
 typedef Reader ReaderOfA;
 #endif
 
+#if DECODES
+typedef Decoder ReaderOfB;
+#else
+typedef Reader ReaderOfB;
+#endif
+
 // Always commits a group, even an empty one, so that the waits can count them.
-INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, const Reader* b,
+INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, ReaderOfB* b,
                         const uint stage, const int step, const Task* task) {
   const long depth = task->depth;
   const long k = (long)(step / TERMS) * LINE;
@@ -198,7 +204,11 @@ INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, const Rea
 #else
     fetch_slab(A_FORM, a, stage, k, left, A_PLANE(step % TERMS));
 #endif
+#if DECODES
+    decode_slab(b, p->panels, stage + A_BYTES, get_local_id(0));
+#else
     fetch_slab(B_FORM, b, stage + A_BYTES, k, left, B_PLANE(step % TERMS));
+#endif
   }
   asm volatile("cp.async.commit_group;" ::: "memory");
 }
@@ -231,7 +241,12 @@ KERNEL void gemm_mma(GEMM_PARAMETERS) {
 #else
   const Reader a_reader = reader_of(A_FORM, a, p.a, &task, task.row, task.rows);
 #endif
-  const Reader b_reader = reader_of(B_FORM, b, p.b, &task, task.column, task.columns);
+#if DECODES
+  Decoder b_reader;
+  start_decoding(&b_reader, &p, b, &task, get_local_id(0));
+#else
+  Reader b_reader = reader_of(B_FORM, b, p.b, &task, task.column, task.columns);
+#endif
   const int steps = CEIL_DIV(task.depth, LINE) * TERMS;
 
   UNROLL

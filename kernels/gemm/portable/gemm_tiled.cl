@@ -134,6 +134,83 @@ INLINE void stash_slab(const Form form, const Reader* reader, local real* slab) 
   }
 }
 
+#if DECODES
+// The first work-items each have eight steps of four columns.
+#define CHUNKS CEIL_DIV(TILE_N / 4 * (TILE_K / 8), GROUP)
+
+typedef struct {
+  global const uchar* matrix;
+  long first_column;
+  int columns;
+  ulong k;
+  int depth;
+  Chunk chunks[CHUNKS];
+} ReaderOfB;
+
+INLINE int2 chunk_place(const int i) {
+  const int number = i * GROUP + get_local_id(0);
+  return (int2)(number % (TILE_N / 4) * 4, number / (TILE_N / 4) * 8);
+}
+
+INLINE void start_b(ReaderOfB* reader, global const uchar* b, const ProductArguments* p,
+                    const Task* task) {
+  reader->matrix = b + index_in(p->b, task, 0, 0);
+  reader->first_column = task->column;
+  reader->columns = task->columns;
+  reader->k = p->panels.first_step + task->k_begin;
+  reader->depth = 0;
+}
+
+INLINE void fetch_b(ReaderOfB* reader, const ProductArguments* p, const bool is_whole,
+                    const int depth) {
+  reader->k += reader->depth;
+  reader->depth = depth;
+  UNROLL
+  for (int i = 0; i < CHUNKS; ++i) {
+    const int2 place = chunk_place(i);
+    if (place.y < depth)
+      reader->chunks[i] =
+          load_chunk(panel_of(reader->matrix, p->panels,
+                              reader->first_column + min(place.x, reader->columns - 1)),
+                     p->panels, place.x, reader->k + place.y);
+  }
+}
+
+INLINE void stash_b(const ReaderOfB* reader, local real* slab) {
+  UNROLL
+  for (int i = 0; i < CHUNKS; ++i) {
+    const int2 place = chunk_place(i);
+    local float4* const to = (local float4*)(slab + place.y * B_PITCH + place.x);
+    if (place.y < reader->depth) {
+      float w[4][8];
+      UNROLL
+      for (int j = 0; j < 4; ++j)
+        decode_chunk(w[j], &reader->chunks[i], j, reader->k + place.y, BYTES(IN) == 2);
+      UNROLL
+      for (int s = 0; s < 8; ++s)
+        to[s * (B_PITCH / 4)] = (float4)(w[0][s], w[1][s], w[2][s], w[3][s]);
+    } else if (place.y < TILE_K) {
+      UNROLL
+      for (int s = 0; s < 8; ++s) to[s * (B_PITCH / 4)] = 0;
+    }
+  }
+}
+#else
+#define B_FORM ((Form){TILE_N, B_ALONG_K, B_VECTOR, B_LOADS, B_BLOCK_DEPTH, 0})
+typedef Reader ReaderOfB;
+
+INLINE void start_b(Reader* reader, global const uchar* b, const ProductArguments* p,
+                    const Task* task) {
+  start_reading(B_FORM, reader, b, p->b, p->b_blocks, &p->unfolding, task, task->column,
+                task->columns);
+}
+INLINE void fetch_b(Reader* reader, const ProductArguments* p, const bool is_whole,
+                    const int depth) {
+  fetch_slab(B_FORM, reader, &p->unfolding, is_whole, depth);
+}
+INLINE void stash_b(const Reader* reader, local real* slab) { stash_slab(B_FORM, reader, slab); }
+#endif
+
 // One step of k. A work-item's rows and columns come in runs of four, spread over the tile.
 typedef struct {
   real a[ITEM_M];
@@ -173,7 +250,6 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   local real b_slabs[2][TILE_K * B_PITCH] __attribute__((aligned(32)));
   if (STANDS_DOWN) return;
   const Form a_form = {TILE_M, A_ALONG_K, A_VECTOR, A_LOADS, A_BLOCK_DEPTH, UNFOLDS};
-  const Form b_form = {TILE_N, B_ALONG_K, B_VECTOR, B_LOADS, B_BLOCK_DEPTH, 0};
   const Task task = own_task(&p, &alpha, &beta, members);
 
   // Each 32 work-items cover 4 by 8 runs, neighbours in pairs, so that they read few addresses.
@@ -184,14 +260,14 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
   // The short slab goes first, which leaves the main loop without checks.
   const int slabs = CEIL_DIV(task.depth, TILE_K);
   const int first_depth = slabs == 0 ? 0 : task.depth - (slabs - 1L) * TILE_K;
-  Reader a_reader, b_reader;
+  Reader a_reader;
+  ReaderOfB b_reader;
   start_reading(a_form, &a_reader, a, p.a, p.a_blocks, &p.unfolding, &task, task.row, task.rows);
-  start_reading(b_form, &b_reader, b, p.b, p.b_blocks, &p.unfolding, &task, task.column,
-                task.columns);
+  start_b(&b_reader, b, &p, &task);
   fetch_slab(a_form, &a_reader, &p.unfolding, false, first_depth);
-  fetch_slab(b_form, &b_reader, &p.unfolding, false, first_depth);
+  fetch_b(&b_reader, &p, false, first_depth);
   stash_slab(a_form, &a_reader, a_slabs[0]);
-  stash_slab(b_form, &b_reader, b_slabs[0]);
+  stash_b(&b_reader, b_slabs[0]);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   real sums[ITEM_M][ITEM_N];
@@ -203,7 +279,7 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
     const int now = slab % 2, next = 1 - now;
     if (slab + 1 < slabs) {  // early, so that arithmetic hides the wait
       fetch_slab(a_form, &a_reader, &p.unfolding, true, TILE_K);
-      fetch_slab(b_form, &b_reader, &p.unfolding, true, TILE_K);
+      fetch_b(&b_reader, &p, true, TILE_K);
     }
     UNROLL
     for (int k = 1; k < TILE_K; ++k) {
@@ -211,7 +287,7 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
       multiply_step(sums, &steps[(k - 1) % 2]);
     }
     stash_slab(a_form, &a_reader, a_slabs[next]);
-    stash_slab(b_form, &b_reader, b_slabs[next]);
+    stash_b(&b_reader, b_slabs[next]);
     barrier(CLK_LOCAL_MEM_FENCE);  // the next slab is whole, and nobody still reads this one
     read_step(&steps[0], a_slabs[next] + row, b_slabs[next] + column, 0);
     multiply_step(sums, &steps[1]);

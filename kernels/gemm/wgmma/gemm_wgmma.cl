@@ -1,11 +1,12 @@
 // GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
-// 128 for each 64 rows multiplies them. If `a` UNFOLDS, a whole warpgroup fetches its part.
+// 128 for each 64 rows multiplies them. If `a` UNFOLDS, or it DECODES b, a whole warpgroup fetches
+// that operand.
 //
 // The operands are read through their tensor maps, which lie at `maps_at`: that of `a`, and then
 // b's. The host defines SUM_NAMES and SUM_OPERANDS, the lists that name a warpgroup's sums in the
 // PTX.
-#include "gemm/mma/gemm_windows.cl"
+#include "gemm/mma/gemm_panels.cl"
 #include "gemm/wgmma/hopper.cl"
 
 #define WARPGROUPS (TILE_M / 64)
@@ -18,6 +19,8 @@
 // For the widest tile the loader has a whole warpgroup, so that it can give the others its
 // registers.
 #define LENDS_REGISTERS (TILE_M * TILE_N == 128 * 256)
+
+#define ALL_LOAD (UNFOLDS || DECODES)
 
 // The instruction transposes only 16-bit operands, so a float `a` that lies across k is read into
 // registers. A float `b` always lies along k.
@@ -62,6 +65,12 @@ INLINE void load_operand(const int side, const bool along_k, const uint to, glob
   }
 }
 
+// The copy engine is slow to make up rows, so a box of `a` is no taller than `a`. What the slab
+// holds beyond it reaches only results that are never stored.
+INLINE int bytes_of_a(const ProductArguments* p) {
+  return A_ALONG_K ? min(p->m, (long)TILE_M) * LINE_BYTES : A_BYTES;
+}
+
 #if UNFOLDS
 INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
                       const Task* task, global const uchar* a) {
@@ -83,12 +92,28 @@ INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArgum
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full) : "memory");
   }
 }
+#elif DECODES
+INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
+                      const Task* task, global const uchar* b) {
+  const int self = get_local_id(0) % LOADERS, end = task->k_begin + task->depth;
+  Decoder decoder;
+  start_decoding(&decoder, p, b, task, self);
+  for (int k = task->k_begin; k < end; k += LINE) {
+    const Cursor at = advance(ring);
+    const uint full = full_barrier(at);
+    await_phase(free_barrier(at), at.parity ^ 1);
+    if (self == 0) {
+      arrive_expecting(full, bytes_of_a(p));
+      load_operand(TILE_M, A_ALONG_K, slab_at(at), maps, p->a, task, task->row, k, 0, full);
+    }
+    decode_slab(&decoder, p->panels, slab_at(at) + A_BYTES, self);
+    arrive(full);
+  }
+}
 #else
 INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
                       const Task* task, global const uchar* a) {
-  // The copy engine is slow to make up rows, so a box of `a` is no taller than `a`. What the slab
-  // holds beyond it reaches only results that are never stored.
-  const int bytes = B_BYTES + (A_ALONG_K ? min(p->m, (long)TILE_M) * LINE_BYTES : A_BYTES);
+  const int bytes = B_BYTES + bytes_of_a(p);
   for (int k = task->k_begin; k < task->k_begin + task->depth; k += LINE) {
     UNROLL
     for (int plane = 0; plane < PLANES; ++plane) {
@@ -195,7 +220,7 @@ INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const 
   for (int step = 0; step < steps; ++step) {
     const Cursor at = advance(ring);
     await_phase(full_barrier(at), at.parity);
-    if (UNFOLDS) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    if (ALL_LOAD) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     multiply_slabs(sums, slab_at(at) + own_rows, slab_at(at) + A_BYTES, step);
     if (A_IN_REGISTERS) {  // which the next step overwrites
       await_sums(sums);
@@ -223,7 +248,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     acquire_map(maps + maps_at + MAP_BYTES);
   } else if (self < STAGES) {
     const Cursor at = {ring.slabs, self, 0};
-    start_barrier(full_barrier(at), UNFOLDS ? 1 + LOADERS : 1);
+    start_barrier(full_barrier(at), ALL_LOAD ? 1 + LOADERS : 1);
     start_barrier(free_barrier(at), WARPGROUPS * 4);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
@@ -234,16 +259,20 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(self / 128));
   if (warpgroup == WARPGROUPS) {
     if (LENDS_REGISTERS)
-      asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(UNFOLDS ? 88 : 56));
-    for (long number = get_group_id(0); (loads || UNFOLDS) && number < p.tasks;
+      asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 120
+                                                                     : UNFOLDS ? 88
+                                                                               : 56));
+    for (long number = get_group_id(0); (loads || ALL_LOAD) && number < p.tasks;
          number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
-      load_task(&ring, maps + maps_at, &p, &task, a);
+      load_task(&ring, maps + maps_at, &p, &task, DECODES ? b : a);
     }
     if (UNFOLDS) asm volatile("cp.async.wait_all;" ::: "memory");
   } else {
     if (LENDS_REGISTERS)
-      asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(UNFOLDS ? 208 : 224));
+      asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(DECODES   ? 192
+                                                                     : UNFOLDS ? 208
+                                                                               : 224));
     float sums[SUMS];
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;

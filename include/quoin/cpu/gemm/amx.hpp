@@ -133,9 +133,13 @@ void pack_pairs(T* panels, T* staging, Grid<const T> b, Index k, Index n) {
   }
 }
 
+/// Stands in for pack_pairs, for so many columns and steps of a b that is no grid.
+using PairReader = FunctionRef<void(bfloat16* panels, Index column, Index n, Index at, Index k)>;
+
 /// Rows and columns past the edges are multiplied too, from whatever is there, and never stored.
 template <class T>
-void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* reader) {
+void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* reader,
+                    const PairReader* of_b) {
   const Index depth = even_block(p.k, block_side, side);
   const Index strip_size = side * padded_row<bfloat16>(depth);
   // Packed panels may all fall in the same cache sets, so they are copied if they are used often.
@@ -150,7 +154,9 @@ void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* r
   for (Index at = 0; at < p.k; at += depth) {
     const Index count = std::min(depth, p.k - at);
     const Index padded = round_up(count, side);
-    if (!b_is_packed) pack_pairs<T>(panels, strip.data, p.b.from(at, 0), count, p.n);
+    if (of_b != nullptr) (*of_b)(panels, p.first_column, p.n, at, count);
+    if (of_b == nullptr && !b_is_packed)
+      pack_pairs<T>(panels, strip.data, p.b.from(at, 0), count, p.n);
     for (Index j = 0; b_is_packed && !reads_b_in_place && j < p.n; j += side)
       std::memcpy(panels + j * padded, p.b.from(at, j).data,
                   to_size(side * padded) * sizeof(bfloat16));
@@ -184,14 +190,15 @@ void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* r
 }
 
 template <class T>
-void multiply(const Product<T>& whole, bool b_is_packed, const Reader<T, T>* reader) {
+void multiply(const Product<T>& whole, bool b_is_packed, const Reader<T, T>* reader,
+              const PairReader* of_b = nullptr) {
   const TileRegisters registers;
   const Index rows = even_block(whole.m, block_side, side);
   const Index columns = even_block(whole.n, block_side, side);
   for (Index i = 0; i < whole.m; i += rows) {
     for (Index j = 0; j < whole.n; j += columns) {
       multiply_block(whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)),
-                     b_is_packed, reader);
+                     b_is_packed, reader, of_b);
     }
   }
 }

@@ -16,6 +16,7 @@ struct Context {
   int threads_for_bytes(Index bytes) const { return pool.threads_for(bytes, Index{128} << 10); }
 
   Path path = chosen_path();
+  bool multiplies_bytes = has_byte_dots(path);
   Caches caches = cache_sizes();
   ThreadPool pool;
 };

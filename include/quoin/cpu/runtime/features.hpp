@@ -20,6 +20,9 @@
 #endif
 #elif defined(__GNUC__) && defined(__aarch64__) && __has_include(<arm_neon.h>)
 #define QUOIN_NEON 1
+#if defined(__linux__)
+#include <sys/auxv.h>
+#endif
 #endif
 
 /// A pointer to the named function of cpu/simd/kernels/, as compiled for `path`.
@@ -72,6 +75,19 @@ QUOIN_COLD inline Path fastest_path() {
   return Path::neon;
 #else
   return Path::portable;
+#endif
+}
+
+/// Whether the path's kernels can multiply bytes: AVX-512 needs VNNI, and Arm its dot products.
+QUOIN_COLD inline bool has_byte_dots(Path path) {
+#if defined(QUOIN_X86)
+  return path == Path::avx2 || (path > Path::avx2 && (processor_words(7)[2] & 1U << 11) != 0);
+#elif defined(QUOIN_NEON) && defined(__linux__)
+  return path == Path::neon && (getauxval(AT_HWCAP) & 1U << 20) != 0;
+#elif defined(__APPLE__)
+  return path == Path::neon;
+#else
+  return static_cast<void>(path), false;
 #endif
 }
 

@@ -3,17 +3,10 @@
 
 #include "quoin/cpu/simd/kernels/arguments.hpp"
 #include "quoin/cpu/simd/windows_stack.hpp"
+#include "quoin/cpu/simd/x86_targets.hpp"
 
 #if defined(QUOIN_X86)
-#include <immintrin.h>
-
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
-#else
-#pragma GCC push_options
-#pragma GCC target("avx2,fma,f16c")
-#endif
-
+QUOIN_BEGIN_AVX2
 namespace quoin::detail::cpu::avx2 {
 
 inline constexpr int registers = 16;
@@ -237,10 +230,5 @@ QUOIN_INLINE void transpose(Doubles (&rows)[4]) {
 #include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::avx2
-
-#if defined(__clang__)
-#pragma clang attribute pop
-#else
-#pragma GCC pop_options
-#endif
+QUOIN_END_TARGET
 #endif

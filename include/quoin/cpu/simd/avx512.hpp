@@ -2,25 +2,10 @@
 #pragma once
 
 #include "quoin/cpu/simd/kernels/arguments.hpp"
+#include "quoin/cpu/simd/x86_targets.hpp"
 
 #if defined(QUOIN_X86)
-#include <immintrin.h>
-
-#if defined(__clang__)
-#pragma clang attribute push(                                                    \
-    __attribute__((target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl"))), \
-    apply_to = function)
-#else
-#pragma GCC push_options
-#pragma GCC target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")
-// GCC 12 takes the deliberately undefined vectors inside its own intrinsics for a mistake.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-// Without optimisation its intrinsics are macros, which pass their masks as signed numbers.
-#pragma GCC diagnostic ignored "-Wsign-conversion"
-#endif
-
+QUOIN_BEGIN_AVX512
 namespace quoin::detail::cpu::avx512 {
 
 inline constexpr int registers = 32;
@@ -177,11 +162,5 @@ QUOIN_INLINE Doubles zip(Doubles a, Doubles b, int high) {
 #include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::avx512
-
-#if defined(__clang__)
-#pragma clang attribute pop
-#else
-#pragma GCC diagnostic pop
-#pragma GCC pop_options
-#endif
+QUOIN_END_TARGET
 #endif

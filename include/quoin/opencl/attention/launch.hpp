@@ -28,20 +28,22 @@ inline KernelSpec attention_spec(const SourceFile& file, int group, const Attent
            {"HAS_WINDOW", p.has_window()}}};
 }
 
+inline Strides strides_of(const HeadOperand& x) {
+  return {.offset = x.at.offset,
+          .batch = x.at.batch,
+          .head = x.at.head,
+          .row = x.at.row,
+          .column = x.at.column};
+}
+
 QUOIN_NOINLINE inline Launch& add_attention_launch(Plan& plan, const KernelSpec& spec, Index groups,
                                                    const AttentionProblem& p,
                                                    const KeySplits& splits = {}) {
-  const auto strides = [](const HeadOperand& x) {
-    return Strides{.offset = x.at.offset,
-                   .batch = x.at.batch,
-                   .head = x.at.head,
-                   .row = x.at.row,
-                   .column = x.at.column};
-  };
-  const AttentionArguments arguments{p.batch,         p.heads,      p.group,       p.queries,
-                                     p.keys,          p.depth,      p.value_depth, p.query_offset,
-                                     p.window_offset, splits.count, splits.keys,   strides(p.out),
-                                     strides(p.q),    strides(p.k), strides(p.v),  strides(p.mask)};
+  const AttentionArguments arguments{
+      p.batch,         p.heads,         p.group,         p.queries,
+      p.keys,          p.depth,         p.value_depth,   p.query_offset,
+      p.window_offset, splits.count,    splits.keys,     strides_of(p.out),
+      strides_of(p.q), strides_of(p.k), strides_of(p.v), strides_of(p.mask)};
   return plan.launch(spec, groups)
       .with(p.out.memory, p.q.memory, p.k.memory, p.v.memory, p.mask.memory, splits.partials,
             arguments, RealArgument{p.scale, real_bytes(p) == 8},

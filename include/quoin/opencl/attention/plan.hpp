@@ -28,4 +28,13 @@ inline Plan plan_of(const AttentionProblem& p, const DeviceFacts& facts) {
   return plan;
 }
 
+inline Plan plan_of(const CachedAttentionProblem& p, const DeviceFacts& facts) {
+  Plan plan{"cached_attention"};
+  if (facts.max_group < 32)
+    throw DeviceError(
+        message(plan.operation, ": on ", facts.name, ", the work-groups are too small"));
+  add_thin_attention(plan, p.attention, facts, &p);
+  return plan;
+}
+
 }  // namespace quoin::detail::opencl

@@ -40,14 +40,18 @@ inline double estimate_ns(const GemmChoice& choice, const GemmCase& problem,
       is_portable || problem.b_along_k ? row.tile.n : round_up(row.tile.n, 64);
   // A single row stays in the unit's own cache.
   const Index loaded_rows = row.tile.m == 1 ? 0 : std::min<Index>(row.tile.m, problem.m);
-  const double lines = real(loaded_rows + std::min(loaded_columns, problem.n));
+  const double b_share =
+      problem.format != nullptr ? problem.format->bytes / size / problem.format->values : 1;
+  const double lines = real(loaded_rows) + b_share * real(std::min(loaded_columns, problem.n));
+  const double decoding = problem.format != nullptr ? row.tile.n / family.weights_per_ns : 0;
   const double occupancy = std::pow(std::min(real(tasks) / row.resident, 1.0), 0.2);
   double time = real(tasks) * depth *
-                std::max(row.tile.m * row.tile.n / rate, lines * size / family.unit_bytes_per_ns) /
+                std::max({row.tile.m * row.tile.n / rate, lines * size / family.unit_bytes_per_ns,
+                          decoding}) /
                 occupancy;
   // No choice reads b faster than memory gives it; among those that reach that, the leanest wins.
   const double memory_bytes_per_ns = 0.33 * family.unit_bytes_per_ns * real(device.compute_units);
-  const double floor = real(problem.n) * real(problem.k) * size / memory_bytes_per_ns;
+  const double floor = real(problem.n) * real(problem.k) * size * b_share / memory_bytes_per_ns;
   time = std::max(time, floor + 0.1 * time);
 
   const auto add_pass = [&](double bytes) {

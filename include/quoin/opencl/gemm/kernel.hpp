@@ -37,6 +37,7 @@ struct FamilyCosts {
   double portable_rate;      ///< Its best with a portable kernel.
   double unit_bytes_per_ns;  ///< What one compute unit can load from the shared cache.
   double launch_ns;
+  double weights_per_ns = portable_rate / 6;  ///< That one compute unit decodes.
 };
 
 constexpr FamilyCosts costs_of(Family family) {
@@ -119,13 +120,16 @@ QUOIN_NOINLINE inline KernelSpec gemm_spec(const SourceFile& file, int group, co
                    {"OUT", p.out.type},
                    {"ADDEND", p.c.memory == nullptr ? -1 : static_cast<int>(p.c.type)},
                    {"ACTIVATION", p.activation},
-                   {"LISTED", p.members != nullptr},
+                   {"LISTED", p.members == nullptr ? 0
+                              : p.lists_only_b     ? 2
+                                                   : 1},
                    {"GUARD", p.guard},
                    {"UNFOLDS", p.image_axes()},
                    {"TILE_M", row.tile.m},
                    {"TILE_N", row.tile.n},
                    {"OUT_VECTOR", out_vector(p, stored_at_once)}});
   spec.registers = row.registers;
+  add_format(spec, p.b.panels.format);
   return spec;
 }
 
@@ -157,7 +161,8 @@ QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec
                              p.c.at,
                              strides(p.a.blocks),
                              strides(p.b.blocks),
-                             {}};
+                             {},
+                             arguments_of(p.b.panels, p.b.first_step)};
   if (const Unfolding* const u = p.a.unfolding)
     arguments.unfolding = {arguments_of(u->window[0]),
                            arguments_of(u->window[1]),

@@ -63,7 +63,7 @@ QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice 
           operand->is_blocked() ? operand->blocks.step_offset(at) : at * operand->at.column_stride;
       operand->columns = std::min(pass_depth, p.k() - at);
     }
-    part.a.first_step = at;
+    part.a.first_step = part.b.first_step = at;
     part.out.at.offset = at == 0 ? 0 : p.results();
     choice.splits = per_pass;
     choice.splits = ceil_div(part.k(), choice.split_depth(part.k()));
@@ -71,6 +71,8 @@ QUOIN_NOINLINE inline void add_product(Plan& plan, const Product& p, GemmChoice 
 
     Product join = at + pass_depth < p.k() ? plain : p;
     join.a = {sums.memory, wide, p.m(), choice.splits + (at == 0 ? 0 : 1), {}};
+    join.b = {};
+    join.b.rows = p.n();
     const GemmChoice one_by_one{choice.kernel, {.tile = {1, 1}}};
     const KernelSpec spec =
         gemm_spec(kernels::gemm_join, facts.usual_group(), one_by_one.row, join, 4);

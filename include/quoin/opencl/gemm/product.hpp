@@ -6,6 +6,7 @@
 #include "quoin/core/function_ref.hpp"
 #include "quoin/opencl/kernels/gemm/gemm_common.hpp"
 #include "quoin/opencl/ops/window.hpp"
+#include "quoin/opencl/quantized/panels.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -25,6 +26,7 @@ struct GemmCase {
   bool has_blocks = false;
   bool is_listed = false;
   bool unfolds = false;
+  const QuantizedFormat* format = nullptr;  ///< Of b, if that is quantised.
 
   friend auto operator<=>(const GemmCase&, const GemmCase&) = default;
 };
@@ -39,14 +41,18 @@ struct Operand {
   Blocking blocks = {};      ///< All zeros unless the operand lies in blocks.
   Index listed_offsets = 0;  ///< Every bit that is set in the offset of some member of a list.
   const Unfolding* unfolding = nullptr;  ///< Set if it is images, whose strides are then 0.
-  Index first_step = 0;                  ///< Of such images.
+  PanelLayout panels =
+      {};  ///< Set if it is quantised. Its strides are then 0, and its offsets count bytes.
+  Index first_step = 0;  ///< Of such images or panels.
 
   bool is_unfolded() const { return unfolding != nullptr; }
+  /// Whether a kernel makes its elements on their way into local memory.
+  bool is_made() const { return is_unfolded() || panels.format != nullptr; }
   bool is_blocked() const { return blocks.depth > 0; }
 
   /// Whether its elements lie nearer each other along a row than down a column.
   bool along_rows() const {
-    if (is_unfolded()) return true;
+    if (is_made()) return true;
     if (is_blocked()) return blocks.step_stride == 1;
     if (at.column_stride == 1 || at.row_stride == 1) return at.column_stride == 1;
     return rows == 1 || magnitude(at.column_stride) <= magnitude(at.row_stride);
@@ -66,7 +72,7 @@ struct Operand {
   }
 
   QUOIN_NOINLINE bool is_whole_vectors(Index vector) const {
-    if (is_unfolded()) return true;
+    if (is_made()) return true;
     if (is_blocked()) {
       return Alignment()
           .with(at.offset, along_rows() ? blocks.depth : blocks.lines, inner_extent())
@@ -77,7 +83,7 @@ struct Operand {
 
   /// The copy engine takes strides that are positive multiples of 16 bytes, below 2^40.
   bool suits_matrix_units() const {
-    if (is_unfolded()) return true;
+    if (is_made()) return true;
     const Index strides = outer_stride() | at.inner_batch_stride | at.outer_batch_stride;
     return lines_start_on(vector_bytes / bytes_of(type)) && strides >> 36 == 0 &&
            (outer_extent() == 1 || outer_stride() >= inner_extent());
@@ -97,6 +103,7 @@ struct Product {
   Precision precision;
   /// A list as kernels/gemm/gemm_member.cl has it, which replaces the batch's strides.
   void* members = nullptr;
+  bool lists_only_b = false;  ///< Whether that list is one of kernels/linear/route.cl.
 
   /// Where floats are cut into pieces: the flag and the GUARD of kernels/gemm/gemm_common.cl.
   void* flag = nullptr;
@@ -129,7 +136,8 @@ struct Product {
             b.suits_matrix_units(),
             a.is_blocked() || b.is_blocked(),
             members != nullptr,
-            a.is_unfolded()};
+            a.is_unfolded(),
+            b.panels.format};
   }
 };
 

@@ -26,8 +26,9 @@ class GemmSelector {
   /// In the order in which they would be tried.
   QUOIN_COLD std::vector<GemmChoice> choices(const GemmCase& problem,
                                              const DeviceFacts& facts) const {
-    const auto tuned =
-        tuned_->empty() ? tuned_->end() : tuned_->find(tuning_key(facts.name, problem));
+    const auto tuned = tuned_->empty() || problem.format != nullptr
+                           ? tuned_->end()
+                           : tuned_->find(tuning_key(facts.name, problem));
     std::vector<GemmChoice> by_favour[8];
     for (GemmChoice& choice : rank_choices(problem, facts)) {
       const bool is_pinned = !pinned_.config.empty() && choice.name() == pinned_.config;
@@ -75,7 +76,8 @@ class GemmSelector {
     best.variant = std::make_shared<Variant>(
         Variant{best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
                 message(best.name(), " ", name_of(problem.type), problem.a_along_k,
-                        problem.b_along_k, problem.unfolds ? " unfolded" : ""),
+                        problem.b_along_k, problem.unfolds ? " unfolded" : "",
+                        problem.format != nullptr ? problem.format->name : ""),
                 [problem, best](const DeviceFacts& device) {
                   return gemm_self_check(problem, best, device);
                 }});

@@ -58,6 +58,12 @@ struct DeviceFacts {
   /// 0 unless NVIDIA's own driver runs the device.
   int capability() const { return vendor == Vendor::nvidia ? architecture : 0; }
 
+  /// Whether kernels/runtime/intrinsics.cl may use PTX.
+  bool takes_ptx() const {
+    return capability() > 0 && forced_path != "portable" &&
+           (unusable.empty() || !unusable.contains("intrinsics"));
+  }
+
   Family family() const {
     if (!is_gpu) return Family::cpu;
     if (capability() > 0) return Family::nvidia;

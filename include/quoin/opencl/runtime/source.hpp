@@ -15,7 +15,7 @@ namespace quoin::detail::opencl {
 struct SourceFile {
   const char* name;
   std::uint64_t digest;  ///< Of its text, and that of all that it includes.
-  const SourceFile* includes[3];
+  const SourceFile* includes[4];
   std::string_view text;
 };
 
@@ -89,11 +89,10 @@ class KernelSpec {
   }
 
   QUOIN_COLD std::string text(const DeviceFacts& facts) const {
-    std::string text =
-        message("#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
-                facts.capability() > 0, "\n#define CAPABILITY ",
-                facts.forced_path == "portable" ? 0 : facts.capability(), "\n#define IS_OCLGRIND ",
-                facts.name.starts_with("Oclgrind"), "\n", format_table());
+    std::string text = message(
+        "#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
+        facts.capability() > 0, "\n#define CAPABILITY ", facts.takes_ptx() ? facts.capability() : 0,
+        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
     if (steps != nullptr) text += steps->preamble(*this);
@@ -140,7 +139,7 @@ class KernelSpec {
   }
 
   std::string code_;
-  Define defines_[24];
+  Define defines_[36];
   std::size_t count_ = 0;
   std::uint64_t digest_ = 0;
 };

@@ -39,6 +39,7 @@ inline bool fits(const GemmTuning& row, int group, const GemmCase& problem,
   if (row.arithmetic == Arithmetic::split &&
       (local_kilobytes == 99 || problem.k < 128 || problem.unfolds))
     return false;
+  if (problem.format != nullptr && row.arithmetic != Arithmetic::sixteen_bits) return false;
   return group <= facts.max_group && !problem.has_blocks && problem.k > 0 &&
          std::max({problem.m, problem.n, problem.k, problem.batch}) < Index{1} << 29 &&
          row.stages * (row.tile.m + row.tile.n) / 8 <= local_kilobytes;

@@ -29,7 +29,7 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
 /// Across k, a narrow tile would read only part of each line of the cache.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
   return row.group <= facts.max_group && row.real_bytes() * 10 * row.group <= facts.local_bytes &&
-         !problem.has_blocks && !problem.unfolds &&
+         !problem.has_blocks && !problem.unfolds && problem.format == nullptr &&
          (problem.m <= 4 * row.tile.m || problem.n <= row.tile.n) &&
          (problem.b_along_k || row.tile.n >= 32);
 }

@@ -34,15 +34,16 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline int group_of(const GemmTuning& row, bool unfolds) {
-  return 2 * row.tile.m + (unfolds || row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
+inline int group_of(const GemmTuning& row, bool makes_operand) {
+  return 2 * row.tile.m + (makes_operand || row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
 }
 
 /// A tensor map describes a batch only by its strides. It also rounds floats, which nothing would
 /// do for unfolded ones.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
   return !problem.is_listed && (!problem.unfolds || row.arithmetic == Arithmetic::sixteen_bits) &&
-         mma::fits(row, group_of(row, problem.unfolds), problem, facts);
+         mma::fits(row, group_of(row, problem.unfolds || problem.format != nullptr), problem,
+                   facts);
 }
 
 inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_side, Index planes,
@@ -69,19 +70,18 @@ inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                   {{"USES_DOUBLE", 0},
                    {"IN", bytes_of(p.a.type) == 2 ? ElementType::float16 : p.a.type},
                    {"FRAGMENTS", 1}});
-  KernelSpec spec = mma::fragments_spec(kernels::gemm_wgmma, group_of(row, p.a.is_unfolded()),
-                                        row.tile.n, row, p);
+  KernelSpec spec = mma::fragments_spec(
+      kernels::gemm_wgmma, group_of(row, p.a.is_made() || p.b.is_made()), row.tile.n, row, p);
   spec.add({{"LOADERS", 128}});
   maps.steps = spec.steps = &sm90a;
-  const TensorMap of_b = map_of(p, p.b, row.tile.n, row.planes(), facts);
-  // Images have no map, so b's is written twice.
+  // An operand that is made has no map, so the other's is written twice.
+  const auto map_for = [&](bool is_a) {
+    return is_a ? map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts)
+                : map_of(p, p.b, row.tile.n, row.planes(), facts);
+  };
   plan.launch(maps, 2)
-      .with(Argument::memo, Argument::memo_offset, p.a.is_unfolded() ? p.b.memory : p.a.memory,
-            p.b.memory,
-            p.a.is_unfolded()
-                ? of_b
-                : map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts),
-            of_b)
+      .with(Argument::memo, Argument::memo_offset, (p.a.is_made() ? p.b : p.a).memory,
+            (p.b.is_made() ? p.a : p.b).memory, map_for(!p.a.is_made()), map_for(p.b.is_made()))
       .variant = choice.variant;
   add_gemm_launch(plan, spec, std::min(choice.tasks(p), facts.compute_units * row.resident), p,
                   choice)

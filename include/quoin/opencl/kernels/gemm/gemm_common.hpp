@@ -3,6 +3,7 @@
 #include "quoin/opencl/kernels/gemm/gemm_member.hpp"
 #include "quoin/opencl/kernels/gemm/gemm_unfold.hpp"
 #include "quoin/opencl/kernels/ops/activation.hpp"
+#include "quoin/opencl/kernels/quantized/panels.hpp"
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 struct MatrixArguments {
@@ -39,13 +40,17 @@ struct ProductArguments {
   BlockStrides a_blocks;
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
+  PanelArguments panels;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_common{"gemm_common", (((0x64eda66396482444U) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest, {&gemm_member, &gemm_unfold, &activation, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+inline constexpr SourceFile gemm_common{"gemm_common", ((((0x5e81f19c405ccbcfU) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
-// if each member of the batch has offsets and scalars of its own.
+// which is 1 if each member of the batch has offsets and scalars of its own, and 2 if it has only
+// an offset of b, as linear/route.cl lists them. If it DECODES, b is quantised, and its offsets
+// count bytes.
+
 
 
 
@@ -89,6 +94,7 @@ SHARED typedef struct {
   BlockStrides a_blocks;
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
+  PanelArguments panels;
 } ProductArguments;
 
 // A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
@@ -139,7 +145,11 @@ INLINE Task task_of(const ProductArguments* p, long number) {
 INLINE Task own_task(ProductArguments* p, real* alpha, real* beta,
                      global const MemberArguments* members) {
   Task task = task_of(p, get_group_id(0));
-#if LISTED
+#if LISTED == 2
+  const long start = ((global const long*)members)[task.inner_batch];
+  if (start == LONG_MIN) task.depth = 0;
+  if (start != LONG_MIN) p->b.offset += start;
+#elif LISTED
   const MemberArguments member = members[task.inner_batch];
   p->out.offset = p->c.offset = member.out;
   p->a.offset = member.a;

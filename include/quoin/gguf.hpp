@@ -1,0 +1,143 @@
+// Tensors and metadata in GGUF files, as llama.cpp's models have them.
+#pragma once
+
+#include "quoin/core/hide_macros.inl"
+
+#include <iomanip>
+
+#include "quoin/io/gguf_header.hpp"
+#include "quoin/quantized.hpp"
+
+namespace quoin {
+
+class GgufFile {
+ public:
+  /// Takes a file, or the first part of a split model. Reads every header, so that a missing or
+  /// cut-off part is found before any tensor is loaded.
+  explicit GgufFile(const std::filesystem::path& path) : path_(path) {
+    using namespace detail::gguf;
+    Header first(path);
+    entries_ = std::move(first.entries);
+    const std::int64_t parts = first.whole_number("split.count", 1);
+    if (parts > 1) {
+      const auto ending = [&](std::int64_t part) {
+        return detail::message("-", std::setfill('0'), std::setw(5), part + 1, "-of-", std::setw(5),
+                               parts, ".gguf");
+      };
+      if (first.whole_number("split.no", 0) != 0)
+        fail(path, "it is a later part of a split model; open the one that ends in ", ending(0));
+      const std::string name = path.filename().string();
+      if (!name.ends_with(ending(0)))
+        fail(path, "it has ", parts, " parts, so its name must end in ", ending(0));
+      for (std::int64_t part = 1; part < parts; ++part)
+        add_part(
+            path.parent_path() / (name.substr(0, name.size() - ending(0).size()) + ending(part)),
+            part);
+      if (const auto count = first.whole_number("split.tensors.count", std::ssize(entries_));
+          count != std::ssize(entries_))
+        fail(path, "its parts have ", entries_.size(), " tensors, and not ", count);
+    }
+    metadata_ = std::move(first.metadata);
+  }
+
+  /// In alphabetical order.
+  std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    for (const auto& entry : entries_) all.push_back(entry.first);
+    return all;
+  }
+
+  bool contains(const std::string& name) const { return entries_.contains(name); }
+  /// In row-major order, which is the reverse of the file's.
+  Shape shape(const std::string& name) const { return entry_of(name).shape; }
+  /// Nothing for a tensor that is not quantised.
+  std::optional<Quantization> format(const std::string& name) const {
+    return entry_of(name).format;
+  }
+  const std::map<std::string, GgufValue>& metadata() const { return metadata_; }
+
+  /// Decodes what is quantised, and converts between the real types. An integer type must be the
+  /// one that is stored.
+  template <class T, class Backend = Cpu>
+  Tensor<T, Backend> load(const std::string& name, const Backend& backend = Backend()) const {
+    using namespace detail;
+    const gguf::Entry& entry = entry_of(name);
+    if constexpr (Real<T>) {
+      if (entry.format)
+        return dequantize<Plain<T>>(as_matrices(name, backend)).reshape(entry.shape);
+    }
+#define QUOIN_ROW(id, Block, ...)                                   \
+  if constexpr (OneOf<T, Block> || (Real<T> && Real<Block>)) {      \
+    if (!entry.format && entry.type == ElementType::id)             \
+      return read<Block>(name).to(backend).template as<Plain<T>>(); \
+  }
+    QUOIN_FORMATS(QUOIN_ROW)
+#undef QUOIN_ROW
+    gguf::fail(entry.file, name, " is ", entry.format ? "quantised" : name_of(entry.type),
+               ", which cannot be loaded as ", name_of(element_type_of<T>()));
+  }
+
+  /// A vector comes as one row.
+  template <class Backend = Cpu>
+  QuantizedMatrix<Backend> load_quantized(const std::string& name,
+                                          const Backend& backend = Backend()) const {
+    if (const detail::gguf::Entry& entry = entry_of(name); !entry.format)
+      detail::gguf::fail(entry.file, name, " is ", name_of(entry.type),
+                         ", and not quantised; use load");
+    return as_matrices(name, backend);
+  }
+
+ private:
+  void add_part(const std::filesystem::path& file, std::int64_t number) {
+    detail::gguf::Header header(file);
+    if (header.whole_number("split.no", 0) != number)
+      detail::gguf::fail(file, "it is not part ", number + 1);
+    entries_.merge(header.entries);
+    if (!header.entries.empty())
+      detail::gguf::fail(file, header.entries.begin()->first, " is in another part too");
+  }
+
+  const detail::gguf::Entry& entry_of(const std::string& name) const {
+    if (!contains(name)) detail::gguf::fail(path_, "it has no tensor ", name);
+    return entries_.at(name);
+  }
+
+  /// The file is mapped for just this long, so that a model is never in memory twice.
+  template <class Use>
+  auto with_bytes(const std::string& name, const Use& use) const {
+    const detail::gguf::Entry& entry = entry_of(name);
+    const auto file = detail::gguf::mapped(entry.file);
+    if (entry.begin + entry.bytes > std::ssize(file->bytes()))
+      detail::gguf::fail(entry.file, "it has been cut off in ", name);
+    return use(entry,
+               file->bytes().subspan(detail::to_size(entry.begin), detail::to_size(entry.bytes)));
+  }
+
+  template <class Stored>
+  Tensor<Stored> read(const std::string& name) const {
+    return with_bytes(
+        name, [](const detail::gguf::Entry& entry, std::span<const std::uint8_t> bytes) {
+          auto host = detail::allocate<Stored>("load", entry.shape, Cpu());
+          std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(host.data()));
+          return host;
+        });
+  }
+
+  template <class Backend>
+  QuantizedMatrix<Backend> as_matrices(const std::string& name, const Backend& backend) const {
+    return with_bytes(
+        name, [&](const detail::gguf::Entry& entry, std::span<const std::uint8_t> bytes) {
+          return quantized_from_bytes(
+              *entry.format, entry.shape.rank() == 1 ? Shape{1, entry.shape[0]} : entry.shape,
+              bytes, backend);
+        });
+  }
+
+  std::filesystem::path path_;
+  std::map<std::string, detail::gguf::Entry> entries_;
+  std::map<std::string, GgufValue> metadata_;
+};
+
+}  // namespace quoin
+
+#include "quoin/core/restore_macros.inl"

@@ -1,0 +1,78 @@
+// linear for a few rows, in one launch.
+#pragma once
+
+#include "quoin/opencl/kernels/linear/linear_thin.hpp"
+#include "quoin/opencl/ops/nest.hpp"
+#include "quoin/opencl/quantized/panels.hpp"
+
+namespace quoin::detail::opencl {
+
+inline Index knob(const char* name, Index usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : usual;
+}
+
+inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFacts& facts) {
+  const bool is_gated = p.options.gated;
+  // On a GPU, only an instruction for them makes bytes faster than floats.
+  const bool rounds = p.is_quantized() && p.options.quantize_input &&
+                      (!facts.is_gpu || (facts.takes_ptx() && facts.capability() >= 61));
+  const Index outputs = p.is_quantized() ? PanelLayout::rows : 4;
+  const Index slots = outputs / 4 * (is_gated ? 2 : 1);
+  const Index runs = p.k / (p.is_quantized() ? 32 : widest_vector(p.x.origin.type));
+  const Index in_flight =
+      knob("K_F", rounds && p.m <= 2 && p.panels.format->codes.bits() <= 4 ? 2 : 1);
+  const Index wanted = knob("K_G", p.is_quantized() || is_gated ? 256 : 128);
+  const Index group =
+      std::min<Index>(std::clamp<Index>(power_of_two_from(runs * slots / in_flight), 32, wanted),
+                      knob("K_M", facts.usual_group()));
+  if (group < 4 * slots)
+    throw DeviceError(message("linear: on ", facts.name, ", the work-groups are too small"));
+  Index rows = p.is_routed() ? 1 : std::min(power_of_two_from(p.m), group / outputs);
+  while (rows > 1 &&
+         group * 32 + rows * (group * 5 + (rounds ? 48 * in_flight * group / slots : 0)) >
+             facts.local_bytes)
+    rows /= 2;
+  KernelSpec spec(
+      kernels::linear_thin, static_cast<int>(group),
+      {{"USES_DOUBLE", 0},
+       {"IN", p.x.origin.type},
+       {"OUT", p.out.origin.type},
+       {"ADDEND", p.addend.origin.memory == nullptr ? -1 : static_cast<int>(p.addend.origin.type)},
+       {"ACTIVATION", p.options.activation},
+       {"GATED", is_gated},
+       {"NORMS", p.has_norm()},
+       {"ROUTED", p.is_routed()},
+       {"ROUNDS_INPUT", rounds},
+       {"ROWS", rows},
+       {"IN_FLIGHT", in_flight}});
+  spec.registers = static_cast<int>(knob("K_R", 0));
+  add_format(spec, p.panels.format);
+  const LinearArguments arguments{.m = p.m,
+                                  .n = p.n,
+                                  .k = p.k,
+                                  .out_origin = p.out.origin.offset,
+                                  .out_row_stride = p.out.row_stride,
+                                  .out_column_stride = p.out.column_stride,
+                                  .c_origin = p.addend.origin.offset,
+                                  .c_row_stride = p.addend.row_stride,
+                                  .c_column_stride = p.addend.column_stride,
+                                  .x_origin = p.x.origin.offset,
+                                  .x_row_stride = p.x.row_stride,
+                                  .norm_origin = p.norm.offset,
+                                  .weight_origin = p.weight.origin.offset,
+                                  .weight_row_stride = p.weight.row_stride,
+                                  .choices_origin = p.choices.offset,
+                                  .experts = p.experts,
+                                  .expert_stride = p.expert_stride,
+                                  .repeats = p.repeats,
+                                  .panels = arguments_of(p.panels)};
+  add_fault_log(plan,
+                plan.launch(spec, ceil_div(p.m, rows) * ceil_div(p.n, outputs))
+                    .with(p.out.origin.memory, p.x.origin.memory, p.weight.origin.memory,
+                          p.addend.origin.memory, p.norm.memory, p.choices.memory, arguments,
+                          RealArgument{p.epsilon, false}),
+                p.is_routed());
+}
+
+}  // namespace quoin::detail::opencl
