@@ -103,6 +103,22 @@ INLINE real shift_for(const real largest) { return largest == -INFINITY ? 0 : la
 
 INLINE real normalized(const real sum, const real total) { return total == 0 ? 0 : sum / total; }
 
+// One column of the result that starts at `start`; or of a split's, for attention_join.cl.
+INLINE void leave_result(const AttentionArguments* p, global uchar* out, const long start,
+                         global real* partials, const long split, const long column,
+                         const real largest, const real total, const real sum) {
+  if (p->splits == 1) {
+    store_value(IN, out, start + column * p->out.column, normalized(sum, total));
+    return;
+  }
+  global real* const partial = partials + split * (p->value_depth + 2);
+  partial[2 + column] = sum;
+  if (column == 0) {
+    partial[0] = largest;
+    partial[1] = total;
+  }
+}
+
 // Moves `sum` to `total`, which first fades, but for the bits that it has no room for.
 INLINE real carry(real* sum, real total, const real fade) {
   real lost = 0;

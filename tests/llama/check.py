@@ -71,6 +71,7 @@ def check_refusals() -> None:
         (cutting(SHARD, 20), f"{SHARD}: it is cut off in its header"),
         (cutting("config.json", 50), "config.json: it is damaged"),
         (with_fields(model_type="gpt2"), 'config.json: model_type is "gpt2"'),
+        (with_fields(model_type="qwen2", use_sliding_window=True), "config.json: use_sliding_window is true"),
         (with_fields(attention_bias=True), "config.json: attention_bias is true"),
         (with_fields(rope_scaling={"type": "dynamic"}), 'config.json: type is "dynamic"'),
         (with_fields(hidden_size="wide"), 'config.json: hidden_size is "wide"'),
@@ -98,7 +99,7 @@ def logits_with(edit: Callable[[Path], object], ids: list[int], backend: str = "
 def renaming(old: str, new: str, **fields: object) -> Callable[[Path], object]:
     def edit(folder: Path) -> None:
         with_fields(**fields)(folder)
-        for shard in folder.glob("*.safetensors"):
+        for shard in folder.glob("*.safetensors*"):
             shard.write_bytes(shard.read_bytes().replace(f'"{old}"'.encode(), f'"{new}"'.ljust(len(old) + 2).encode()))
 
     return edit
@@ -113,6 +114,8 @@ def check_config_forms() -> None:
 
     def head_as_embeddings(folder: Path) -> None:
         renaming(embeddings, "unused", tie_word_embeddings=True)(folder)
+        index = folder / "model.safetensors.index.json"
+        index.write_text(index.read_text().replace("lm_head.weight", embeddings))
         for shard in folder.glob("*.safetensors"):
             whole = shard.read_bytes()
             end = 8 + int.from_bytes(whole[:8], "little")
@@ -181,6 +184,10 @@ if __name__ == "__main__":
     else:
         for name in ("sharded-llama3", "tied-yarn"):
             check_model(HERE / name, HERE / f"{name}.json")
+        for name in ("qwen2", "qwen3", "qwen3-moe", "mixtral"):
+            check_model(HERE / name, HERE / f"{name}.json", ("cpu", "opencl") if name == "qwen3-moe" else ("cpu",))
+        for file in sorted(HERE.glob("*.gguf")):
+            check_model(file, file.with_suffix(".json"), ("cpu",))
         check_version_4_config()
         check_refusals()
         check_config_forms()

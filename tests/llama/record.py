@@ -3,6 +3,8 @@
 record.py                   makes the tiny models in this folder afresh, with their records
 record.py MODEL FILE        records 64 tokens and every logit, for three prompts
 record.py MODEL FILE short  records 6 tokens and some logits, for one
+
+Beside each tiny model is what llama.cpp's converter makes of it, with no vocabulary.
 """
 
 import json
@@ -11,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 HERE = Path(__file__).resolve().parent
 PROMPTS = [
@@ -35,11 +37,15 @@ TINY: dict[str, dict[str, Any]] = {
         "tie_word_embeddings": True,
         "rope_parameters": {"rope_type": "yarn", "rope_theta": 900.0, "factor": 4.0, "original_max_position_embeddings": 64},
     },
+    "qwen2": {"model_type": "qwen2"},
+    "qwen3": {"model_type": "qwen3", "head_dim": 16},
+    "qwen3-moe": {"model_type": "qwen3_moe", "head_dim": 8, "num_experts": 5, "num_experts_per_tok": 3, "moe_intermediate_size": 8, "norm_topk_prob": True},
+    "mixtral": {"model_type": "mixtral", "num_local_experts": 3, "intermediate_size": 16},
 }
 
 
 def record(folder: Path, prompts: list[list[int]], tokens: int, logit_step: int, path: Path) -> None:
-    model = LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     records = []
     for prompt in prompts:
         output = model(torch.tensor([prompt]))
@@ -57,8 +63,8 @@ def make_tiny_models() -> None:
         torch.manual_seed(1)
         sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 40, "num_hidden_layers": 2}
         heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 256}
-        config: Any = LlamaConfig
-        model: Any = LlamaForCausalLM(config(**sizes, **heads, **fields, initializer_range=0.3))
+        make: Any = AutoModelForCausalLM.from_config
+        model = make(AutoConfig.for_model(**{"model_type": "llama", **sizes, **heads, **fields}, initializer_range=0.3))
         for weight in model.parameters():
             if weight.dim() == 1:
                 weight.uniform_(0.5, 1.5)

@@ -126,6 +126,11 @@ int main(int count, char** arguments) {
                                      x};
       for (const DeviceFacts& facts : {nvidia(90), nvidia(depth == 64 ? 80 : 90, "mma")})
         write(plan_of(problem, facts), facts);
+      CachedAttentionProblem step{problem, x, x, {&count}, {&count}, keys > 1000};
+      step.attention.queries = 1;
+      step.attention.window_offset = -1;
+      step.attention.mask_kind = MaskKind::none;
+      write(plan_of(step, nvidia(80)), nvidia(80));
     }
   }
 }

@@ -3,13 +3,11 @@
 // Each of eight warps keeps 16 queries in registers. Blocks of KEYS keys and values come in by
 // cp.async, as boxes of 64 columns with a line for each key. With USES_WGMMA, four warps multiply
 // together, and KEYS is WIDTH, so that one list of operands serves both products.
-#include "attention/attention_common.cl"
-#include "gemm/mma/gemm_fragments.cl"
+#include "attention/mma/attention_fragments.cl"
 #include "gemm/wgmma/hopper.cl"
 
 #define BOX_BYTES (KEYS * LINE_BYTES)
 #define BLOCK_BYTES (WIDTH / LINE * BOX_BYTES)
-#define LOG2_E 1.4426950408889634f
 
 // Where a block keeps the 16 bytes numbered `chunk` of a key, permuted as wgmma expects.
 INLINE uint chunk_offset(const uint key, const uint chunk) {
@@ -89,19 +87,6 @@ INLINE void multiply(float* sums, uint* a, const uint block, const bool of_value
   }
 }
 #endif
-
-INLINE float power_of_two(const float x) {
-  float power;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
-  return power;
-}
-
-// Four neighbouring lanes share each query.
-INLINE float of_lane_at(const int distance, const float own) {
-  float other;
-  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(own), "r"(distance));
-  return other;
-}
 
 // Turns the scores of this lane's upper or lower query into weights, in place. Unless
 // SCORES_FIRST, they are still bare products, and `scale` is positive.

@@ -1,4 +1,4 @@
-// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
+// Joins the splits of the keys. Each left its largest score, its total, and then its sums.
 #include "attention/attention_common.cl"
 
 #define AT_ONCE 8  // so that the loads wait together

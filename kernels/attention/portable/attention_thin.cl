@@ -4,7 +4,7 @@
 // into slots that each take their own keys, and each slot into LANES that load VECTOR elements.
 //
 // If it APPENDS, the lanes cover the head, and the last key and value are not yet in k and v.
-#include "attention/portable/attention_append.cl"
+#include "attention/attention_append.cl"
 
 #define WIDTH (LANES * VECTOR)
 #define SLOTS (GROUP / LANES)
@@ -26,12 +26,6 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
   const long column = min(left + lane * VECTOR, p.value_depth - VECTOR);
 
 #if APPENDS
-  for (long key = split * p.split_keys + self / 2; key < end; key += GROUP / 2) {
-    for (int at = 0; at < p.depth * BYTES(IN); at += 128)
-      fetch_soon((self % 2 == 0 ? k + (head.k + key * p.k.row) * BYTES(IN)
-                                : v + (head.v + key * p.v.row) * BYTES(IN)) +
-                 at);
-  }
   long batch = number, shared = take_digit(&batch, p.heads);
   const bool is_first_sharer = take_digit(&shared, p.group) == 0;
   const Turning turning = {cosines + added.cos_origin, sines + added.sin_origin, p.depth};
@@ -130,16 +124,7 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
       sum += scratch[other * WIDTH + own];
       total += totals[other];
     }
-    if (p.splits == 1) {
-      store_value(IN, out, head.out + query * p.out.row + (left + own) * p.out.column,
-                  normalized(sum, total));
-      continue;
-    }
-    global real* const partial = partials + (row * p.splits + split) * (p.value_depth + 2);
-    partial[2 + left + own] = sum;
-    if (left + own == 0) {
-      partial[0] = overall;
-      partial[1] = total;
-    }
+    leave_result(&p, out, head.out + query * p.out.row, partials, row * p.splits + split,
+                 left + own, overall, total, sum);
   }
 }

@@ -205,7 +205,8 @@ INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, ReaderOfB
     fetch_slab(A_FORM, a, stage, k, left, A_PLANE(step % TERMS));
 #endif
 #if DECODES
-    decode_slab(b, p->panels, stage + A_BYTES, get_local_id(0));
+    take_next_slab(b, p->panels, get_local_id(0));
+    decode_slab(b, stage + A_BYTES, get_local_id(0));
 #else
     fetch_slab(B_FORM, b, stage + A_BYTES, k, left, B_PLANE(step % TERMS));
 #endif

@@ -37,7 +37,7 @@ struct FamilyCosts {
   double portable_rate;      ///< Its best with a portable kernel.
   double unit_bytes_per_ns;  ///< What one compute unit can load from the shared cache.
   double launch_ns;
-  double weights_per_ns = portable_rate / 6;  ///< That one compute unit decodes.
+  double weights_per_ns = portable_rate / 7;  ///< That one compute unit decodes.
 };
 
 constexpr FamilyCosts costs_of(Family family) {

@@ -62,7 +62,7 @@ inline void add_routed_product(Plan& plan, const LinearProblem& p, const DeviceF
 inline Plan plan_of(const LinearProblem& p, const DeviceFacts& facts, GemmSelector& selector) {
   Plan plan{p.is_routed() ? "routed_linear" : "linear"};
   facts.uses_double(plan.operation, p.x.origin.type);
-  if (p.is_thin() && !(knob("K_T", 0) && p.suits_device() && !p.has_norm() && !p.options.gated)) {
+  if (p.is_thin()) {
     add_thin_linear(plan, p, facts);
   } else if (p.is_routed()) {
     add_routed_product(plan, p, facts, selector);

@@ -7,11 +7,6 @@
 
 namespace quoin::detail::opencl {
 
-inline Index knob(const char* name, Index usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
-
 inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFacts& facts) {
   const bool is_gated = p.options.gated;
   // On a GPU, only an instruction for them makes bytes faster than floats.
@@ -20,12 +15,12 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
   const Index outputs = p.is_quantized() ? PanelLayout::rows : 4;
   const Index slots = outputs / 4 * (is_gated ? 2 : 1);
   const Index runs = p.k / (p.is_quantized() ? 32 : widest_vector(p.x.origin.type));
-  const Index in_flight =
-      knob("K_F", rounds && p.m <= 2 && p.panels.format->codes.bits() <= 4 ? 2 : 1);
-  const Index wanted = knob("K_G", p.is_quantized() || is_gated ? 256 : 128);
-  const Index group =
-      std::min<Index>(std::clamp<Index>(power_of_two_from(runs * slots / in_flight), 32, wanted),
-                      knob("K_M", facts.usual_group()));
+  // Where the work-groups are few, each needs more loads in flight.
+  const bool is_short_of_groups = p.n / outputs < 4 * facts.compute_units;
+  const Index in_flight = rounds && p.m <= 2 && is_short_of_groups ? 2 : 1;
+  const Index least_runs = p.is_quantized() ? in_flight : 2;
+  const Index group = std::min<Index>(
+      std::max<Index>(power_of_two_from(runs * slots / least_runs), 32), facts.usual_group());
   if (group < 4 * slots)
     throw DeviceError(message("linear: on ", facts.name, ", the work-groups are too small"));
   Index rows = p.is_routed() ? 1 : std::min(power_of_two_from(p.m), group / outputs);
@@ -46,7 +41,6 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
        {"ROUNDS_INPUT", rounds},
        {"ROWS", rows},
        {"IN_FLIGHT", in_flight}});
-  spec.registers = static_cast<int>(knob("K_R", 0));
   add_format(spec, p.panels.format);
   const LinearArguments arguments{.m = p.m,
                                   .n = p.n,

@@ -34,16 +34,24 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline int group_of(const GemmTuning& row, bool makes_operand) {
-  return 2 * row.tile.m + (makes_operand || row.tile.m * row.tile.n == 128 * 256 ? 128 : 32);
+/// One warp of each scheduler cannot decode as fast as the matrix units multiply.
+inline int loaders_of(const GemmTuning& row, bool decodes) {
+  return decodes && row.tile.n >= 128 ? 256 : 128;
+}
+
+inline int group_of(const GemmTuning& row, bool unfolds, bool decodes) {
+  return 2 * row.tile.m + (unfolds || decodes || row.tile.m * row.tile.n == 128 * 256
+                               ? loaders_of(row, decodes)
+                               : 32);
 }
 
 /// A tensor map describes a batch only by its strides. It also rounds floats, which nothing would
 /// do for unfolded ones.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
+  // The widest tile leaves no registers for that many loaders.
+  if (problem.format != nullptr && row.tile.m * row.tile.n == 128 * 256) return false;
   return !problem.is_listed && (!problem.unfolds || row.arithmetic == Arithmetic::sixteen_bits) &&
-         mma::fits(row, group_of(row, problem.unfolds || problem.format != nullptr), problem,
-                   facts);
+         mma::fits(row, group_of(row, problem.unfolds, problem.format != nullptr), problem, facts);
 }
 
 inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_side, Index planes,
@@ -71,8 +79,8 @@ inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                    {"IN", bytes_of(p.a.type) == 2 ? ElementType::float16 : p.a.type},
                    {"FRAGMENTS", 1}});
   KernelSpec spec = mma::fragments_spec(
-      kernels::gemm_wgmma, group_of(row, p.a.is_made() || p.b.is_made()), row.tile.n, row, p);
-  spec.add({{"LOADERS", 128}});
+      kernels::gemm_wgmma, group_of(row, p.a.is_made(), p.b.is_made()), row.tile.n, row, p);
+  spec.add({{"LOADERS", loaders_of(row, p.b.is_made())}});
   maps.steps = spec.steps = &sm90a;
   // An operand that is made has no map, so the other's is written twice.
   const auto map_for = [&](bool is_a) {

@@ -29,7 +29,7 @@ struct AttentionArguments {
   Strides mask;
 };
 namespace kernels {
-inline constexpr SourceFile attention_common{"attention_common", (0x15983c65d920bf25U) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
+inline constexpr SourceFile attention_common{"attention_common", (0x023b4537e7e84d8fU) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
 // the largest score so far, the total of exp(score - largest), and the values weighted likewise.
 //
 // Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap;
@@ -133,6 +133,22 @@ INLINE real score_of(const real product, const real scale, const real softcap,
 INLINE real shift_for(const real largest) { return largest == -INFINITY ? 0 : largest; }
 
 INLINE real normalized(const real sum, const real total) { return total == 0 ? 0 : sum / total; }
+
+// One column of the result that starts at `start`; or of a split's, for attention_join.cl.
+INLINE void leave_result(const AttentionArguments* p, global uchar* out, const long start,
+                         global real* partials, const long split, const long column,
+                         const real largest, const real total, const real sum) {
+  if (p->splits == 1) {
+    store_value(IN, out, start + column * p->out.column, normalized(sum, total));
+    return;
+  }
+  global real* const partial = partials + split * (p->value_depth + 2);
+  partial[2 + column] = sum;
+  if (column == 0) {
+    partial[0] = largest;
+    partial[1] = total;
+  }
+}
 
 // Moves `sum` to `total`, which first fades, but for the bits that it has no room for.
 INLINE real carry(real* sum, real total, const real fade) {

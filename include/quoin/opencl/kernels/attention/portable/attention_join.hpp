@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_join{"attention_join", (0x5fdcf7d20b5b5cdaU) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of attention_thin.cl. Each left its largest score, its total, and then its sums.
+inline constexpr SourceFile attention_join{"attention_join", (0xe14c707def8216a4U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// Joins the splits of the keys. Each left its largest score, its total, and then its sums.
 
 
 #define AT_ONCE 8  // so that the loads wait together

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_mma{"gemm_mma", (0x74c05d3d16129735U) * 31 + gemm_panels.digest, {&gemm_panels, }, R"quoin(// GEMM on mma.sync, for NVIDIA's Ampere and later. STAGES slabs are in flight by cp.async, and each
+inline constexpr SourceFile gemm_mma{"gemm_mma", (0xdb6ae8ef73fd79d2U) * 31 + gemm_panels.digest, {&gemm_panels, }, R"quoin(// GEMM on mma.sync, for NVIDIA's Ampere and later. STAGES slabs are in flight by cp.async, and each
 // warp sums WARP_M by WARP_N results.
 //
 // A slab covers one line of k. An operand that lies along k has a line for each row or column of
@@ -211,7 +211,8 @@ INLINE void fetch_stage(const ProductArguments* p, const ReaderOfA* a, ReaderOfB
     fetch_slab(A_FORM, a, stage, k, left, A_PLANE(step % TERMS));
 #endif
 #if DECODES
-    decode_slab(b, p->panels, stage + A_BYTES, get_local_id(0));
+    take_next_slab(b, p->panels, get_local_id(0));
+    decode_slab(b, stage + A_BYTES, get_local_id(0));
 #else
     fetch_slab(B_FORM, b, stage + A_BYTES, k, left, B_PLANE(step % TERMS));
 #endif

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_panels{"gemm_panels", (0x89ffc98ba7185ae4U) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
+inline constexpr SourceFile gemm_panels{"gemm_panels", (0x31e49b42a49dcaeeU) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
 // columns in each of several panels, and holds the next slab's in registers.
 
 
@@ -16,37 +16,79 @@ inline constexpr SourceFile gemm_panels{"gemm_panels", (0x89ffc98ba7185ae4U) * 3
 typedef struct {
   global const uchar* panels[CHUNKS];
   Chunk chunks[CHUNKS];
+  Chunk next[CHUNKS];
+  global const uchar* wanted;  // a line that this work-item asks for, some slabs ahead
+  int pace;
   uint step;
   uint end;
 } Decoder;
 
-INLINE int first_column(const int self) { return self / 8 * 4; }
+// Neighbours read neighbouring memory, and some take their columns in another order, so that they
+// write to different banks. The cache has little time to spare beside the matrix units.
+INLINE int first_column(const int self) { return self / 32 * 16 + self % 4 * 4; }
+INLINE int own_chunk(const int self) { return self / 4 % 8; }
+INLINE bool swaps_pairs(const int self) { return (self & 2) != 0; }
+
+INLINE Chunk with_pairs_swapped(Chunk chunk, const bool swaps) {
+  chunk.high = swaps ? chunk.high.zwxy : chunk.high;
+  UNROLL
+  for (int i = 0; i < 2; ++i) {
+    chunk.low[i] = swaps ? chunk.low[i].zwxy : chunk.low[i];
+    chunk.factors[i] = swaps ? chunk.factors[i].yx : chunk.factors[i];
+    chunk.integers[i] =
+        i < SCALE_BYTES ? picked_bytes(chunk.integers[i], 0, swaps ? 0x1032 : 0x3210) : 0;
+  }
+  return chunk;
+}
+
 INLINE bool has_chunk(const int self, const int i) {
   return (i + 1) * COLUMN_PITCH <= TILE_N || i * COLUMN_PITCH + first_column(self) < TILE_N;
 }
 
 // Steps past the end repeat the last, and meet zeros in `a`.
-INLINE void fetch_chunk(Decoder* decoder, const PanelArguments at, const int self, const int i,
-                        const uint step) {
-  decoder->chunks[i] = load_chunk(decoder->panels[i], at, first_column(self),
-                                  min(step, decoder->end - 32 + step % 32));
-  const uint line = (step / LINE + SLABS_AHEAD) * BITS + self % 32;
-  if (self % 32 < BITS && line < decoder->end / LINE * BITS)
-    fetch_soon(decoder->panels[i] + at.codes_at + 128 * (ulong)line);
+INLINE void fetch_chunks(Decoder* decoder, const PanelArguments at, const int self) {
+  UNROLL
+  for (int i = 0; i < CHUNKS; ++i)
+    decoder->next[i] = load_chunk(decoder->panels[i], at, first_column(self),
+                                  min(decoder->step, decoder->end - 32 + own_chunk(self) % 4 * 8));
+  if (decoder->step + SLABS_AHEAD * LINE < decoder->end) fetch_soon(decoder->wanted);
+  decoder->wanted += decoder->pace;
+  decoder->step += LINE;
 }
 
 // Columns past the edge repeat the last panel.
+INLINE global const uchar* own_panel(const ProductArguments* p, global const uchar* b,
+                                     const Task* task, const int self, const int i) {
+  return panel_of(b + index_in(p->b, task, 0, 0), p->panels,
+                  task->column + min(i * COLUMN_PITCH + first_column(self), task->columns - 1));
+}
+
 INLINE void start_decoding(Decoder* decoder, const ProductArguments* p, global const uchar* b,
                            const Task* task, const int self) {
-  decoder->step = p->panels.first_step + task->k_begin + self % 8 * 8;
-  decoder->end = p->panels.first_step + task->k_begin + task->depth;
+  const uint first = p->panels.first_step + task->k_begin;
+  decoder->step = first + own_chunk(self) * 8;
+  decoder->end = first + task->depth;
   UNROLL
-  for (int i = 0; i < CHUNKS; ++i) {
-    decoder->panels[i] =
-        panel_of(b + index_in(p->b, task, 0, 0), p->panels,
-                 task->column + min(i * COLUMN_PITCH + first_column(self), task->columns - 1));
-    if (task->depth > 0) fetch_chunk(decoder, p->panels, self, i, decoder->step);
-  }
+  for (int i = 0; i < CHUNKS; ++i) decoder->panels[i] = own_panel(p, b, task, self, i);
+  // Half a warp for each of its panels: the lines of the codes, the factors, and the integers.
+  const int line = self % 16;
+  decoder->pace = line < BITS ? 2 * LINE * BITS
+                  : line == 8 ? 32 * LINE * FACTORS / BLOCK_VALUES
+                              : 16 * LINE * SCALE_BYTES / SCALE_GROUP;
+  decoder->wanted = own_panel(p, b, task, self, self / 16 % CHUNKS) +
+                    (line < BITS ? p->panels.codes_at + 128 * line
+                     : line == 8 ? 0
+                                 : p->panels.scales_at) +
+                    (long)(first / LINE + SLABS_AHEAD) * decoder->pace;
+  if (task->depth > 0) fetch_chunks(decoder, p->panels, self);
+}
+
+// This comes before a wait, so that the compiler cannot put off the loads until they are needed.
+INLINE void take_next_slab(Decoder* decoder, const PanelArguments at, const int self) {
+  UNROLL
+  for (int i = 0; i < CHUNKS; ++i)
+    decoder->chunks[i] = with_pairs_swapped(decoder->next[i], swaps_pairs(self));
+  fetch_chunks(decoder, at, self);
 }
 
 INLINE uint two_weights(const float first, const float second) {
@@ -55,25 +97,22 @@ INLINE uint two_weights(const float first, const float second) {
   return word;
 }
 
-INLINE void decode_slab(Decoder* decoder, const PanelArguments at, const uint slab,
-                        const int self) {
+INLINE void decode_slab(const Decoder* decoder, const uint slab, const int self) {
   UNROLL
   for (int i = 0; i < CHUNKS; ++i) {
     if (!has_chunk(self, i)) continue;
     UNROLL
     for (int j = 0; j < 4; ++j) {
-      const int column = first_column(self) + j;
+      const int column = first_column(self) + (swaps_pairs(self) ? j ^ 2 : j);
       float w[8];
-      decode_chunk(w, &decoder->chunks[i], j, self % 8 * 8, true);
-      asm volatile(
-          "st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(
-              slab + (i * COLUMN_PITCH + column) * LINE_BYTES + (self % 8 ^ column % 8) * 16),
-          "r"(two_weights(w[0], w[1])), "r"(two_weights(w[2], w[3])), "r"(two_weights(w[4], w[5])),
-          "r"(two_weights(w[6], w[7])));
+      decode_chunk(w, &decoder->chunks[i], j, own_chunk(self) * 8, true);
+      asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(
+                       slab + (i * COLUMN_PITCH + column) * LINE_BYTES +
+                       (own_chunk(self) ^ column % 8) * 16),
+                   "r"(two_weights(w[0], w[1])), "r"(two_weights(w[2], w[3])),
+                   "r"(two_weights(w[4], w[5])), "r"(two_weights(w[6], w[7])));
     }
-    fetch_chunk(decoder, at, self, i, decoder->step + LINE);
   }
-  decoder->step += LINE;
 }
 #endif
 )quoin"};

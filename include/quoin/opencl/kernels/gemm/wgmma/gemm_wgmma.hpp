@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", ((0x94f054397ae04661U) * 31 + gemm_panels.digest) * 31 + hopper.digest, {&gemm_panels, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
+inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", ((0xc21a4af07becc2a8U) * 31 + gemm_panels.digest) * 31 + hopper.digest, {&gemm_panels, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
 // 128 for each 64 rows multiplies them. If `a` UNFOLDS, or it DECODES b, a whole warpgroup fetches
 // that operand.
@@ -25,7 +25,7 @@ inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", ((0x94f054397ae04661U) * 31
 
 // For the widest tile the loader has a whole warpgroup, so that it can give the others its
 // registers.
-#define LENDS_REGISTERS (TILE_M * TILE_N == 128 * 256)
+#define LENDS_REGISTERS (TILE_M == 128 && TILE_N > (DECODES ? 128 : 192))
 
 #define ALL_LOAD (UNFOLDS || DECODES)
 
@@ -102,10 +102,11 @@ INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArgum
 #elif DECODES
 INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArguments* p,
                       const Task* task, global const uchar* b) {
-  const int self = get_local_id(0) % LOADERS, end = task->k_begin + task->depth;
+  const int self = get_local_id(0) - WARPGROUPS * 128, end = task->k_begin + task->depth;
   Decoder decoder;
   start_decoding(&decoder, p, b, task, self);
   for (int k = task->k_begin; k < end; k += LINE) {
+    take_next_slab(&decoder, p->panels, self);
     const Cursor at = advance(ring);
     const uint full = full_barrier(at);
     await_phase(free_barrier(at), at.parity ^ 1);
@@ -113,7 +114,7 @@ INLINE void load_task(Cursor* ring, global const uchar* maps, const ProductArgum
       arrive_expecting(full, bytes_of_a(p));
       load_operand(TILE_M, A_ALONG_K, slab_at(at), maps, p->a, task, task->row, k, 0, full);
     }
-    decode_slab(&decoder, p->panels, slab_at(at) + A_BYTES, self);
+    decode_slab(&decoder, slab_at(at) + A_BYTES, self);
     arrive(full);
   }
 }
@@ -264,9 +265,9 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
   // Through a shuffle, so that the assembler knows that a warp agrees on it.
   int warpgroup;
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(self / 128));
-  if (warpgroup == WARPGROUPS) {
+  if (warpgroup >= WARPGROUPS) {
     if (LENDS_REGISTERS)
-      asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 120
+      asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 104
                                                                      : UNFOLDS ? 88
                                                                                : 56));
     for (long number = get_group_id(0); (loads || ALL_LOAD) && number < p.tasks;
@@ -277,7 +278,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     if (UNFOLDS) asm volatile("cp.async.wait_all;" ::: "memory");
   } else {
     if (LENDS_REGISTERS)
-      asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(DECODES   ? 192
+      asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(DECODES   ? 152
                                                                      : UNFOLDS ? 208
                                                                                : 224));
     float sums[SUMS];

@@ -1,0 +1,137 @@
+"""check.py CHAT: talks to SmolLM2-135M-Instruct, from its folder and from a GGUF file made of it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy
+from huggingface_hub import snapshot_download
+
+CHAT = Path(sys.argv[1]).resolve()
+FOLDER = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+TINY = Path(__file__).resolve().parents[1] / "llama"
+PARTS = {"input_layernorm": "attn_norm", "post_attention_layernorm": "ffn_norm", "self_attn.o_proj": "attn_output"}
+PARTS |= {f"self_attn.{x}_proj": f"attn_{x}" for x in "qkv"} | {f"mlp.{x}_proj": f"ffn_{x}" for x in ("gate", "up", "down")}
+
+
+def chat(model: Path, said: str | bytes, *options: object, status: int = 0, **how: Any) -> tuple[str, str]:
+    command = [CHAT, model, "--backend", "cpu", *map(str, options)]
+    result = subprocess.run(command, input=said.encode() if isinstance(said, str) else said, capture_output=True, check=False, **how)
+    assert result.returncode == status, result
+    return result.stdout.decode(), result.stderr.decode()
+
+
+def write_gguf(path: Path, family: str = "llama", template: str = "", extra: str = "") -> Path:
+    """In q8_0, but for q5_1 values and first gates, so that some weights cannot be joined."""
+    config, tokenizer, settings = (json.loads((FOLDER / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config"))
+    writer = gguf.GGUFWriter(path, family)
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    tokens, special = list(tokenizer["model"]["vocab"]), {token["content"] for token in tokenizer["added_tokens"]}
+    writer.add_token_list(tokens)
+    writer.add_token_types([3 if token in special else 1 for token in tokens])
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_chat_template(template or settings["chat_template"])
+    stored = (FOLDER / "model.safetensors").read_bytes()
+    start = 8 + int.from_bytes(stored[:8], "little")
+    for name, entry in json.loads(stored[8:start]).items():
+        is_only_for_its_header = template or extra or family != "llama"
+        if name == "__metadata__" or (is_only_for_its_header and "embed" not in name):
+            continue
+        begin, end = entry["data_offsets"]
+        values = (numpy.frombuffer(stored, "<u2", (end - begin) // 2, start + begin).astype("<u4") << 16).view("<f4").reshape(entry["shape"])
+        found = re.fullmatch(r"model\.layers\.(\d+)\.(.*)\.weight", name)
+        own = f"blk.{found[1]}.{PARTS[found[2]]}" if found else "token_embd" if "embed" in name else "output_norm"
+        if own.endswith(("attn_q", "attn_k")):
+            values = values.reshape(-1, 2, 32, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
+        kind = gguf.GGMLQuantizationType["F32" if values.ndim == 1 else "Q5_1" if own.endswith(("attn_v", ".0.ffn_gate")) else "Q8_0"]
+        writer.add_tensor(f"{own}.weight", gguf.quantize(values[:64] if is_only_for_its_header else values, kind), raw_dtype=kind)
+    if extra:
+        writer.add_tensor(extra, numpy.zeros(1, "<f4"))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def tokens_read(report: str) -> int:
+    return int(re.findall(r"read (\d+) tokens", report)[0])
+
+
+def check_conversation(model: Path) -> None:
+    first, alone = chat(model, "What is the capital of France?\n", "--temperature", 0)
+    both, report = chat(model, "\ufeffWhat is the capital of France?\r\n\r\nWhat about Italy?".encode() + b"\n\xff\n", "--temperature", 0, "--tokens", 40)
+    assert "Paris" in first and both.startswith(first) and "Rome" in both, both
+    assert tokens_read(report) - tokens_read(alone) < 20, "the first turn is not read again"
+    assert "layer 30 of 30" in report and "not UTF-8" in report and re.search(r"wrote \d+ tokens, [\d.]+ a second", report), report
+
+
+def check_sampling(model: Path) -> None:
+    def reply(*options: object) -> str:
+        return chat(model, "Tell me a story.\n", "--tokens", 12, "--temperature", 1.5, *options)[0]
+
+    assert reply("--seed", 1) == reply("--seed", 1) != reply("--seed", 2, "--top-k", 0)
+    assert reply("--top-k", 1) == reply("--top-p", 0) == reply("--temperature", 0)
+    said, report = chat(model, "Tell me a long story.\nGo on.\n", "--context", 48, "--temperature", 0, status=1)
+    assert said.strip() and "the context of 48 tokens is full" in report, report
+    for bad in (["--top-p", 2], ["--seed", -1], ["--type", "int"], ["--top-k", "1.5"]):
+        assert "usage:" in chat(model, "", *bad, status=2)[1]
+
+
+def check_whole_characters() -> None:
+    ids = json.loads((FOLDER / "tokenizer.json").read_bytes())["model"]["vocab"]
+    snowman = [ids[letter] for letter in "\xe2\u013a\u0125"]  # its three bytes
+    requests = [["open", {"folder": {"bytes": list(os.fsencode(FOLDER))}}], ["start", []], *(["add", number] for number in snowman)]
+    script = Path(__file__).resolve().parents[2] / "examples/llama/tokenizer.py"
+    answers = subprocess.run([sys.executable, script], input="\n".join(map(json.dumps, requests)), capture_output=True, text=True, check=True)
+    assert [json.loads(line)["result"] for line in answers.stdout.splitlines()[2:]] == ["", "", "\N{SNOWMAN}"], answers
+
+
+def check_perplexity(model: Path, scratch: Path) -> None:
+    text = scratch / "text.txt"
+    text.write_text(" ".join(f"On day {day}, the keeper counted {day * 37 % 101} ships from the lighthouse." for day in range(1, 20)))
+    exact, quantised = (float(chat(each, "", "--perplexity", text, "--context", 128, *more)[0].split()[1]) for each, more in ((FOLDER, ["--type", "float"]), (model, [])))
+    assert abs(exact / 1.404339 - 1) < 1e-4, "as transformers has it"
+    assert abs(quantised / exact - 1) < 0.02, quantised
+
+
+def check_refusals(model: Path, scratch: Path) -> None:
+    def refusal(**fields: str) -> str:
+        return chat(write_gguf(scratch / "odd.gguf", **fields), "", status=1)[1]
+
+    assert 'general.architecture is "gemma3"' in refusal(family="gemma3")
+    assert "blk.0.attn_output.bias, which is not supported" in refusal(extra="blk.0.attn_output.bias")
+    mark = scratch / "mark"
+    assert "unsafe" in refusal(template=f"{{{{ cycler.__init__.__globals__.os.mkdir('{mark}') }}}}")
+    (scratch / "tokenizers.py").write_text(f"open({str(mark)!r}, 'w')")
+    chat(model, "", cwd=scratch)
+    assert not mark.exists()
+    assert "python3 on the PATH" in chat(model, "", status=1, env={"PATH": str(scratch)})[1]
+    assert "tokenizer.ggml.model is none" in chat(TINY / "qwen2.gguf", "", status=1)[1]
+    os.truncate(model, model.stat().st_size // 2)
+    assert re.search(r"it is cut off: blk\.\d+\.\w+\.weight ends at byte", chat(model, "", status=1)[1])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_gguf(Path(folder) / "model.gguf")
+        check_conversation(FOLDER)
+        check_conversation(file)
+        check_sampling(file)
+        check_whole_characters()
+        check_perplexity(file, Path(folder))
+        check_refusals(file, Path(folder))
+    print("chat holds")
