@@ -1,6 +1,7 @@
 // The memory-bound operations on the CPU, against a plain copy or read on the same threads.
 #include "memory_contests.hpp"
 #include "plain_passes.hpp"
+#include "quantized_contests.hpp"
 
 namespace bench {
 namespace {
@@ -46,6 +47,8 @@ void cpu_memory(const Plan& plan) {
     const std::string group = quoin::detail::message("cpu/", threads, "/memory");
     MemoryContests<float, quoin::Cpu>(plan, group, bytes, backend, make_copy).hold_all();
     MemoryContests<quoin::bfloat16, quoin::Cpu>(plan, group, bytes, backend, make_copy).hold_all();
+    quantized_contests(plan, quoin::detail::message("cpu/", threads), 2048, backend,
+                       [&](std::int64_t all) { return plain_read(backend, all); });
     for (const std::int64_t count : {1 << 12, 1 << 16, 1 << 27})
       whole_norm(plan, backend, threads, count);
   }

@@ -4,6 +4,7 @@
 #include <quoin/opencl/runtime/context.hpp>
 
 #include "memory_contests.hpp"
+#include "quantized_contests.hpp"
 
 namespace bench {
 namespace {
@@ -86,6 +87,8 @@ void gpu_memory(const Plan& plan) {
   MemoryContests<float, quoin::OpenCL>(plan, "gpu/memory", bytes, gpu, make_copy).hold_all();
   MemoryContests<quoin::bfloat16, quoin::OpenCL>(plan, "gpu/memory", bytes, gpu, make_copy)
       .hold_all();
+  quantized_contests(plan, "gpu", bytes >> 19, gpu,
+                     [](std::int64_t all) { return make_copy(all / 2); });
   tiny_calls(plan);
 }
 

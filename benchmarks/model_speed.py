@@ -186,9 +186,12 @@ def against_pytorch() -> None:
     cache_bytes_per_token = 4 * LLAMA_7B.layers * LLAMA_7B.width
     read_per_token = layer_bytes + table_bytes + cache_bytes_per_token * (PROMPT + GENERATED // 2)
     needed = layer_bytes + 2 * table_bytes + cache_bytes_per_token * (PROMPT + GENERATED)
-    report("gpu/llama/prompt", "tokens/s", mine[0], {})
     report("gpu/llama/generation", "tokens/s", mine[1], {"read": peer[0] / read_per_token})
     report("gpu/llama/memory", "GB", used * 1e-9, {"weights and cache": needed * 1e-9})
+    with quoin("opencl", "q4_0", 0, *LLAMA_7B):
+        used = free_before - torch.cuda.mem_get_info()[0]
+    needed = (layer_bytes + 2 * table_bytes) * 9 // 32 + cache_bytes_per_token * (PROMPT + GENERATED)
+    report("gpu/llama/q4_0/memory", "GB", used * 1e-9, {"weights and cache": needed * 1e-9})
     print(f"# builds and device allocations while generating: {mine[2]:.0f}")
 
 

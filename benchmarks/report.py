@@ -62,6 +62,9 @@ GPU_OTHERS = [
     Row("other convolutions", "array/other-conv/", "cuDNN"),
     Row("`embed`", "array/embed/", "PyTorch"),
     Row("`classify`", "array/classify/", "PyTorch"),
+    Row("quantised, 1 row, `quantize_input`", "quantized/rounded/1/", "copy"),
+    Row("the same, 4 and 8 rows", "quantized/rounded/[48]/", "copy"),
+    Row("quantised, 1 row, exact", "quantized/exact/", "copy"),
     Row("a call on tiny tensors", "tiny/", "launch"),
 ]
 CPU = [
@@ -99,10 +102,14 @@ CPU = [
     Row("other convolutions", "array/other-conv/", "oneDNN"),
     Row("`embed`", "array/embed/", "onnxruntime"),
     Row("`classify`", "array/classify/", "onnxruntime"),
+    Row("quantised, 1 row, `quantize_input`", "quantized/rounded/1/", "read"),
+    Row("the same, 4 and 8 rows", "quantized/rounded/[48]/", "read"),
+    Row("quantised, 1 row, exact", "quantized/exact/", "read"),
 ]
 MODEL = [
     Row("generation, tokens a second", "llama/generation", "read"),
     Row("device memory, GB", "llama/memory", "weights and cache"),
+    Row("the same in q4_0", "llama/q4_0/memory", "weights and cache"),
     Row("attention, TFLOP/s", "gpu/attention", "PyTorch"),
 ]
 
@@ -162,6 +169,16 @@ def model_table() -> str:
     return table(["case", "quoin", "against", "ratio"], rows)
 
 
+def llama_cpp_table() -> str:
+    rows = []
+    for results, machine in (("h100", "H100"), ("xeon", "Xeon, 16 threads"), ("epyc", "EPYC, 2 threads")):
+        prompts, generations = (outcomes(results, Row("", f"/llama.cpp/.*/{phase}", "llama.cpp")) for phase in ("prompt", "generation"))
+        for both in zip(prompts, generations):
+            case = ", ".join(both[0].contest.split("/llama.cpp/")[1].split("/")[:-1])
+            rows.append([machine, case, *(cell for each in both for cell in (f"{each.speed:,.0f}", f"**{each.ratio:.2f}**"))])
+    return table(["device", "model", "prompt", "ratio", "generation", "ratio"], rows)
+
+
 def draw_chart() -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "quoin"})
     figure, axes = pyplot.subplots(figsize=(8, 3.4), layout="constrained")
@@ -181,7 +198,7 @@ def draw_chart() -> None:
 
 if __name__ == "__main__":
     page = PAGE.read_text(encoding="utf-8")
-    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table()), ("model", model_table())):
+    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table()), ("model", model_table()), ("llama.cpp", llama_cpp_table())):
         start, end = f"<!-- {name} table -->", f"<!-- end of {name} table -->"
         page = f"{page[: page.index(start)]}{start}\n{body}\n{page[page.index(end) :]}"
     PAGE.write_text(page, encoding="utf-8")

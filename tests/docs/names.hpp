@@ -4,6 +4,7 @@
 #include <iostream>
 #include <quoin/blas.hpp>
 #include <quoin/dlpack.hpp>
+#include <quoin/gguf.hpp>
 #include <quoin/io.hpp>
 #include <quoin/layers.hpp>
 #include <quoin/safetensors.hpp>
@@ -21,6 +22,7 @@ extern std::int64_t axis, rows, columns, depth, lda, ldb, ldc, leading, stride, 
 extern std::int64_t a_offset, b_offset, c_offset;
 extern float alpha, beta;
 extern float *data, *a_data, *b_data, *c_data, **pointers;
+extern std::vector<std::uint8_t> bytes;
 extern blas::Order order;
 extern cl_command_queue queue;
 extern cl_mem buffer, a_buffer, b_buffer, c_buffer;

@@ -91,12 +91,9 @@ int main(int count, char** arguments) {
         conv.product.a = {conv.product.a.origin};
         write(plan_of(conv, facts, selector), facts);
         if (row.arithmetic == Arithmetic::sixteen_bits)
-          write(
-              plan_of(sample_linear(
-                          1024, quantized_formats[std::getenv("F") ? atoi(std::getenv("F"))
-                                                                   : row.stages + row.tile.n / 64]),
-                      facts, selector),
-              facts);
+          write(plan_of(sample_linear(1024, quantized_formats[row.stages + row.tile.n / 64]), facts,
+                        selector),
+                facts);
       }
     }
   }

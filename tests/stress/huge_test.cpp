@@ -2,6 +2,7 @@
 // the result must match the first, and that one the reference.
 #include <cstring>
 #include <numeric>
+#include <quoin/quantized.hpp>
 #include <quoin/testing.hpp>
 
 #include "../support/backends.hpp"
@@ -146,6 +147,24 @@ TEST_ON_BACKENDS(array_operations_are_right_past_2_to_the_31, "") {
   check("conv", [&](const auto& y) {
     return conv(y.transpose(1, 2), weight, {.padding = {1}}).transpose(1, 2);
   });
+}
+
+TEST_ON_BACKENDS(quantised_weights_may_pass_2_to_the_31, "") {
+  const auto tile = whole_numbers<float>({rows, columns}, 1, Cpu());
+  std::vector<std::uint8_t> blocks, all;
+  for (const std::int8_t level : tile.as<std::int8_t>().to_vector()) {
+    if (blocks.size() % 34 == 0) blocks.insert(blocks.end(), {0, 0x3C});  // a scale of 1
+    blocks.push_back(static_cast<std::uint8_t>(level));
+  }
+  for (std::int64_t i = 0; i < tiles; ++i) all.insert(all.end(), blocks.begin(), blocks.end());
+  const auto weights =
+      quantized_from_bytes(Quantization::q8_0, {tiles * rows, columns}, all, backend);
+  check_tiles("dequantize", dequantize<half>(weights), tile);
+  for (const std::int64_t m : {1, 9}) {
+    const auto x = whole_numbers<half>({m, columns}, 2, backend);
+    check_tiles("linear", linear(x, weights).transpose(0, 1).contiguous(),
+                gemm(tile, x.to(Cpu()).template as<float>().transpose(0, 1)));
+  }
 }
 
 TEST_ON_BACKENDS(one_axis_may_be_longer_than_2_to_the_31, "") {

@@ -69,6 +69,11 @@ std::vector<Call<Backend>> workload() {
        [](X x) {
          return conv(x.reshape({1, 4, 144}), x.reshape({36, 4, 4}));
        }},
+      {"routed_linear",
+       [](X x) {
+         return routed_linear(x, x.reshape({2, 12, 24}),
+                              full<std::int64_t>({24, 1}, 1, x.backend()));
+       }},
       {"softmax", [](X x) { return softmax(x); }},
       {"gather", [](X x) { return gather(x, full<std::int64_t>({3}, 5, x.backend())); }},
       {"attention",
