@@ -21,7 +21,7 @@ PARTS |= {f"self_attn.{x}_proj": f"attn_{x}" for x in "qkv"} | {f"mlp.{x}_proj":
 
 
 def chat(model: Path, said: str | bytes, *options: object, status: int = 0, **how: Any) -> tuple[str, str]:
-    command = [CHAT, model, "--backend", "cpu", *map(str, options)]
+    command = [str(CHAT), str(model), "--backend", "cpu", *map(str, options)]
     result = subprocess.run(command, input=said.encode() if isinstance(said, str) else said, capture_output=True, check=False, **how)
     assert result.returncode == status, result
     return result.stdout.decode(), result.stderr.decode()

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_panels{"gemm_panels", (0x31e49b42a49dcaeeU) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
+inline constexpr SourceFile gemm_panels{"gemm_panels", (0xf104b960ab832a6cU) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
 // columns in each of several panels, and holds the next slab's in registers.
 
 
@@ -29,16 +29,26 @@ INLINE int first_column(const int self) { return self / 32 * 16 + self % 4 * 4; 
 INLINE int own_chunk(const int self) { return self / 4 % 8; }
 INLINE bool swaps_pairs(const int self) { return (self & 2) != 0; }
 
-INLINE Chunk with_pairs_swapped(Chunk chunk, const bool swaps) {
-  chunk.high = swaps ? chunk.high.zwxy : chunk.high;
+// NVIDIA's compiler would take a plain choice between two vectors through memory.
+INLINE uint either(const bool takes_second, const uint first, const uint second) {
+  return picked_bytes(first, second, takes_second ? 0x7654 : 0x3210);
+}
+
+INLINE uint4 in_own_order(const uint4 words, const bool swaps) {
+  return (uint4)(either(swaps, words.x, words.z), either(swaps, words.y, words.w),
+                 either(swaps, words.z, words.x), either(swaps, words.w, words.y));
+}
+
+INLINE void take_in_own_order(Chunk* to, const Chunk* from, const bool swaps) {
+  to->high = in_own_order(from->high, swaps);
   UNROLL
   for (int i = 0; i < 2; ++i) {
-    chunk.low[i] = swaps ? chunk.low[i].zwxy : chunk.low[i];
-    chunk.factors[i] = swaps ? chunk.factors[i].yx : chunk.factors[i];
-    chunk.integers[i] =
-        i < SCALE_BYTES ? picked_bytes(chunk.integers[i], 0, swaps ? 0x1032 : 0x3210) : 0;
+    const uint2 factors = from->factors[i];
+    to->low[i] = in_own_order(from->low[i], swaps);
+    to->factors[i] =
+        (uint2)(either(swaps, factors.x, factors.y), either(swaps, factors.y, factors.x));
+    to->integers[i] = picked_bytes(from->integers[i], 0, swaps ? 0x1032 : 0x3210);
   }
-  return chunk;
 }
 
 INLINE bool has_chunk(const int self, const int i) {
@@ -87,7 +97,7 @@ INLINE void start_decoding(Decoder* decoder, const ProductArguments* p, global c
 INLINE void take_next_slab(Decoder* decoder, const PanelArguments at, const int self) {
   UNROLL
   for (int i = 0; i < CHUNKS; ++i)
-    decoder->chunks[i] = with_pairs_swapped(decoder->next[i], swaps_pairs(self));
+    take_in_own_order(&decoder->chunks[i], &decoder->next[i], swaps_pairs(self));
   fetch_chunks(decoder, at, self);
 }
 
