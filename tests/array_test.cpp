@@ -111,6 +111,9 @@ TEST_ON_BACKENDS(integers_wrap_and_divide_toward_zero, "[array]") {
   const auto top = tensor<std::uint64_t>({2}, {~std::uint64_t{0}, 4}, backend);
   CHECK(maximum(top / 2, top - 5).to_vector() == std::vector{~std::uint64_t{5}, ~std::uint64_t{0}});
   CHECK(amax(top).item() == ~std::uint64_t{0});
+  CHECK(sum(full<std::int64_t>({3}, 9007199254740993, backend)).item() == 27021597764222979);
+  CHECK(amin(full<std::int32_t>({5, 4}, 16777217, backend), {.axes = {1}}).to_vector()[4] ==
+        16777217);
   CHECK((full<std::int64_t>({}, 0, backend) + 9007199254740993).item() == 9007199254740993);
   CHECK_REFUSED(x * 0.5, "operator*", "int8 cannot hold the number 0.5");
   CHECK_REFUSED(x + 128, "128");

@@ -119,7 +119,8 @@ TEST_CASE("a launch can be printed, and its program is named by its content", "[
     return plan_of(problem, {.max_group = group}).launches.at(0);
   };
   CHECK(message(launch_on(128)) ==
-        "rows, 7 groups of 128, USES_DOUBLE=0 TYPE=0 OPERATION=1 HAS_WEIGHT=0 VECTOR=4 DEPTH=1");
+        "rows, 7 groups of 128, USES_DOUBLE=0 TYPE=0 OPERATION=1 HAS_WEIGHT=0 HAS_BIAS=0 "
+        "VECTOR=4 ROWS=1 DEPTH=1");
   CHECK(launch_on(256).program.digest() == launch_on(1024).program.digest());
   CHECK(launch_on(256).program.digest() != launch_on(128).program.digest());
   CHECK(KernelSpec(kernels::rows, 1, {{"A", 1}}).digest() !=

@@ -37,7 +37,7 @@ INLINE void fold_into(Value* total, Value* error, const Value term) {
   {                                                                                       \
     Pack pack = zero_pack();                                                              \
     const Value total = totals[RESULT(operand)][v];                                       \
-    encode(type, &pack, 0, AVERAGES ? total / divisor : total);                           \
+    encode(type, &pack, 0, AVERAGES ? (Value)(total / divisor) : total);                  \
     store_pack(type, 1, memory_##operand,                                                 \
                place_of(&walk, operand, SCATTERED, ALONG ? result* p.terms : result, v) + \
                    split * p.results,                                                     \

@@ -67,11 +67,12 @@ def first_failure(copy: Path, mutant: Mutant) -> str | None:
     text = file.read_text(encoding="utf-8")
     assert text.count(mutant.right) == 1, f"{mutant.file} no longer has one `{mutant.right}`"
     file.write_text(text.replace(mutant.right, mutant.wrong), encoding="utf-8")
-    for command in ("-P cmake/EmbedKernels.cmake", "--build build --parallel 4 --target quoin_tests"):
+    for command in ("-P cmake/EmbedKernels.cmake", "--build build --parallel 4 --target quoin_tests properties"):
         subprocess.run(["cmake", *command.split()], cwd=copy, check=True, stdout=subprocess.DEVNULL)
     file.write_text(text, encoding="utf-8")
     backend = "cpu" if mutant.file.startswith(CPU) else "opencl"
-    topics = "attention|sums" if "attention" in mutant.file else "gemm|sums|fallback|large"
+    by_folder = {"attention": "attention|sums", "quantized": "quantized|properties", "linear": "quantized|properties"}
+    topics = next((topics for folder, topics in by_folder.items() if folder in mutant.file), "gemm|sums|fallback|large")
     tests = subprocess.run(
         ["ctest", "--parallel", "4", "--stop-on-failure", "--output-on-failure", "-R", rf"^{backend}\.({topics})$"],
         cwd=copy / "build", capture_output=True, text=True, check=False)

@@ -10,7 +10,7 @@ struct ReduceArguments {
   Index splits;
 };
 namespace kernels {
-inline constexpr SourceFile reduce{"reduce", (0x98b189325dcd356bU) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
+inline constexpr SourceFile reduce{"reduce", (0x9dbd917fea16bcc6U) * 31 + formula.digest, {&formula, }, R"quoin(// Reduces a formula's values, as FOLD says.
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With several `splits`,
@@ -49,7 +49,7 @@ INLINE void fold_into(Value* total, Value* error, const Value term) {
   {                                                                                       \
     Pack pack = zero_pack();                                                              \
     const Value total = totals[RESULT(operand)][v];                                       \
-    encode(type, &pack, 0, AVERAGES ? total / divisor : total);                           \
+    encode(type, &pack, 0, AVERAGES ? (Value)(total / divisor) : total);                  \
     store_pack(type, 1, memory_##operand,                                                 \
                place_of(&walk, operand, SCATTERED, ALONG ? result* p.terms : result, v) + \
                    split * p.results,                                                     \
