@@ -57,6 +57,19 @@ TEST_CASE("a warm gemm_into allocates nothing", "[host]") {
   CHECK(test::allocations_of_all_threads() > before);
 }
 
+TEST_CASE("a freed tensor's memory serves the next of its size, and no live one's does", "[host]") {
+  std::vector<Tensor<float>> live;
+  for (std::int64_t i = 0; i < 40; ++i) {
+    const Shape shape{i < 30 ? 20000 + i : 8000000};
+    const void* const freed = full<float>(shape, -1).data();
+    const std::vector<char> rival(detail::to_size(4 * shape[0]));
+    live.push_back(full<float>(shape, static_cast<float>(i)));
+    CHECK(live.back().data() == freed);
+    if (i % 4 != 0) live.pop_back();
+  }
+  for (std::size_t i = 0; i < live.size(); ++i) CHECK(live[i].to_vector()[7] == float(4 * i));
+}
+
 #if defined(_OPENMP)
 TEST_CASE("calls from inside OpenMP are right", "[host]") {
   const auto x = full<float>({256, 256}, 1, test::cpu());

@@ -36,13 +36,7 @@ QUOIN_DEFINITION std::string Cpu::name() const {
 
 QUOIN_DEFINITION std::shared_ptr<void> detail::Memory<Cpu>::allocate(const Cpu& /*backend*/,
                                                                      Index bytes) {
-  // Asking the system for an aligned block would take a third of a tiny operation's time.
-  if (bytes <= 256) {
-    const auto block = std::make_shared<std::array<char, 256 + cpu::cache_line>>();
-    return {block, block->data() +
-                       (-reinterpret_cast<std::intptr_t>(block->data()) & (cpu::cache_line - 1))};
-  }
-  return cpu::allocate_aligned(bytes, bytes >= 2 * cpu::huge_page);
+  return cpu::allocate_storage(bytes);
 }
 
 }  // namespace quoin

@@ -38,6 +38,62 @@ QUOIN_NOINLINE inline AlignedBytes allocate_aligned(Index bytes, bool on_huge_pa
   return {memory, {alignment}};
 }
 
+/// The blocks of the tensors that a thread freed last. The C library would hand them back to the
+/// system, and then every layer of a model would take its page faults again.
+class FreedBlocks {
+ public:
+  static constexpr Index smallest = Index{64} << 10;
+  static constexpr Index most_bytes = Index{64} << 20;
+
+  /// Null if there is none of that size.
+  AlignedBytes take(Index bytes) {
+    for (std::size_t i = count_; i-- > 0;) {
+      if (blocks_[i].bytes == bytes) return remove(i);
+    }
+    return {};
+  }
+
+  void keep(AlignedBytes memory, Index bytes) {
+    while (count_ == blocks_.size() || bytes_ + bytes > most_bytes) remove(0);
+    blocks_[count_++] = {std::move(memory), bytes};
+    bytes_ += bytes;
+  }
+
+ private:
+  struct Block {
+    AlignedBytes memory;
+    Index bytes;
+  };
+
+  AlignedBytes remove(std::size_t i) {
+    AlignedBytes memory = std::move(blocks_[i].memory);
+    bytes_ -= blocks_[i].bytes;
+    for (--count_; i < count_; ++i) blocks_[i] = std::move(blocks_[i + 1]);
+    return memory;
+  }
+
+  std::array<Block, 16> blocks_{};  // the oldest first
+  std::size_t count_ = 0;
+  Index bytes_ = 0;
+};
+
+inline std::shared_ptr<void> allocate_storage(Index bytes) {
+  // Asking the system for an aligned block would take a third of a tiny operation's time.
+  if (bytes <= 256) {
+    const auto block = std::make_shared<std::array<char, 256 + cache_line>>();
+    return {block,
+            block->data() + (-reinterpret_cast<std::intptr_t>(block->data()) & (cache_line - 1))};
+  }
+  const bool is_kept = bytes >= FreedBlocks::smallest && bytes <= FreedBlocks::most_bytes / 2;
+  AlignedBytes memory = is_kept ? of_this_thread<FreedBlocks>().take(bytes) : nullptr;
+  if (!memory) memory = allocate_aligned(bytes, bytes >= 2 * huge_page);
+  if (!is_kept) return memory;
+  const FreeAligned deleter = memory.get_deleter();
+  return {memory.release(), [=](void* freed) {
+            of_this_thread<FreedBlocks>().keep({freed, deleter}, bytes);
+          }};
+}
+
 /// A thread has working memory for the task that it is doing, for the totals of a long sum that is
 /// done as several, and for all the tasks of its call.
 enum class Scope { task, totals, call };
