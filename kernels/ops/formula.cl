@@ -127,6 +127,6 @@ INLINE void store_operand(const Walk* walk, const int operand, const int type, c
 #define EVALUATE      \
   INPUTS(INPUT_VALUE) \
   NUMBER_VALUES(NUMBER_VALUE) STEPS
-#define CLEAR_OUTPUT(operand, type, access, value) packs[i][operand] = zero_pack();
+#define CLEAR_PACK(operand, type, access, value) packs[i][operand] = zero_pack();
 #define STORE_OUTPUT(operand, type, access, value) \
   store_operand(&walk, operand, type, access, memory_##operand, visit, packs[i][operand]);

@@ -29,7 +29,7 @@ KERNEL void map(FORMULA_PARAMETERS, const long size) {
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
     const long visit = own + i * step;
-    OUTPUTS(CLEAR_OUTPUT)
+    OUTPUTS(CLEAR_PACK)
     UNROLL
     for (int v = 0; v < VECTOR; ++v) {
       EVALUATE

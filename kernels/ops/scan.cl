@@ -60,8 +60,12 @@ KERNEL void scan(FORMULA_PARAMETERS, global Value* totals, const ScanArguments p
     Pack packs[VISITS][OPERANDS];
     UNROLL
     for (int i = 0; i < VISITS; ++i) {
-      const long visit = term + i * step < end ? VISIT(term + i * step) : 0;
-      INPUTS(LOAD_INPUT)
+      // Past the end nothing is read: in place, any element may be another work-item's to write.
+      const long visit = VISIT(term + i * step);
+      INPUTS(CLEAR_PACK)
+      if (term + i * step < end) {
+        INPUTS(LOAD_INPUT)
+      }
     }
     Value own = 0, sums[VISITS][VECTOR];
     UNROLL
@@ -82,7 +86,7 @@ KERNEL void scan(FORMULA_PARAMETERS, global Value* totals, const ScanArguments p
     UNROLL
     for (int i = 0; i < VISITS; ++i) {
       const long visit = VISIT(term + i);
-      OUTPUTS(CLEAR_OUTPUT)
+      OUTPUTS(CLEAR_PACK)
       UNROLL
       for (int v = 0; v < VECTOR; ++v) {
         OUTPUTS(KEEP)

@@ -8,6 +8,9 @@
 #define slots
 #define signals public
 #define emit
+#define near
+#define far
+#define small char
 #define foreach Q_FOREACH
 #define forever for (;;)
 #include <algorithm>
@@ -17,8 +20,10 @@
 
 #include <quoin/blas.hpp>
 #include <quoin/dlpack.hpp>
+#include <quoin/gguf.hpp>
 #include <quoin/io.hpp>
 #include <quoin/layers.hpp>
+#include <quoin/safetensors.hpp>
 #include <quoin/testing.hpp>
 #include <quoin/tuning.hpp>
 

@@ -124,10 +124,10 @@ QUOIN_COLD inline Term trace_complex(Trace& trace, Op op, Term x, Term y, Term z
   // Smith's division, which scales by the divisor's larger part so as not to overflow.
   const Term size = step(Op::abs, c);
   const Term swaps = step(Op::less, size, step(Op::abs, d));
-  const Term large = step(Op::where, swaps, d, c), small = step(Op::where, swaps, c, d);
+  const Term greater = step(Op::where, swaps, d, c), lesser = step(Op::where, swaps, c, d);
   const Term first = step(Op::where, swaps, b, a), second = step(Op::where, swaps, a, b);
-  const Term ratio = step(Op::divide, small, large);
-  const Term divisor = step(Op::add, large, step(Op::multiply, small, ratio));
+  const Term ratio = step(Op::divide, lesser, greater);
+  const Term divisor = step(Op::add, greater, step(Op::multiply, lesser, ratio));
   const Term real = step(Op::add, first, step(Op::multiply, second, ratio));
   const Term imag = step(Op::subtract, second, step(Op::multiply, first, ratio));
   return pair({step(Op::divide, real, divisor),

@@ -156,7 +156,7 @@ inline void fit_scaled_block(const QuantizedFormat& format, const float* values,
   const auto furthest = static_cast<float>(scales.least() < 0 ? scales.least() : scales.most());
   const float factor = block.factors[0] = checked_factor(format, extreme.scale / furthest);
   const float lowering = block.factors[1] = checked_factor(format, -extreme.offset / furthest);
-  const auto near = [&](float value, float unit, int step) {
+  const auto nearest_multiple = [&](float value, float unit, int step) {
     const float ratio = unit == 0 ? 0 : std::round(value / unit) + static_cast<float>(step);
     return static_cast<int>(
         std::clamp(ratio, static_cast<float>(scales.least()), static_cast<float>(scales.most())));
@@ -166,8 +166,8 @@ inline void fit_scaled_block(const QuantizedFormat& format, const float* values,
     GroupFit::Line best;
     double least_error = -1;
     for (int trial = 0; trial < (format.has_offsets() ? 9 : 3); ++trial) {
-      const int scale = near(lines[group].scale, factor, trial % 3 - 1);
-      const int offset = near(-lines[group].offset, lowering, trial / 3 - 1);
+      const int scale = nearest_multiple(lines[group].scale, factor, trial % 3 - 1);
+      const int offset = nearest_multiple(-lines[group].offset, lowering, trial / 3 - 1);
       const GroupFit::Line line{factor * static_cast<float>(scale),
                                 -lowering * static_cast<float>(offset)};
       const double error = fit.error_of(line);

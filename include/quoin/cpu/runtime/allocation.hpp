@@ -80,9 +80,10 @@ class FreedBlocks {
 inline std::shared_ptr<void> allocate_storage(Index bytes) {
   // Asking the system for an aligned block would take a third of a tiny operation's time.
   if (bytes <= 256) {
-    const auto block = std::make_shared<std::array<char, 256 + cache_line>>();
+    // With GCC, std::make_shared would keep a plugin from unloading.
+    const std::shared_ptr<char[]> block(new char[256 + cache_line]);
     return {block,
-            block->data() + (-reinterpret_cast<std::intptr_t>(block->data()) & (cache_line - 1))};
+            block.get() + (-reinterpret_cast<std::intptr_t>(block.get()) & (cache_line - 1))};
   }
   const bool is_kept = bytes >= FreedBlocks::smallest && bytes <= FreedBlocks::most_bytes / 2;
   AlignedBytes memory = is_kept ? of_this_thread<FreedBlocks>().take(bytes) : nullptr;

@@ -46,8 +46,9 @@ QUOIN_INLINE Floats logistic(Floats x) {
   return if_less(x, splat(0.0F), decay, splat(1.0F)) / (splat(1.0F) + decay);
 }
 
-/// log(x) + small. With x = 2^twos * (1 + f) and s = f / (2 + f), the series is that of 2 atanh(s).
-QUOIN_INLINE Floats logarithm(Floats x, Floats small) {
+/// log(x) + addend. With x = 2^twos * (1 + f) and s = f / (2 + f), the series is that of 2
+/// atanh(s).
+QUOIN_INLINE Floats logarithm(Floats x, Floats addend) {
   constexpr float series[] = {2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9};
   const Floats lift = if_less(x, splat(0x1p-100F), splat(32.0F), splat(0.0F));
   const Floats normal = pinned(x * power_of_two(lift));
@@ -56,7 +57,7 @@ QUOIN_INLINE Floats logarithm(Floats x, Floats small) {
   const Floats s = f / pinned(f + splat(2.0F));
   twos = twos - lift;
   const Floats rest = pinned(multiply_add(s, pinned(s * s * polynomial(s * s, series) - f),
-                                          multiply_add(twos, splat(-2.12194440e-4F), small)));
+                                          multiply_add(twos, splat(-2.12194440e-4F), addend)));
   const Floats result = multiply_add(twos, splat(0.693359375F), pinned(f + rest));
   const Floats top = splat(infinite<float>());
   const Floats unusual = if_equal(x, splat(0.0F), splat(-infinite<float>()), square_root(x));

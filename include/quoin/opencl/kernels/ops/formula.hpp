@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile formula{"formula", ((0xddd7921459ad522aU) * 31 + activation.digest) * 31 + values.digest, {&activation, &values, }, R"quoin(// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
+inline constexpr SourceFile formula{"formula", ((0x9c738383849a2200U) * 31 + activation.digest) * 31 + values.digest, {&activation, &values, }, R"quoin(// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
 // at a time.
 //
 // Defined by the host: TYPE, which is real or an integer; DEPTH; the counts OPERANDS, NUMBERS and
@@ -134,7 +134,7 @@ INLINE void store_operand(const Walk* walk, const int operand, const int type, c
 #define EVALUATE      \
   INPUTS(INPUT_VALUE) \
   NUMBER_VALUES(NUMBER_VALUE) STEPS
-#define CLEAR_OUTPUT(operand, type, access, value) packs[i][operand] = zero_pack();
+#define CLEAR_PACK(operand, type, access, value) packs[i][operand] = zero_pack();
 #define STORE_OUTPUT(operand, type, access, value) \
   store_operand(&walk, operand, type, access, memory_##operand, visit, packs[i][operand]);
 )quoin"};

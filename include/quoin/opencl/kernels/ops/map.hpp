@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile map{"map", (0x084a785464dbe1a8U) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
+inline constexpr SourceFile map{"map", (0xbfa407fefa0284bcU) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
 //
 // With TILES, a work-group takes SIDE vectors of each of many rows. Neighbouring work-items then
 // have neighbouring rows, so that a transposed operand too is read in runs.
@@ -35,7 +35,7 @@ KERNEL void map(FORMULA_PARAMETERS, const long size) {
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
     const long visit = own + i * step;
-    OUTPUTS(CLEAR_OUTPUT)
+    OUTPUTS(CLEAR_PACK)
     UNROLL
     for (int v = 0; v < VECTOR; ++v) {
       EVALUATE

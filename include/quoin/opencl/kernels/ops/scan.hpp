@@ -11,7 +11,7 @@ struct ScanArguments {
   Index split_length;
 };
 namespace kernels {
-inline constexpr SourceFile scan{"scan", (0xb57444ecb1c76f64U) * 31 + formula.digest, {&formula, }, R"quoin(// Running sums of a formula's values.
+inline constexpr SourceFile scan{"scan", (0x491d023507501c6dU) * 31 + formula.digest, {&formula, }, R"quoin(// Running sums of a formula's values.
 //
 // A work-group is cut into slots, one for each line, and each slot into `lanes` that take VISITS
 // vectors in a row. A long line is cut into `splits` of `split_length` vectors. A first launch then
@@ -73,8 +73,12 @@ KERNEL void scan(FORMULA_PARAMETERS, global Value* totals, const ScanArguments p
     Pack packs[VISITS][OPERANDS];
     UNROLL
     for (int i = 0; i < VISITS; ++i) {
-      const long visit = term + i * step < end ? VISIT(term + i * step) : 0;
-      INPUTS(LOAD_INPUT)
+      // Past the end nothing is read: in place, any element may be another work-item's to write.
+      const long visit = VISIT(term + i * step);
+      INPUTS(CLEAR_PACK)
+      if (term + i * step < end) {
+        INPUTS(LOAD_INPUT)
+      }
     }
     Value own = 0, sums[VISITS][VECTOR];
     UNROLL
@@ -95,7 +99,7 @@ KERNEL void scan(FORMULA_PARAMETERS, global Value* totals, const ScanArguments p
     UNROLL
     for (int i = 0; i < VISITS; ++i) {
       const long visit = VISIT(term + i);
-      OUTPUTS(CLEAR_OUTPUT)
+      OUTPUTS(CLEAR_PACK)
       UNROLL
       for (int v = 0; v < VECTOR; ++v) {
         OUTPUTS(KEEP)
