@@ -47,6 +47,8 @@ GPU_OTHERS = [
     Row("complex float", "gemm/complex<float>/", "CLBlast"),
     Row("complex double", "gemm/complex<double>/", "CLBlast"),
     Row("packed B, 1 to 512 rows", "packed/", "quoin plain"),
+]
+GPU_OPERATIONS = [
     Row("concat", "memory/.*/concat", "copy"),
     Row("`l2norm`", "memory/.*/l2norm", "copy"),
     Row("`l2_normalize`", "l2_normalize/rows", "copy"),
@@ -98,7 +100,8 @@ CPU = [
     Row("awkward shapes", "array/awkward/", "NumPy"),
     Row("`top_k`, `sort`, `cumsum`", "array/order/", "NumPy"),
     Row("the same, on other shapes", "array/other-order/", "NumPy"),
-    Row("ResNet-50's convolutions", "array/conv/", "oneDNN"),
+    Row("ResNet-50's convolutions, batch 1", "array/conv/1/", "oneDNN"),
+    Row("the same, batch 64", "array/conv/64/", "oneDNN"),
     Row("other convolutions", "array/other-conv/", "oneDNN"),
     Row("`embed`", "array/embed/", "onnxruntime"),
     Row("`classify`", "array/classify/", "onnxruntime"),
@@ -134,16 +137,17 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *rows])
 
 
-def gpu_table() -> str:
+def gpu_table(results: str, cases: list[Row]) -> str:
     rows = []
-    for row in GPU_GEMM + GPU_OTHERS:
-        found = outcomes("h100", row)
+    for row in cases:
+        found = outcomes(results, row)
         lowest = min(found, key=lambda each: each.ratio)
         where = "/".join(lowest.contest.split("/")[2:])
         mean = geometric_mean(each.ratio for each in found)
         top = f"{max(each.speed for each in found) / 1000:.0f}" if "gemm" in lowest.contest.split("/")[1] else ""
         rows.append([row.label, row.peer, f"**{mean:.2f}**", f"{lowest.ratio:.2f} `{where}`", top])
-    return table(["case", "against", "mean", "lowest", "top TFLOP/s"], rows)
+    columns = 5 if any(cells[4] for cells in rows) else 4
+    return table(["case", "against", "mean", "lowest", "top TFLOP/s"][:columns], [cells[:columns] for cells in rows])
 
 
 def cpu_table() -> str:
@@ -164,14 +168,14 @@ def model_table() -> str:
     rows = [
         [row.label, f"{found.speed:.3g}" if found.speed < 100 else f"{found.speed:,.0f}", row.peer, f"**{found.ratio:.2f}**"]
         for row in MODEL
-        for found in outcomes("h100", row)
+        for found in outcomes("h200", row)
     ]
     return table(["case", "quoin", "against", "ratio"], rows)
 
 
 def llama_cpp_table() -> str:
     rows = []
-    for results, machine in (("h100", "H100"), ("xeon", "Xeon, 16 threads"), ("epyc", "EPYC, 2 threads")):
+    for results, machine in (("h200", "H200"), ("xeon", "Xeon, 16 threads"), ("epyc", "EPYC, 2 threads")):
         prompts, generations = (outcomes(results, Row("", f"/llama.cpp/.*/{phase}", "llama.cpp")) for phase in ("prompt", "generation"))
         for both in zip(prompts, generations):
             case = ", ".join(both[0].contest.split("/llama.cpp/")[1].split("/")[:-1])
@@ -198,7 +202,8 @@ def draw_chart() -> None:
 
 if __name__ == "__main__":
     page = PAGE.read_text(encoding="utf-8")
-    for name, body in (("gpu", gpu_table()), ("cpu", cpu_table()), ("model", model_table()), ("llama.cpp", llama_cpp_table())):
+    on_gpus = {"gpu": gpu_table("h100", GPU_GEMM + GPU_OTHERS), "operations": gpu_table("h200", GPU_OPERATIONS)}
+    for name, body in (on_gpus | {"cpu": cpu_table(), "model": model_table(), "llama.cpp": llama_cpp_table()}).items():
         start, end = f"<!-- {name} table -->", f"<!-- end of {name} table -->"
         page = f"{page[: page.index(start)]}{start}\n{body}\n{page[page.index(end) :]}"
     PAGE.write_text(page, encoding="utf-8")
