@@ -24,6 +24,16 @@ std::vector<T> samples() {
   return values;
 }
 
+bool may_flush_subnormals(const Cpu& /*backend*/) { return false; }
+
+#if defined(QUOIN_TEST_OPENCL)
+bool may_flush_subnormals(const OpenCL& backend) {
+  cl_device_fp_config config = CL_FP_DENORM;
+  clGetDeviceInfo(backend.device(), CL_DEVICE_SINGLE_FP_CONFIG, sizeof config, &config, nullptr);
+  return (config & CL_FP_DENORM) == 0;
+}
+#endif
+
 template <class T, class Backend, class Function, class Exact>
 void check_function(const char* name, const Backend& backend, double ulps, const Function& function,
                     const Exact& exact) {
@@ -31,9 +41,11 @@ void check_function(const char* name, const Backend& backend, double ulps, const
   const std::vector<T> values = samples<T>();
   const std::vector<T> got = function(tensor<T>({values.size()}, values, backend)).to_vector();
   std::vector<T> wanted;
+  const bool may_flush = may_flush_subnormals(backend);
   int wrong_zeros = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     wanted.push_back(static_cast<T>(exact(static_cast<long double>(values[i]))));
+    if (may_flush && got[i] == 0 && std::fpclassify(wanted[i]) == FP_SUBNORMAL) wanted[i] = got[i];
     wrong_zeros += got[i] == 0 && wanted[i] == 0 && std::signbit(got[i]) != std::signbit(wanted[i]);
   }
   CHECK_PASSES(

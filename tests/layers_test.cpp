@@ -401,7 +401,7 @@ TEST_CASE("a label that is no class is refused", "[layers]") {
 TEST_CASE("optimizers take PyTorch's steps", "[layers]") {
   for (const char* engine : {"cpu", "opencl"}) {
     const auto after_two_steps = [&](auto optimizer) {
-      const auto weight = tensor<float>({3}, {1, -2, 0}, AnyBackend(engine));
+      auto weight = tensor<float>({3}, {1, -2, 0}, AnyBackend(engine));
       optimizer.step({weight}, {tensor<float>({3}, {0.5, 1, 0})});
       CHECK_REFUSED(optimizer.step({weight}, {zeros<float>({4})}), "its gradient is [4]");
       CHECK_REFUSED(optimizer.step({weight, weight}, {weight, weight}), "first step had 1");
@@ -410,9 +410,9 @@ TEST_CASE("optimizers take PyTorch's steps", "[layers]") {
     };
     CHECK_PASSES(
         compare(after_two_steps(Sgd({.learning_rate = 0.1, .momentum = 0.9, .weight_decay = 0.1})),
-                tensor<float>({3}, {0.9766, -2.4312, -0.2}), {.ulps = 4}));
+                tensor<float>({3}, {0.9766F, -2.4312F, -0.2F}), {.ulps = 4}));
     CHECK_PASSES(compare(after_two_steps(AdamW({.learning_rate = 0.1})),
-                         tensor<float>({3}, {0.934711354, -2.18768011, -0.0744136818}),
+                         tensor<float>({3}, {0.934711354F, -2.18768011F, -0.0744136818F}),
                          {.ulps = 4}));
   }
   CHECK_REFUSED(AdamW({.beta2 = 1}).step({}, {}), "beta2 is 1");

@@ -7,7 +7,7 @@ using namespace quoin;
 using Indices = std::vector<std::int64_t>;
 
 TEST_ON_BACKENDS(sorting_puts_nan_last_and_keeps_ties_in_order, "[sort]") {
-  const auto x = tensor<float>({7}, {0.0, -NAN, -INFINITY, -0.0, 1e-45, NAN, INFINITY}, backend);
+  const auto x = tensor<float>({7}, {0.0, -NAN, -INFINITY, -0.0, 1e-45F, NAN, INFINITY}, backend);
   const auto [values, order] = sort(x);
   CHECK(order.to_vector() == Indices{2, 0, 3, 4, 6, 1, 5});
   CHECK((std::signbit(values.to_vector()[2]) && std::signbit(values.to_vector()[5])));
@@ -21,7 +21,7 @@ TEST_ON_BACKENDS(sorting_puts_nan_last_and_keeps_ties_in_order, "[sort]") {
   CHECK(top_k(tensor<std::uint64_t>({3}, {1, UINT64_MAX, 2}, backend), 1).values.item() ==
         UINT64_MAX);
   CHECK_REFUSED(top_k(x, 8), "k is 8", "has 7");
-  CHECK_REFUSED(sort_into(x, order, x), "overlaps x");
+  CHECK_REFUSED(sort_into(x, sort(x).indices, x), "overlaps x");
 }
 
 template <class T, class Backend>

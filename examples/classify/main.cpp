@@ -64,8 +64,8 @@ Tensor<float> prepare(const Tensor<float>& picture) {
   const auto standard = [](auto x, auto mean, auto deviation) {
     return (round(clip(x, 0, 255)) / 255 - mean) / deviation;
   };
-  return fuse(standard, resized.permute({1, 2, 0}), tensor<float>({3}, {0.485, 0.456, 0.406}),
-              tensor<float>({3}, {0.229, 0.224, 0.225}));
+  return fuse(standard, resized.permute({1, 2, 0}), tensor<float>({3}, {0.485F, 0.456F, 0.406F}),
+              tensor<float>({3}, {0.229F, 0.224F, 0.225F}));
 }
 
 template <class T>

@@ -77,9 +77,9 @@ QUOIN_NOINLINE Moments<Plain<T>, Backend> moments_of(const char* operation,
   const NormOptions over{axes, true};
   const auto rough =
       reduce<Wide<T>, T>(operation, operation, Reduction::mean, NoOut{}, sample, {axes, true});
-  const Moments<Plain<T>, Backend> moments{
-      rough, allocate<Wide<T>>(operation, rough.shape(), x.backend()),
-      allocate<Wide<T>>(operation, rough.shape(), x.backend())};
+  Moments<Plain<T>, Backend> moments{rough,
+                                     allocate<Wide<T>>(operation, rough.shape(), x.backend()),
+                                     allocate<Wide<T>>(operation, rough.shape(), x.backend())};
   Trace trace(operation, operation, element_type_of<T>(), 2);
   const Term value = trace_input(trace, view_of(x));
   const Term deviation = trace_op(trace, Op::subtract, value, trace_input(trace, view_of(rough)));
@@ -97,7 +97,8 @@ QUOIN_NOINLINE auto run_variance(const char* operation, const Out& out, const Te
     refuse(operation, "correction is ", options.correction, ", but must be finite");
   const Shape shape = norm_shape(operation, x.shape(), {options.axes, options.keep_dims});
   const auto moments = moments_of(operation, x, x, options.axes);
-  const auto count = static_cast<double>(x.size() / std::max<Index>(moments.rough.size(), 1));
+  const Index terms = x.size() / std::max<Index>(moments.rough.size(), 1);
+  const auto count = static_cast<double>(terms);
   return run_mixed<Plain<T>, T>(
       operation, {}, out,
       [&](auto offset, auto squares) {
