@@ -54,8 +54,10 @@ INLINE Chunk load_chunk(global const uchar* panel, const PanelArguments at, int 
   return chunk;
 }
 
+// A chain of comparisons would become a switch on two bits, which Oclgrind 21.10 gets wrong.
 INLINE uint word_of(const uint4 words, const int row) {
-  return row == 0 ? words.x : row == 1 ? words.y : row == 2 ? words.z : words.w;
+  const uint even = row & 2 ? words.z : words.x, odd = row & 2 ? words.w : words.y;
+  return row & 1 ? odd : even;
 }
 
 INLINE uint looked_up(const uint codes) {

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x3f9f406ffcf9bfd0U;
+inline constexpr std::uint64_t revision = 0xc8975a97315e8518U;
 }

@@ -10,7 +10,7 @@ struct PanelArguments {
   Index first_step;  // of k, where a long one is taken in passes
 };
 namespace kernels {
-inline constexpr SourceFile panels{"panels", (0xb71df5ff8bcb91fdU) * 31 + formats.digest, {&formats, }, R"quoin(// Decodes quantised weights, which lie as PanelLayout in core/quantization.hpp says.
+inline constexpr SourceFile panels{"panels", (0xac37f2df8208ce27U) * 31 + formats.digest, {&formats, }, R"quoin(// Decodes quantised weights, which lie as PanelLayout in core/quantization.hpp says.
 //
 // Defined by the host, where there are such weights: BITS, CODE_ZERO, SCALE_GROUP, BLOCK_VALUES,
 // FACTORS, SCALE_BYTES and SCALE_ZERO, from the format's row; and HAS_TABLE, and the four words
@@ -66,8 +66,10 @@ INLINE Chunk load_chunk(global const uchar* panel, const PanelArguments at, int 
   return chunk;
 }
 
+// A chain of comparisons would become a switch on two bits, which Oclgrind 21.10 gets wrong.
 INLINE uint word_of(const uint4 words, const int row) {
-  return row == 0 ? words.x : row == 1 ? words.y : row == 2 ? words.z : words.w;
+  const uint even = row & 2 ? words.z : words.x, odd = row & 2 ? words.w : words.y;
+  return row & 1 ? odd : even;
 }
 
 INLINE uint looked_up(const uint codes) {
