@@ -27,15 +27,16 @@ constexpr const char* usage =
     "  --perplexity FILE  scores that text, in pieces of --context or 512 tokens, and does not "
     "chat\n";
 
+using Clock = std::chrono::steady_clock;
+
 struct Pace {
   int64_t tokens = 0;
   double seconds = 0;
 
-  /// Counts the time since the last call of any Pace.
-  void add(int64_t more) {
-    static auto before = std::chrono::steady_clock::now();
-    const auto now = std::chrono::steady_clock::now();
-    seconds += std::chrono::duration<double>(now - std::exchange(before, now)).count();
+  /// Counts the time from `since`, which it moves on to now.
+  void add(int64_t more, Clock::time_point& since) {
+    const auto now = Clock::now();
+    seconds += std::chrono::duration<double>(now - std::exchange(since, now)).count();
     tokens += more;
   }
 
@@ -60,9 +61,9 @@ struct Chat {
     const auto fresh =
         std::mismatch(ids.begin(), ids.end() - 1, model.known.begin(), model.known.end()).first;
     model.known.resize(static_cast<std::size_t>(fresh - ids.begin()));
-    Pace().add(0);
+    auto since = Clock::now();
     int64_t id = sampler.next(model.read({fresh, ids.end()}, 1));
-    read.add(ids.end() - fresh);
+    read.add(ids.end() - fresh, since);
 
     std::string reply;
     const auto show = [&](const std::string& piece) {
@@ -78,7 +79,7 @@ struct Chat {
       show(tokenizer.take());
       if (!goes_on) break;
       id = sampler.next(logits);
-      written.add(1);
+      written.add(1, since);
     }
     show(tokenizer.finish());
     std::cout << std::endl;
