@@ -1,13 +1,16 @@
 // Each OpenCL GEMM and attention kernel that the device has, forced in turn, and what happens when
 // one fails.
 #include <cmath>
+
 #include <quoin/opencl/gemm/selector.hpp>
 #include <quoin/opencl/runtime/executor.hpp>
 
+#include "matrix_units/targets.hpp"
 #include "support/attention_case.hpp"
 #include "support/gemm_case.hpp"
 #include "support/linear_case.hpp"
 #include "support/opencl_variant.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/window_case.hpp"
 
 using namespace quoin;
@@ -15,6 +18,28 @@ using namespace test;
 namespace cl_detail = quoin::detail::opencl;
 
 namespace {
+
+OpenCL fresh_like(const OpenCL& gpu) {
+  const cl_detail::Context& context = cl_detail::context_of(gpu);
+  return cl_detail::backend_on(cl_detail::Context::make(context.device(), context.settings()));
+}
+
+/// The device, with a software model of the target's matrix instruction.
+OpenCL modelled(const Target& target, const std::string& options = "", bool is_forced = true) {
+  return opencl_variant([&](DeviceFacts& facts, Settings& settings) {
+    target.describe(facts);
+    facts.local_bytes = std::max<int64_t>(facts.local_bytes, 48 << 10);
+    settings.prelude = contents_of(QUOIN_TESTS "/matrix_units/models.cl");
+    settings.build_options = "-DMODELS_" + target.path + " " + options;
+    if (is_forced) settings.gemm_path = target.path;
+  });
+}
+
+std::string given_up(const OpenCL& gpu) {
+  std::string reasons;
+  for (const auto& entry : cl_detail::context_of(gpu).facts().unusable) reasons += entry.second;
+  return reasons;
+}
 
 /// Returns whether the setting can do the case at all.
 template <class T>
@@ -40,8 +65,7 @@ bool check_setting(const OpenCL& gpu, const std::string& setting, int64_t splits
 }
 
 template <class T>
-void check_unfolding(const cl_detail::GemmChoice& choice, Precision precision) {
-  const OpenCL gpu = fresh_opencl();
+void check_unfolding(const OpenCL& gpu, const cl_detail::GemmChoice& choice, Precision precision) {
   cl_detail::Context& context = cl_detail::context_of(gpu);
   const cl_detail::GemmCase as_product{
       3 * 11 * 19, 136,   6 * 40, 1,   detail::element_type_of<T>(), precision, true, true, true,
@@ -79,11 +103,10 @@ void check_quantized(const OpenCL& gpu, Quantization format, int64_t m,
 }
 
 template <class T>
-void check_decoding(const cl_detail::GemmChoice& choice) {
+void check_decoding(const OpenCL& gpu, const cl_detail::GemmChoice& choice) {
   if (sizeof(T) == 8 || choice.kernel == &cl_detail::thin::kernel ||
       choice.row.arithmetic > cl_detail::Arithmetic::sixteen_bits)
     return;
-  const OpenCL gpu = fresh_opencl();
   auto& selector = cl_detail::context_of(gpu).state<cl_detail::GemmSelector>();
   CAPTURE(choice.name());
   for (const int64_t splits : {1, 3}) {
@@ -100,8 +123,10 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
        rank_choices(any, cl_detail::context_of(gpu).facts())) {
     if (choice.splits > 1 || (precision != Precision::full && choice.kernel->is_portable()))
       continue;
-    check_unfolding<T>(choice, precision);
-    check_decoding<T>(choice);
+    const std::string& forced = cl_detail::context_of(gpu).facts().forced_path;
+    if (!forced.empty() && choice.kernel->path != forced) continue;
+    check_unfolding<T>(fresh_like(gpu), choice, precision);
+    check_decoding<T>(fresh_like(gpu), choice);
     const int64_t m = choice.kernel == &cl_detail::thin::kernel ? choice.row.tile.m + 1 : 264;
     test::GemmCase fused{
         {2, 3, m - 1, 333},
@@ -171,7 +196,8 @@ TEST_CASE("split is no less accurate than full", "[fallback]") {
 }
 
 TEST_CASE("the settings of other families of device are right", "[families]") {
-  for (const cl_detail::Vendor vendor : {cl_detail::Vendor::amd, cl_detail::Vendor::arm}) {
+  for (const cl_detail::Vendor vendor :
+       {cl_detail::Vendor::amd, cl_detail::Vendor::arm, cl_detail::Vendor::intel}) {
     check_every_setting<float>(opencl_variant([&](DeviceFacts& facts, Settings&) {
       facts.vendor = vendor;
       facts.is_gpu = true;
@@ -179,9 +205,71 @@ TEST_CASE("the settings of other families of device are right", "[families]") {
   }
 }
 
+TEST_CASE("each matrix instruction's model gives right products", "[models]") {
+  for (std::size_t number = 0; number < 6; ++number) {
+    const Target target = matrix_targets().at(number);
+    CAPTURE(target.name);
+    const OpenCL gpu = modelled(target);
+    const auto check = number % 2 == 0 ? check_setting<half> : check_setting<bfloat16>;
+    const cl_detail::GemmCase any{1, 512, 512, 1, detail::ElementType::float16};
+    const cl_detail::GemmChoice choice =
+        cl_detail::GemmSelector().choices(any, cl_detail::context_of(gpu).facts()).at(0);
+    CHECK(choice.kernel->path == target.path);
+    CHECK(check(gpu, choice.name(), 1,
+                sized(72, 136, 104, Spacing::pitched, static_cast<int>(number % 4))));
+    CHECK_MATCH(given_up(gpu));
+  }
+}
+
+TEST_CASE("every setting is right on its instruction's model", "[models-settings]") {
+  for (std::size_t number = 0; number < 6; ++number) {
+    const Target target = matrix_targets().at(number);
+    CAPTURE(target.name);
+    check_every_setting<half>(modelled(target));
+    check_every_setting<bfloat16>(modelled(target));
+  }
+}
+
+TEST_CASE("a swapped lane fails the self-check, and the portable kernel takes over", "[models]") {
+  const OpenCL gpu = modelled(matrix_targets().at(1), "-DSWAPS_LANES");
+  check_gemm<bfloat16>(gpu, sized(72, 136, 104, Spacing::pitched, 1));
+  CHECK(given_up(gpu).find("gave a wrong result") != std::string::npos);
+}
+
+TEST_CASE("a path that is right but slow loses its race", "[models-settings]") {
+  const OpenCL gpu = modelled(matrix_targets().at(1), "", false);
+  check_gemm<bfloat16>(gpu, sized(256, 256, 256));
+  CHECK(given_up(gpu).find("no faster than the portable kernel") != std::string::npos);
+}
+
+TEST_CASE("a race's verdict is remembered on disk", "[models]") {
+  const ScratchFolder folder;
+  const auto wins = [&](const char* name, int contender_runs, int rival_runs) {
+    const OpenCL gpu = opencl_variant([&](DeviceFacts&, Settings& settings) {
+      settings.cache_folder = folder / "cache";
+      settings.cache_bytes = 1 << 26;
+    });
+    return cl_detail::Executor(cl_detail::context_of(gpu))
+        .wins(name, [&](const DeviceFacts& facts) {
+          const auto repeated = [&](int runs) {
+            const cl_detail::GemmCase any{512, 512, 512};
+            cl_detail::Plan plan = gemm_self_check(any, rank_choices(any, facts).at(0), facts).plan;
+            const cl_detail::Launch launch = plan.launches.back();
+            plan.launches.assign(static_cast<std::size_t>(runs), launch);
+            return plan;
+          };
+          return cl_detail::Race{repeated(contender_runs), repeated(rival_runs)};
+        });
+  };
+  CHECK(wins("quick", 0, 4));
+  CHECK_FALSE(wins("slow", 20, 1));
+  CHECK_FALSE(wins("slow", 0, 4));
+  CHECK(wins("quick", 20, 1));
+}
+
 TEST_CASE("each path that the device has can be forced", "[fallback]") {
   const auto usable = usable_kernels(cl_detail::context_of(OpenCL()).facts());
-  for (const std::string path : {"portable", "mma", "wgmma"}) {
+  for (const std::string path : {"portable", "xmx", "wmma", "mfma", "mma", "wgmma"}) {
     const OpenCL gpu =
         opencl_variant([&](DeviceFacts&, Settings& settings) { settings.gemm_path = path; });
     if (std::none_of(usable.begin(), usable.end(),

@@ -3,6 +3,7 @@
 #include <quoin/opencl/gemm/plan.hpp>
 #include <quoin/opencl/ops/rows.hpp>
 
+#include "matrix_units/targets.hpp"
 #include "support/catch.hpp"
 
 namespace planning {
@@ -58,7 +59,9 @@ TEST_CASE("large products take the fastest units that the chip and the precision
   CHECK(kernels_for(nvidia(90), narrow) == "tensor_maps gemm_wgmma");
   for (const int capability : {80, 86, 120})
     CHECK(kernels_for(nvidia(capability), narrow) == "gemm_mma");
-  CHECK(kernels_for(nvidia(75), narrow) == "gemm_tiled");
+  CHECK(kernels_for(nvidia(75), narrow) == "gemm_cooperative");
+  CHECK(kernels_for(nvidia(75), cube(4096, ElementType::bfloat16)) == "gemm_tiled");
+  CHECK(kernels_for(nvidia(70), narrow) == "gemm_tiled");
   CHECK(kernels_for(nvidia(90), cube(4096, ElementType::float64)) == "gemm_mma");
   CHECK(kernels_for(nvidia(90), cube(4096, ElementType::float32)) == "gemm_tiled");
   const GemmCase pieces = cube(4096, ElementType::float32, Precision::split);
@@ -68,6 +71,25 @@ TEST_CASE("large products take the fastest units that the chip and the precision
   DeviceFacts failed = nvidia(90);
   failed.unusable["wgmma"] = "it gave a wrong result";
   CHECK(kernels_for(failed, narrow) == "gemm_mma");
+}
+
+TEST_CASE("each family's matrix units serve it, after a race", "[launches]") {
+  const auto variant_on = [](const DeviceFacts& facts, ElementType type = ElementType::float16) {
+    return *plan_for(facts, cube(4096, type)).launches.at(0).variant;
+  };
+  for (const test::Target& target : test::matrix_targets()) {
+    CAPTURE(target.name);
+    DeviceFacts facts;
+    target.describe(facts);
+    const Variant variant = variant_on(facts);
+    CHECK(variant.path == (facts.capability() >= 80 ? "mma" : target.path));
+    CHECK(variant.race != nullptr);
+  }
+  CHECK(variant_on({.name = "gfx942:sramecc+:xnack-"}).path == "mfma");
+  for (const char* name : {"gfx908", "gfx90c", "gfx1030", "gfx1250", "gfx"})
+    CHECK(variant_on({.name = name}).path.empty());
+  CHECK(variant_on({.vendor = Vendor::intel}, ElementType::float32).name ==
+        "tiled-f32-128x64-8-8x4");
 }
 
 TEST_CASE("thin, deep and tiny products get their own treatment", "[launches]") {

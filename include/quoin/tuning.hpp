@@ -55,8 +55,10 @@ Tensor<Plain<T>, OpenCL> whole_numbers_like(const Tensor<T, OpenCL>& like, std::
   const View view = view_of(like).with(layout);
   const Index count = byte_span(view).end / Index{sizeof(T)};
   const Index length = std::min(count, period);
+  const auto least =
+      static_cast<std::int8_t>(least_exact_operand(context_of(like.backend()).facts()));
   const auto values =
-      uniform<std::int8_t>({length}, -1, 2, seed).template as<Plain<T>>().to(like.backend());
+      uniform<std::int8_t>({length}, least, 2, seed).template as<Plain<T>>().to(like.backend());
   return Access::with_layout(values.broadcast_to({ceil_div(count, length), length}).contiguous(),
                              layout);
 }
@@ -91,9 +93,10 @@ TuningTrial tune(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b,
   };
   // Results are compared with the plainest kernel's, on the device: as [1, -1] times the two of
   // them.
-  const auto plainest = std::find_if(
-      choices.rbegin(), choices.rend(),
-      [](const GemmChoice& choice) { return choice.row.tile_k > 0 && choice.splits == 1; });
+  const auto plainest =
+      std::find_if(choices.rbegin(), choices.rend(), [](const GemmChoice& choice) {
+        return choice.kernel == &tiled::kernel && choice.splits == 1;
+      });
   if (plainest == choices.rend() || !runs(*plainest))
     throw DeviceError(Activity{operation, facts.name}.says("no kernel can run"));
   const auto expected = out.clone().reshape({1, -1});

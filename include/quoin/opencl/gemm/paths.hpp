@@ -1,19 +1,21 @@
 // The list of GEMM kernels, and the paths that a device may take.
 #pragma once
 
+#include "quoin/opencl/gemm/mfma/mfma.hpp"
 #include "quoin/opencl/gemm/mma/mma.hpp"
 #include "quoin/opencl/gemm/portable/thin.hpp"
 #include "quoin/opencl/gemm/portable/tiled.hpp"
+#include "quoin/opencl/gemm/turing/turing.hpp"
 #include "quoin/opencl/gemm/wgmma/wgmma.hpp"
+#include "quoin/opencl/gemm/wmma/wmma.hpp"
+#include "quoin/opencl/gemm/xmx/xmx.hpp"
 
 namespace quoin::detail::opencl {
 
 /// From the slowest path, which every device has, to the fastest.
 inline constexpr const GemmKernel* gemm_kernels[] = {
-    &tiled::kernel,
-    &thin::kernel,
-    &mma::kernel,
-    &wgmma::kernel,
+    &tiled::kernel, &thin::kernel,   &xmx::kernel, &wmma::kernel,
+    &mfma::kernel,  &turing::kernel, &mma::kernel, &wgmma::kernel,
 };
 
 /// The kernels of the paths that the device has, up to one that is forced, and but for any given

@@ -1,7 +1,7 @@
 // Remembers how each product is done, and obeys the tuning file.
 #pragma once
 
-#include "quoin/opencl/gemm/choose.hpp"
+#include "quoin/opencl/gemm/race.hpp"
 #include "quoin/opencl/gemm/self_check.hpp"
 #include "quoin/opencl/gemm/tuning_file.hpp"
 #include "quoin/opencl/runtime/settings.hpp"
@@ -73,14 +73,20 @@ class GemmSelector {
                                     : facts.unusable.rbegin()->second));
     }
     GemmChoice best = ranked.front();
-    best.variant = std::make_shared<Variant>(
-        Variant{best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
-                message(best.name(), " ", name_of(problem.type), problem.a_along_k,
-                        problem.b_along_k, problem.unfolds ? " unfolded" : "",
-                        problem.format != nullptr ? problem.format->name : ""),
-                [problem, best](const DeviceFacts& device) {
-                  return gemm_self_check(problem, best, device);
-                }});
+    Variant variant{best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
+                    message(best.name(), " ", name_of(problem.type), problem.a_along_k,
+                            problem.b_along_k, problem.unfolds ? " unfolded" : "",
+                            problem.format != nullptr ? problem.format->name : ""),
+                    [problem, best](const DeviceFacts& device) {
+                      return gemm_self_check(problem, best, device);
+                    }};
+    if (needs_race(best, facts)) {
+      variant.race_name = message(best.name(), " ", name_of(problem.type));
+      variant.race = [problem, best](const DeviceFacts& device) {
+        return gemm_race(problem, best, device);
+      };
+    }
+    best.variant = std::make_shared<Variant>(std::move(variant));
     if (chosen_.size() == max_remembered) chosen_.clear();
     return chosen_.insert_or_assign(problem, best).first->second;
   }

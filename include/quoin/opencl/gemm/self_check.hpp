@@ -40,8 +40,9 @@ QUOIN_COLD inline SelfCheck gemm_self_check(const GemmCase& like, const GemmChoi
   const Index k = like.format != nullptr ? round_up(648, like.format->values) : 648;
   // The rows of `a`, and then the columns of b.
   std::vector<std::int8_t> lines(to_size((m + n) * k));
+  const Index least = least_exact_operand(facts);
   for (std::size_t i = 0; i < lines.size(); ++i)
-    lines[i] = static_cast<std::int8_t>(scattered_sign(static_cast<Index>(i)));
+    lines[i] = static_cast<std::int8_t>(std::max(scattered_sign(static_cast<Index>(i)), least));
   // If it unfolds, `a` is the windows of 3 by 3 over an image of 8 by 17. Their middles are the
   // image.
   constexpr Index channels = 648 / 9;

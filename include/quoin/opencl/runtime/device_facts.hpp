@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <map>
 #include <string>
 #include <vector>
@@ -57,6 +58,14 @@ struct DeviceFacts {
 
   /// 0 unless NVIDIA's own driver runs the device.
   int capability() const { return vendor == Vendor::nvidia ? architecture : 0; }
+
+  /// 0x90A for gfx90a, which is how AMD's own driver names a device; otherwise 0.
+  int amd_target() const {
+    int target = 0;
+    if (name.starts_with("gfx"))
+      std::from_chars(name.data() + 3, name.data() + name.size(), target, 16);
+    return target;
+  }
 
   /// Whether kernels/runtime/intrinsics.cl may use PTX.
   bool takes_ptx() const {

@@ -76,8 +76,11 @@ QUOIN_COLD inline DeviceFacts read_facts(cl_device_id id) {
       facts.sub_group_sizes.resize(sizes.size() / sizeof(std::size_t));
       sizes.copy(reinterpret_cast<char*>(facts.sub_group_sizes.data()), sizes.size());
     }
-    if (facts.has("cl_intel_device_attribute_query"))
+    if (facts.is_gpu && facts.has("cl_intel_device_attribute_query")) {
       facts.architecture = static_cast<int>(number(0x4250));
+      // Intel counts execution units, but a work-group runs on a sub-slice of them.
+      facts.compute_units = ceil_div(facts.compute_units, std::max<Index>(number(0x4254), 1));
+    }
   } catch (const DeviceError&) {
     facts.architecture = 0;
   }

@@ -71,16 +71,11 @@ class Executor {
   QUOIN_COLD bool passes(const std::string& name, FunctionRef<SelfCheck(const DeviceFacts&)> make) {
     static std::mutex mutex;
     static auto& passed = *new std::set<std::string>();
-    Settings settings = context_.settings();
-    const std::string key =
-        message("quoin self-check ", std::uint64_t{revision}, "\n", facts().name, "\n",
-                facts().driver, "\n", settings.build_options, "\n", name, "\n");
+    const std::string key = verdict_key("self-check", name);
     const std::lock_guard lock(mutex);
     if (passed.contains(key) || !context_.programs().disk().load(key).empty()) return true;
 
-    settings.profiles = false;
-    const std::shared_ptr<Context> apart =
-        Context::make(context_.device(), settings, context_.handle());
+    const std::shared_ptr<Context> apart = context_apart();
     Executor executor(*apart);
     Workspace workspace;
     std::string expected;
@@ -101,6 +96,34 @@ class Executor {
     passed.insert(key);
     if (context_.programs().disk().is_on()) context_.programs().disk().store(key, "passed");
     return true;
+  }
+
+  /// The best of four runs counts, in turns. Either verdict is remembered on disk.
+  QUOIN_COLD bool wins(const std::string& name, FunctionRef<Race(const DeviceFacts&)> make) {
+    const std::string key = verdict_key("race", name);
+    const DiskCache& disk = context_.programs().disk();
+    if (const std::string verdict = disk.load(key); !verdict.empty()) return verdict == "won";
+    const Race race = make(facts());
+    if (race.rival.launches.empty()) return true;
+
+    const std::shared_ptr<Context> apart = context_apart();
+    Executor executor(*apart);
+    Workspace workspace;
+    using Clock = std::chrono::steady_clock;
+    const auto time = [&](const Plan& plan) {
+      const auto start = Clock::now();
+      executor.launch_all(plan, workspace);
+      Activity{"race", facts().name}.check("clFinish", clFinish(apart->queue()));
+      return Clock::now() - start;
+    };
+    auto ours = time(race.contender);
+    auto theirs = time(race.rival);
+    for (int turn = 1; turn < 4; ++turn) {
+      ours = std::min(ours, time(race.contender));
+      theirs = std::min(theirs, time(race.rival));
+    }
+    if (disk.is_on()) disk.store(key, ours < theirs ? "won" : "lost");
+    return ours < theirs;
   }
 
  private:
@@ -129,6 +152,19 @@ class Executor {
   static constexpr Index memo_capacity = 4096;
 
   DeviceFacts& facts() { return context_.facts(); }
+
+  QUOIN_COLD std::string verdict_key(const char* trial, const std::string& name) {
+    const Settings& settings = context_.settings();
+    return message("quoin ", trial, " ", std::uint64_t{revision}, "\n", facts().name, "\n",
+                   facts().driver, "\n", settings.build_options, settings.prelude, "\n", name,
+                   "\n");
+  }
+
+  QUOIN_COLD std::shared_ptr<Context> context_apart() {
+    Settings settings = context_.settings();
+    settings.profiles = false;
+    return Context::make(context_.device(), settings, context_.handle());
+  }
 
   /// If all fails, the cause may pass, so what was given up on the way is tried again by the next
   /// call.
@@ -188,6 +224,10 @@ class Executor {
         if (!passes(variant->self_check_name, variant->self_check))
           throw DeviceError(
               Activity{"self-check", facts().name}.says(variant->name, " gave a wrong result"));
+        blamed = &variant->name;
+        if (variant->race && !wins(variant->race_name, variant->race))
+          throw DeviceError(Activity{"race", facts().name}.says(
+              variant->name, " is no faster than the portable kernel"));
         context_.programs().get(plan.launches[i].program).has_passed_self_check = true;
       }
       return nullptr;

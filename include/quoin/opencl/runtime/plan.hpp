@@ -27,6 +27,7 @@ enum class Argument : std::uint8_t {
 };
 
 struct SelfCheck;
+struct Race;
 
 /// One of several ways to do an operation. If it fails, its name or its path goes into the
 /// device's `unusable`, and the call is planned again.
@@ -35,6 +36,8 @@ struct Variant {
   std::string path;  ///< Empty for a portable kernel, which has no self-check of its own.
   std::string self_check_name = {};
   std::function<SelfCheck(const DeviceFacts&)> self_check = {};
+  std::string race_name = {};
+  std::function<Race(const DeviceFacts&)> race = {};  ///< Null if it need not race.
 };
 
 /// Its first argument is what it writes; if that is the memo, it runs only once for the same
@@ -129,6 +132,12 @@ struct Plan {
 struct SelfCheck {
   Plan plan{"self-check"};
   std::string expected = {};
+};
+
+/// Two plans for the same work.
+struct Race {
+  Plan contender;
+  Plan rival;  ///< With no launches, there is none.
 };
 
 }  // namespace quoin::detail::opencl

@@ -28,6 +28,7 @@ class Programs {
       : context_(context),
         device_(device),
         options_(settings.build_options),
+        prelude_(settings.prelude),
         disk_(settings.cache_folder, settings.cache_bytes) {}
 
   Kernel& get(const KernelSpec& spec) {
@@ -61,11 +62,9 @@ class Programs {
   }
 
   QUOIN_COLD cl::Program make_program(const Activity& activity, const KernelSpec& spec) {
-    const std::string source = spec.text(device_.facts);
-    std::string options = "-w " + options_;  // some drivers print their warnings to stderr
-
-    if (spec.registers > 0 && device_.facts.capability() > 0)
-      options += message(" -cl-nv-maxrregcount=", spec.registers);
+    const std::string source = spec.text(device_.facts, prelude_);
+    // Some drivers print their warnings to stderr.
+    const std::string options = "-w " + options_ + spec.options(device_.facts);
     const std::string key =
         message("quoin program 1\n", device_.facts.name, "\n", device_.facts.driver, "\n", options,
                 "\n", source.size(), "\n", source);
@@ -151,6 +150,7 @@ class Programs {
   cl_context context_;
   const Device& device_;
   std::string options_;
+  std::string prelude_;
   DiskCache disk_;
   std::unordered_map<std::uint64_t, Kernel> kernels_;
   Index builds_ = 0;

@@ -84,27 +84,36 @@ class KernelSpec {
   }
 
   std::uint64_t digest() const {
-    return mixed(mixed(digest_, file->digest),
+    return mixed(mixed(digest_, file->digest + (first != nullptr ? first->digest : 0)),
                  static_cast<std::uint64_t>(Index{registers} << 32 | group));
   }
 
-  QUOIN_COLD std::string text(const DeviceFacts& facts) const {
+  QUOIN_COLD std::string text(const DeviceFacts& facts, std::string_view prelude = {}) const {
     std::string text = message(
         "#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
         facts.capability() > 0, "\n#define CAPABILITY ", facts.takes_ptx() ? facts.capability() : 0,
         "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
+    text += prelude;
     if (steps != nullptr) text += steps->preamble(*this);
     std::vector<const SourceFile*> included;
+    if (first != nullptr) append(text, *first, included);
     append(text, *file, included);
     return text;
+  }
+
+  QUOIN_COLD std::string options(const DeviceFacts& facts) const {
+    if (registers > 0 && facts.capability() > 0) return message(" -cl-nv-maxrregcount=", registers);
+    const bool has_xmx = facts.is_gpu && facts.has("cl_intel_subgroup_matrix_multiply_accumulate");
+    return registers == 256 && has_xmx ? " -cl-intel-256-GRF-per-thread" : "";
   }
 
   const SourceFile* file;
   int group;
   int registers = 0;  ///< A cap for each work-item, where the driver takes one; 0 for none.
   const BuildSteps* steps = nullptr;
+  const SourceFile* first = nullptr;  ///< Defines what `file` leaves open, and goes before it.
 
  private:
   QUOIN_COLD static void append(std::string& text, const SourceFile& source,

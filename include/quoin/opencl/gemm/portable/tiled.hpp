@@ -12,6 +12,7 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   using enum Arithmetic;
   const Family family = facts.family();
   const double best = costs_of(family).portable_rate;
+  const bool is_intel = facts.vendor == Vendor::intel;  // where 8 by 8 results spill registers
   std::vector<GemmTuning> rows;
   // clang-format off
   if (family == Family::nvidia) rows = {
@@ -25,11 +26,12 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
       {.arithmetic = doubles, .tile = {128, 64}, .tile_k = 8, .part = {8, 4}, .rate = 80, .resident = 2},
   };
   if (family == Family::desktop_gpu) rows = {
-      {.tile = {128, 128}, .tile_k = 8, .part = {8, 8}, .rate = 100, .resident = 2},
+      {.tile = {128, 128}, .tile_k = 8, .part = {8, 8}, .rate = is_intel ? 40.0 : 100.0, .resident = 2},
       {.tile = {64, 64}, .tile_k = 16, .part = {4, 4}, .rate = 70, .resident = 4},
       {.tile = {16, 128}, .tile_k = 16, .part = {4, 4}, .rate = 55, .resident = 4},
       {.arithmetic = doubles, .tile = {64, 64}, .tile_k = 8, .part = {4, 4}, .rate = 20, .resident = 4},
   };
+  if (family == Family::desktop_gpu && is_intel) rows.push_back({.tile = {128, 64}, .tile_k = 8, .part = {8, 4}, .rate = 100, .resident = 2});
   // Few registers for each work-item, and local memory that is no faster than the cache.
   if (family == Family::mobile_gpu) rows = {{.tile = {32, 64}, .tile_k = 8, .part = {4, 8}, .rate = 25, .resident = 4}};
   if (family == Family::cpu) rows = {{.tile = {64, 64}, .tile_k = 16, .part = {8, 8}, .rate = 4}};

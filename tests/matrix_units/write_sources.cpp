@@ -1,9 +1,12 @@
-// Writes the text of each kernel that needs an NVIDIA GPU into a folder, for assemble.sh.
-// A file's name ends with the target to assemble it for.
+// Writes the text of each kernel that needs a vendor's GPU into a folder, for
+// scripts/compile-kernels. A file's name ends with its target, and its first line has its build
+// options.
 #include <fstream>
 #include <iostream>
 #include <quoin/opencl/attention/plan.hpp>
 #include <quoin/opencl/linear/plan.hpp>
+
+#include "targets.hpp"
 
 namespace {
 
@@ -11,7 +14,8 @@ using namespace quoin::detail;
 using namespace quoin::detail::opencl;
 
 DeviceFacts nvidia(int capability, const char* path = "") {
-  return {.vendor = Vendor::nvidia,
+  return {.name = capability == 90 ? "sm_90a" : "sm_80",
+          .vendor = Vendor::nvidia,
           .architecture = capability,
           .extensions = "cl_khr_fp64",
           .max_group = 1024,
@@ -71,11 +75,26 @@ int main(int count, char** arguments) {
           (launch.variant == nullptr || launch.variant->path.empty()))
         continue;
       std::ofstream(message(arguments[1], "/", launch.program.file->name, "-",
-                            launch.program.digest(),
-                            facts.capability() == 80 ? ".sm_80.cl" : ".sm_90a.cl"))
+                            launch.program.digest(), ".", facts.name, ".cl"))
+          << "//" << launch.program.options(facts) << "\n"
           << launch.program.text(facts);
     }
   };
+  for (const test::Target& target : test::matrix_targets()) {
+    DeviceFacts facts{.local_bytes = 48 << 10, .forced_path = target.path};
+    target.describe(facts);
+    // The large tile in bfloat16 where there is any, and the small one in half with the other
+    // layout.
+    const std::vector<GemmTuning> rows = usable_kernels(facts).back()->tunings(facts);
+    for (int variant = 0; variant < 2; ++variant) {
+      GemmSelector selector = GemmSelector().frozen(
+          {GemmChoice{usable_kernels(facts).back(), rows.at(to_size(variant))}.name(), 1});
+      write(
+          plan_of(sample_product(Arithmetic::sixteen_bits, facts.capability() == 75 ? 1 : variant),
+                  facts, selector),
+          facts);
+    }
+  }
   for (const GemmKernel* kernel : {&mma::kernel, &wgmma::kernel}) {
     for (const GemmTuning& row : kernel->tunings(nvidia(90))) {
       for (int variant = 0; variant < 3; ++variant) {
