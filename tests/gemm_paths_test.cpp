@@ -148,6 +148,19 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
   }
 }
 
+void check_attention_path(const OpenCL& backend) {
+  check_attention<half>(backend, {1, 2, 2, 300, 410, 128, 128, {.causal = true}});
+  check_attention<bfloat16>(backend,
+                            {2, 1, 1, 130, 200, 56, 64, {.softcap = 3}, detail::MaskKind::boolean});
+  for (const int64_t depth : {64, 128}) {
+    check_hidden_keys<half>(backend, 150, depth);
+    check_hidden_keys<bfloat16>(backend, 150, depth);
+    check_window<half>(backend, 300, depth);
+    check_many_keys<half>(backend, 5, depth);
+  }
+  CHECK_MATCH(given_up(backend));
+}
+
 double relative_error(const Values& got, const Values& want) {
   double wrong = 0;
   double right = 0;
@@ -230,6 +243,23 @@ TEST_CASE("every setting is right on its instruction's model", "[models-settings
   }
 }
 
+TEST_CASE("attention is right on each instruction's model", "[models-attention]") {
+  for (std::size_t number = 0; number < 6; ++number) {
+    const Target target = matrix_targets().at(number);
+    CAPTURE(target.name);
+    check_attention_path(modelled(target));
+  }
+}
+
+TEST_CASE("a swapped lane fails attention's self-check, and only then", "[models]") {
+  for (const std::string options : {"", "-DSWAPS_LANES"}) {
+    const OpenCL gpu = modelled(matrix_targets().at(4), options);
+    check_attention<half>(gpu, {1, 2, 2, 70, 90, 64, 64, {.causal = true}});
+    CHECK(cl_detail::context_of(gpu).facts().unusable.contains("attention on mfma") ==
+          !options.empty());
+  }
+}
+
 TEST_CASE("a swapped lane fails the self-check, and the portable kernel takes over", "[models]") {
   const OpenCL gpu = modelled(matrix_targets().at(1), "-DSWAPS_LANES");
   check_gemm<bfloat16>(gpu, sized(72, 136, 104, Spacing::pitched, 1));
@@ -240,6 +270,8 @@ TEST_CASE("a path that is right but slow loses its race", "[models-settings]") {
   const OpenCL gpu = modelled(matrix_targets().at(1), "", false);
   check_gemm<bfloat16>(gpu, sized(256, 256, 256));
   CHECK(given_up(gpu).find("no faster than the portable kernel") != std::string::npos);
+  check_attention<half>(gpu, {1, 2, 2, 70, 90, 64, 64});
+  CHECK(given_up(gpu).find("attention on xmx is no faster") != std::string::npos);
 }
 
 TEST_CASE("a race's verdict is remembered on disk", "[models]") {
@@ -330,17 +362,7 @@ TEST_CASE("attention is right on each path that the device has", "[attention-pat
     const OpenCL backend = opencl_variant(
         [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = kernel->path; });
     CAPTURE(backend.name(), kernel->name);
-    check_attention<half>(backend, {1, 2, 2, 300, 410, 128, 128, {.causal = true}});
-    check_attention<bfloat16>(
-        backend, {2, 1, 1, 130, 200, 56, 64, {.softcap = 3}, detail::MaskKind::boolean});
-    for (const int64_t depth : {64, 128}) {
-      check_hidden_keys<half>(backend, 150, depth);
-      check_hidden_keys<bfloat16>(backend, 150, depth);
-      check_window<half>(backend, 300, depth);
-      check_many_keys<half>(backend, 5, depth);
-    }
-    for (const auto& [name, reason] : cl_detail::context_of(backend).facts().unusable)
-      FAIL_CHECK(name << ": " << reason);
+    check_attention_path(backend);
   }
 }
 

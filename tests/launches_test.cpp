@@ -85,6 +85,7 @@ TEST_CASE("each family's matrix units serve it, after a race", "[launches]") {
     CHECK(variant.path == (facts.capability() >= 80 ? "mma" : target.path));
     CHECK(variant.race != nullptr);
   }
+  CHECK(kernels_for({.vendor = Vendor::arm}, cube(1024, ElementType::float32)) == "gemm_direct");
   CHECK(variant_on({.name = "gfx942:sramecc+:xnack-"}).path == "mfma");
   for (const char* name : {"gfx908", "gfx90c", "gfx1030", "gfx1250", "gfx"})
     CHECK(variant_on({.name = name}).path.empty());

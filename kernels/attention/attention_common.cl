@@ -153,6 +153,12 @@ INLINE void note_not_finite(local int* range, const int block) {
   atomic_max(&range[1], block + 1);
 }
 
+// Of eight 16-bit values, the top bit of each that is not finite: an exponent of all ones carries.
+INLINE uint4 not_finite_bits(const uint4 words) {
+  const uint exponents = IN == FLOAT16 ? 0x7C007C00 : 0x7F807F80;
+  return ((words & exponents) + (0x80008000 - exponents)) & 0x80008000;
+}
+
 INLINE real if_not_finite(global const uchar* v, const long place) {
   const real value = load_value(IN, v, place);
   return isfinite(value) ? 0 : value;

@@ -11,6 +11,7 @@ BUILTIN void barrier(cl_mem_fence_flags flags) {
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
+BUILTIN float exp(float x) { return __builtin_amdgcn_exp2f(x * 1.442695f); }
 #else
 BUILTIN size_t get_local_id(uint axis) { return __nvvm_read_ptx_sreg_tid_x(); }
 BUILTIN size_t get_group_id(uint axis) { return __nvvm_read_ptx_sreg_ctaid_x(); }
@@ -33,6 +34,7 @@ VECTOR_ACCESS(float, 8)
 BUILTIN int min(int a, int b) { return a < b ? a : b; }
 BUILTIN long min(long a, long b) { return a < b ? a : b; }
 BUILTIN int max(int a, int b) { return a < b ? b : a; }
+BUILTIN long max(long a, long b) { return a < b ? b : a; }
 BUILTIN int clamp(int x, int low, int high) { return x < low ? low : min(x, high); }
 BUILTIN int isnan(float x) { return x != x; }
 BUILTIN ulong upsample(uint high, uint low) { return (ulong)high << 32 | low; }

@@ -62,6 +62,13 @@ LinearProblem sample_linear(Index m, const QuantizedFormat& format) {
           {.quantize_input = true}};
 }
 
+AttentionProblem sample_attention(Index depth, Index keys, bool is_half_and_masked) {
+  const HeadOperand x{nullptr, {0, 0, 0, depth, 1}};
+  const ElementType type = is_half_and_masked ? ElementType::float16 : ElementType::bfloat16;
+  const MaskKind mask = is_half_and_masked ? MaskKind::additive : MaskKind::none;
+  return {type, 1, 1, 1, keys, keys, depth, depth, 0, 1, 0, mask, x, x, x, x, x};
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -94,6 +101,7 @@ int main(int count, char** arguments) {
                   facts, selector),
           facts);
     }
+    write(plan_of(sample_attention(128, 1000, facts.capability() == 75), facts), facts);
   }
   for (const GemmKernel* kernel : {&mma::kernel, &wgmma::kernel}) {
     for (const GemmTuning& row : kernel->tunings(nvidia(90))) {
@@ -122,27 +130,10 @@ int main(int count, char** arguments) {
   }
   for (const Index depth : {64, 128}) {
     for (const Index keys : {1000, 100000}) {
-      const HeadOperand x{nullptr, {0, 0, 0, depth, 1}};
-      const AttentionProblem problem{depth == 64 ? ElementType::float16 : ElementType::bfloat16,
-                                     1,
-                                     1,
-                                     1,
-                                     keys,
-                                     keys,
-                                     depth,
-                                     depth,
-                                     0,
-                                     1,
-                                     0,
-                                     depth == 64 ? MaskKind::additive : MaskKind::none,
-                                     x,
-                                     x,
-                                     x,
-                                     x,
-                                     x};
+      const AttentionProblem problem = sample_attention(depth, keys, depth == 64);
       for (const DeviceFacts& facts : {nvidia(90), nvidia(depth == 64 ? 80 : 90, "mma")})
         write(plan_of(problem, facts), facts);
-      CachedAttentionProblem step{problem, x, x, {&count}, {&count}, keys > 1000};
+      CachedAttentionProblem step{problem, problem.k, problem.v, {&count}, {&count}, keys > 1000};
       step.attention.queries = 1;
       step.attention.window_offset = -1;
       step.attention.mask_kind = MaskKind::none;

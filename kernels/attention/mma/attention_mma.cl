@@ -116,17 +116,15 @@ INLINE void weigh(float* scores, float* sums, float* largest, float* total, cons
 // Turns each value that this work-item fetched, and that is not finite, into 0. Returns whether
 // there was one.
 INLINE bool keep_finite(local uchar* block) {
-  const uint exponents = IN == FLOAT16 ? 0x7C007C00 : 0x7F807F80, ones = 0x80008000 - exponents;
   local uint4* const own = (local uint4*)(block + chunk_offset(get_local_id(0) / (WIDTH / 8),
                                                                get_local_id(0) % (WIDTH / 8)));
   const int pitch = GROUP / (WIDTH / 8) * (LINE_BYTES / 16), end = BOX_BYTES / 16;
-  uint4 tops = 0;  // an exponent of all ones carries into the top bit
+  uint4 tops = 0;
   UNROLL
-  for (int i = 0; i < end; i += pitch) tops |= (own[i] & exponents) + ones;
-  if (((tops.x | tops.y | tops.z | tops.w) & 0x80008000) == 0) return false;
+  for (int i = 0; i < end; i += pitch) tops |= not_finite_bits(own[i]);
+  if ((tops.x | tops.y | tops.z | tops.w) == 0) return false;
   ROLLED
-  for (int i = 0; i < end; i += pitch)
-    own[i] &= ~((((own[i] & exponents) + ones) >> 15 & 0x10001) * 0xFFFF);
+  for (int i = 0; i < end; i += pitch) own[i] &= ~((not_finite_bits(own[i]) >> 15) * 0xFFFF);
   return true;
 }
 

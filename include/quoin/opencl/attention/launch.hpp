@@ -61,4 +61,18 @@ inline bool has_whole_vectors(const AttentionProblem& p,
   return alignment.allows(widest_vector(p.type));
 }
 
+/// The heads that the kernels for matrix units are built for.
+inline int width_of(const AttentionProblem& p) {
+  return std::max(p.depth, p.value_depth) <= 64 ? 64 : 128;
+}
+
+inline bool suits_matrix_units(const AttentionProblem& p) {
+  const bool is_plain_step =
+      p.queries == 1 && p.mask_kind == MaskKind::none && p.depth == p.value_depth;
+  return (p.type == ElementType::float16 || p.type == ElementType::bfloat16) &&
+         (p.queries > 4 || is_plain_step) && p.depth > 0 &&
+         std::max(p.depth, p.value_depth) <= 128 && p.keys < Index{1} << 30 &&
+         has_whole_vectors(p, {p.out.at, p.q.at, p.k.at, p.v.at});
+}
+
 }  // namespace quoin::detail::opencl

@@ -52,6 +52,15 @@ constexpr FamilyCosts costs_of(Family family) {
 
 struct GemmChoice;
 
+/// One that fills in kernels/gemm/cooperative/fragments.cl.
+struct MatrixInstruction {
+  const SourceFile* file;
+  int lanes;
+  int generation = 0;
+};
+
+using InstructionOf = MatrixInstruction (*)(const DeviceFacts& facts);
+
 /// A kernel of any path but the portable one is on matrix units: it is given aligned operands, and
 /// each of its settings must pass self_check.hpp.
 struct GemmKernel {
@@ -63,8 +72,14 @@ struct GemmKernel {
   void (*add_launches)(Plan& plan, const Product& p, const GemmChoice& choice,
                        const DeviceFacts& facts);
   bool tf32_needs_b_along_k = false;
+  InstructionOf instruction = nullptr;
 
   bool is_portable() const { return path == "portable"; }
+
+  /// Hopper's paths are measured, and one that is forced is wanted whatever its speed.
+  bool needs_race(const DeviceFacts& facts) const {
+    return !is_portable() && facts.capability() != 90 && path != facts.forced_path;
+  }
 };
 
 struct GemmChoice {

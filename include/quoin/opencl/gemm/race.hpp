@@ -7,12 +7,6 @@
 
 namespace quoin::detail::opencl {
 
-/// Hopper's paths are measured, and one that is forced is wanted whatever its speed.
-inline bool needs_race(const GemmChoice& choice, const DeviceFacts& facts) {
-  return !choice.kernel->is_portable() && facts.capability() != 90 &&
-         choice.kernel->path != facts.forced_path;
-}
-
 /// Each compute unit gets four tiles of 128 by 128.
 QUOIN_COLD inline Race gemm_race(const GemmCase& like, const GemmChoice& choice,
                                  const DeviceFacts& facts) {

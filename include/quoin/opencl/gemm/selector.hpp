@@ -80,7 +80,7 @@ class GemmSelector {
                     [problem, best](const DeviceFacts& device) {
                       return gemm_self_check(problem, best, device);
                     }};
-    if (needs_race(best, facts)) {
+    if (best.kernel->needs_race(facts)) {
       variant.race_name = message(best.name(), " ", name_of(problem.type));
       variant.race = [problem, best](const DeviceFacts& device) {
         return gemm_race(problem, best, device);

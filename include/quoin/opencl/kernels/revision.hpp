@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x65f753016f1f3082U;
+inline constexpr std::uint64_t revision = 0x95f3946216c56777U;
 }

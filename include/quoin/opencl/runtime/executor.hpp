@@ -101,6 +101,7 @@ class Executor {
   /// The best of four runs counts, in turns. Either verdict is remembered on disk.
   QUOIN_COLD bool wins(const std::string& name, FunctionRef<Race(const DeviceFacts&)> make) {
     const std::string key = verdict_key("race", name);
+    if (kept_.won_races.contains(name)) return true;
     const DiskCache& disk = context_.programs().disk();
     if (const std::string verdict = disk.load(key); !verdict.empty()) return verdict == "won";
     const Race race = make(facts());
@@ -122,6 +123,7 @@ class Executor {
       ours = std::min(ours, time(race.contender));
       theirs = std::min(theirs, time(race.rival));
     }
+    if (ours < theirs) kept_.won_races.insert(name);
     if (disk.is_on()) disk.store(key, ours < theirs ? "won" : "lost");
     return ours < theirs;
   }
@@ -132,6 +134,7 @@ class Executor {
 
     RecentValues<std::string, cl::Buffer, 16> constants;
     std::map<std::string, Index> checked_calls;
+    std::set<std::string> won_races;
     // Far from what a buffer may hold.
     std::uint64_t serial = mixed(std::bit_cast<std::uintptr_t>(this), 1);
     cl::Buffer memo;

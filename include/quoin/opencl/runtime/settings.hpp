@@ -33,7 +33,7 @@ struct Settings {
   bool profiles = false;
   bool traces = false;
   std::string build_options;  ///< Lets tests stand in for other devices; no variable sets it.
-  std::string prelude;        ///< Likewise: text for each program, after its macros.
+  std::string prelude = {};   ///< Likewise: text for each program, after its macros.
 
   QUOIN_COLD static Settings from_environment() {
     Settings settings;

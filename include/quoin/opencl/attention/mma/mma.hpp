@@ -5,24 +5,10 @@
 #include "quoin/opencl/gemm/wgmma/sm90a.hpp"
 #include "quoin/opencl/kernels/attention/mma/attention_mma.hpp"
 #include "quoin/opencl/kernels/attention/mma/attention_one_query.hpp"
-#include "quoin/opencl/runtime/test_values.hpp"
 
 namespace quoin::detail::opencl {
 
 namespace mma {
-
-inline int width_of(const AttentionProblem& p) {
-  return std::max(p.depth, p.value_depth) <= 64 ? 64 : 128;
-}
-
-inline bool can_attend(const AttentionProblem& p) {
-  const bool is_plain_step =
-      p.queries == 1 && p.mask_kind == MaskKind::none && p.depth == p.value_depth;
-  return (p.type == ElementType::float16 || p.type == ElementType::bfloat16) &&
-         (p.queries > 4 || is_plain_step) && p.depth > 0 &&
-         std::max(p.depth, p.value_depth) <= 128 && p.keys < Index{1} << 30 &&
-         has_whole_vectors(p, {p.out.at, p.q.at, p.k.at, p.v.at});
-}
 
 /// With what the code that it shares with GEMM needs.
 inline KernelSpec fragments_spec(const SourceFile& file, int group, const AttentionProblem& p) {
@@ -69,45 +55,6 @@ inline void add_attention(Plan& plan, const AttentionProblem& p,
   if (uses_wgmma) spec.steps = &wgmma::sm90a;
   add_attention_launch(plan, spec, p.batch * p.heads * ceil_div(p.queries, spec.value_of("TILE_M")),
                        p);
-}
-
-/// Each key is a pattern of signs that spells its number, and each query is one of the keys. That
-/// key then takes all the weight, and the result must be its value.
-QUOIN_COLD inline SelfCheck attention_self_check(ElementType type, Index depth, bool has_one_query,
-                                                 bool uses_wgmma, const DeviceFacts& facts) {
-  constexpr Index length = 300;
-  const Index heads = has_one_query ? length : 1;
-  const auto chosen = [&](Index i) { return i / depth * 7 % length * depth + i % depth; };
-  const auto key_at = [&](Index i) {
-    return Index{(i / depth >> i % depth % 9 & 1) != 0 ? 1 : -1};
-  };
-  const auto value_at = [&](Index i) { return 1 + (i / depth * 5 + i % depth * 3) % 127; };
-  SelfCheck check;
-  const HeadStrides at{0, 0, depth, depth, 1};
-  const auto operand = [&](FunctionRef<Index(Index)> element_at) {
-    return HeadOperand{encoded_constant(check.plan, type, length * depth, element_at), at};
-  };
-  add_attention(check.plan,
-                {type,
-                 1,
-                 heads,
-                 heads,
-                 length / heads,
-                 length,
-                 depth,
-                 depth,
-                 length,
-                 4,
-                 0,
-                 MaskKind::none,
-                 {check.plan.temporary(length * depth * bytes_of(type)), at},
-                 operand([&](Index i) { return key_at(chosen(i)); }),
-                 operand(key_at),
-                 operand(value_at),
-                 {}},
-                nullptr, uses_wgmma, facts);
-  check.expected = encoded(type, length * depth, [&](Index i) { return value_at(chosen(i)); });
-  return check;
 }
 
 }  // namespace mma

@@ -6,14 +6,6 @@
 
 namespace quoin::detail::opencl::cooperative {
 
-struct Instruction {
-  const SourceFile* file;
-  int lanes;
-  int generation = 0;
-};
-
-using InstructionOf = Instruction (*)(const DeviceFacts& facts);
-
 inline int group_of(const GemmTuning& row, int lanes) {
   return row.tile.m / row.part.m * (row.tile.n / row.part.n) * lanes;
 }
@@ -28,7 +20,7 @@ bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& 
 template <InstructionOf instruction_of>
 void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                   const DeviceFacts& facts) {
-  const Instruction instruction = instruction_of(facts);
+  const MatrixInstruction instruction = instruction_of(facts);
   const GemmTuning& row = choice.row;
   const auto has_whole_chunks = [&](const Operand& operand) {
     return (operand.along_rows() ? operand.columns : operand.rows) % 8 == 0;

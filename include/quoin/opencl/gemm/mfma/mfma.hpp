@@ -6,9 +6,7 @@
 
 namespace quoin::detail::opencl::mfma {
 
-inline cooperative::Instruction instruction(const DeviceFacts& /*facts*/) {
-  return {&kernels::mfma, 64};
-}
+inline MatrixInstruction instruction(const DeviceFacts& /*facts*/) { return {&kernels::mfma, 64}; }
 
 QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   using enum Arithmetic;
@@ -22,7 +20,12 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"mfma", "mfma", tunings, cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>};
+inline constexpr GemmKernel kernel{"mfma",
+                                   "mfma",
+                                   tunings,
+                                   cooperative::can_run<instruction>,
+                                   cooperative::add_launches<instruction>,
+                                   false,
+                                   instruction};
 
 }  // namespace quoin::detail::opencl::mfma

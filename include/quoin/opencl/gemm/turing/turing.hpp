@@ -6,7 +6,7 @@
 
 namespace quoin::detail::opencl::turing {
 
-inline cooperative::Instruction instruction(const DeviceFacts& /*facts*/) {
+inline MatrixInstruction instruction(const DeviceFacts& /*facts*/) {
   return {&kernels::turing, 32};
 }
 
@@ -28,7 +28,8 @@ inline bool can_run(const GemmTuning& row, const GemmCase& problem, const Device
          cooperative::can_run<instruction>(row, problem, facts);
 }
 
-inline constexpr GemmKernel kernel{"turing", "turing", tunings, can_run,
-                                   cooperative::add_launches<instruction>};
+inline constexpr GemmKernel kernel{
+    "turing", "turing",   tunings, can_run, cooperative::add_launches<instruction>,
+    false,    instruction};
 
 }  // namespace quoin::detail::opencl::turing

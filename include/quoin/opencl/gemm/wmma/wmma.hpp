@@ -6,7 +6,7 @@
 
 namespace quoin::detail::opencl::wmma {
 
-inline cooperative::Instruction instruction(const DeviceFacts& facts) {
+inline MatrixInstruction instruction(const DeviceFacts& facts) {
   return {&kernels::wmma, 32, facts.amd_target() < 0x1200 ? 3 : 4};
 }
 
@@ -21,7 +21,12 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"wmma", "wmma", tunings, cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>};
+inline constexpr GemmKernel kernel{"wmma",
+                                   "wmma",
+                                   tunings,
+                                   cooperative::can_run<instruction>,
+                                   cooperative::add_launches<instruction>,
+                                   false,
+                                   instruction};
 
 }  // namespace quoin::detail::opencl::wmma

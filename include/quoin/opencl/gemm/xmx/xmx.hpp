@@ -7,7 +7,7 @@
 namespace quoin::detail::opencl::xmx {
 
 /// The extension asks for the device's smallest sub-group.
-inline cooperative::Instruction instruction(const DeviceFacts& facts) {
+inline MatrixInstruction instruction(const DeviceFacts& facts) {
   const std::vector<std::size_t>& sizes = facts.sub_group_sizes;
   return {&kernels::xmx, static_cast<int>(*std::min_element(sizes.begin(), sizes.end()))};
 }
@@ -26,7 +26,12 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"xmx", "xmx", tunings, cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>};
+inline constexpr GemmKernel kernel{"xmx",
+                                   "xmx",
+                                   tunings,
+                                   cooperative::can_run<instruction>,
+                                   cooperative::add_launches<instruction>,
+                                   false,
+                                   instruction};
 
 }  // namespace quoin::detail::opencl::xmx

@@ -29,7 +29,7 @@ struct AttentionArguments {
   Strides mask;
 };
 namespace kernels {
-inline constexpr SourceFile attention_common{"attention_common", (0x023b4537e7e84d8fU) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
+inline constexpr SourceFile attention_common{"attention_common", (0xab1e1f4174cf7509U) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
 // the largest score so far, the total of exp(score - largest), and the values weighted likewise.
 //
 // Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap;
@@ -182,6 +182,12 @@ INLINE void carry_row(volatile real* carried, real* sums, const int count, const
 INLINE void note_not_finite(local int* range, const int block) {
   atomic_min(&range[0], block);
   atomic_max(&range[1], block + 1);
+}
+
+// Of eight 16-bit values, the top bit of each that is not finite: an exponent of all ones carries.
+INLINE uint4 not_finite_bits(const uint4 words) {
+  const uint exponents = IN == FLOAT16 ? 0x7C007C00 : 0x7F807F80;
+  return ((words & exponents) + (0x80008000 - exponents)) & 0x80008000;
 }
 
 INLINE real if_not_finite(global const uchar* v, const long place) {
