@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 TOP = 5
 
@@ -26,7 +26,8 @@ def check(program: str, vectors: NDArray[np.float32], folder: Path) -> None:
     queries = vectors[:: max(len(vectors) // 300, 1)]
     first, second, third = np.array_split(vectors, 3)
     files = [folder / f"{name}.npy" for name in ("queries", "plain", "fortran", "big-endian")]
-    for file, array in zip(files, (queries, first.astype(np.float64), np.asfortranarray(second), third.astype(">f4"))):
+    arrays: list[ArrayLike] = [queries, first.astype(np.float64), np.asfortranarray(second), third.astype(">f4")]
+    for file, array in zip(files, arrays):
         np.save(file, array)
     cosines = unit_rows(queries) @ unit_rows(vectors).T
     best = -np.sort(-cosines)[:, :TOP]
