@@ -36,6 +36,8 @@ endif()
 
 set(quoin_headers quoin $<TARGET_NAME_IF_EXISTS:quoin_opencl>)
 quoin_define_compiled("${PROJECT_SOURCE_DIR}/include" "${QUOIN_OPENCL}" "${quoin_headers}")
+include(cmake/Mpi.cmake OPTIONAL)
+include(cmake/CLBlast.cmake OPTIONAL)
 if(QUOIN_INSTALL)
   include(cmake/Install.cmake)
 endif()

@@ -154,5 +154,11 @@ endforeach()
 add_custom_target(short_tests)
 add_dependencies(short_tests quoin_tests properties ${stress_programs})
 
+foreach(part mpi blas)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
 add_test(NAME kernel_headers_are_fresh
          COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake")
