@@ -1,23 +1,15 @@
-// quoin's side of array_speed.py: array_speed cpu|opencl THREADS FOLDER.
-//
-// A line of `OPERATION TYPE NUMBER...` takes its operands from 0.npy, 1.npy and so on in the
-// folder, and leaves the result in out.npy. A line with a count then runs it so many times. Each
-// line is answered with the seconds that one run took.
-#include <chrono>
-#include <functional>
-#include <quoin/io.hpp>
-#include <sstream>
-
+// quoin's side of array_speed.py. Operands are 0.npy, 1.npy and so on in the folder.
 #include "../examples/classify/resnet.hpp"
 #include "../examples/embed/bert.hpp"
+#include "serve.hpp"
 
 using namespace quoin;
 
 namespace {
 
 template <class T>
-std::function<void()> prepare(const std::string& name, const std::vector<std::int64_t>& numbers,
-                              const std::filesystem::path& folder, const AnyBackend& backend) {
+bench::Call prepare(const std::string& name, const std::vector<std::int64_t>& numbers,
+                    const std::filesystem::path& folder, const AnyBackend& backend) {
   const auto in = [&](int slot) {
     return load_npy<float>(folder / (std::to_string(slot) + ".npy"), backend).as<T>();
   };
@@ -76,38 +68,13 @@ std::function<void()> prepare(const std::string& name, const std::vector<std::in
   return [=] { top_k_into(best.values, best.indices, x, numbers[0]); };
 }
 
-void serve(const AnyBackend& backend, const std::filesystem::path& folder) {
-  std::cout << backend.name() << std::endl;
-  std::function<void()> run;
-  for (std::string line; std::getline(std::cin, line);) {
-    std::istringstream words(line);
-    std::string name, type;
-    if (words >> name >> type) {
-      std::vector<std::int64_t> numbers;
-      for (std::int64_t number = 0; words >> number;) numbers.push_back(number);
-      run = nullptr;
-      run = (type == "half" ? prepare<half> : prepare<float>)(name, numbers, folder, backend);
-    }
-    const int runs = type.empty() ? std::stoi(name) : 1;
-    run();
-    backend.synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < runs; ++i) run();
-    backend.synchronize();
-    std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
-                     runs
-              << std::endl;
-  }
+bench::Call prepare_any(const bench::Request& request) {
+  return (request.type == "half" ? prepare<half> : prepare<float>)(request.name, request.numbers,
+                                                                   request.folder, request.backend);
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
-  return example::Command{"array_speed", "usage: see array_speed.py\n", {}}.run(
-      {arguments, arguments + count}, [](const example::Command& command) {
-        const std::vector<std::string>& words = command.paths;
-        serve(words.at(0) == "cpu" ? AnyBackend(Cpu({.threads = std::stoi(words.at(1))}))
-                                   : AnyBackend(words.at(0)),
-              words.at(2));
-      });
+  return bench::serve<prepare_any>("array_speed", count, arguments);
 }

@@ -7,20 +7,17 @@ It prints the lines that `benchmark` does. Models have their real shapes, and ra
 """
 
 import re
-import subprocess
 import sys
 import tempfile
-import time
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy
 import torch
+from pairing import Quoin, Timer, Work, in_turns, set_up_torch, timer_of
 
 # The side of the image, channels in and out, the window, the stride and the groups.
 RESNET = [(224, 3, 64, 7, 2, 1), (56, 64, 64, 1, 1, 1)]
@@ -31,7 +28,6 @@ for stage, (side, width) in enumerate([(56, 64), (28, 128), (14, 256), (7, 512)]
 OTHERS = [(112, 128, 128, 3, 1, 1), (35, 48, 64, 5, 1, 1), (64, 320, 320, 3, 1, 1), (81, 96, 192, 3, 2, 1), (56, 144, 144, 3, 1, 144), (14, 384, 384, 7, 1, 384)]
 
 RANDOM = numpy.random.default_rng(1)
-Work = Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -185,47 +181,25 @@ def contests(threads: int, folder: Path) -> Iterator[tuple[str, Callable[[], Con
                 yield f"{name}/{element}/{batch}", partial(modelled, threads, folder, name, element, batch)
 
 
-def timer(contest: Contest, is_gpu: bool) -> Callable[[int], float]:
+def timer(contest: Contest, is_gpu: bool) -> Timer:
     """cuDNN's launches are replayed from a graph, so that Python's time is not counted against it."""
-    work, each = contest.work, 1
-    if contest.peer == "cuDNN":
-        graph = torch.cuda.CUDAGraph()
-        work, each = graph.replay, 20
-        with torch.cuda.graph(graph):
-            for _ in range(each):
-                contest.work()
-
-    def seconds(runs: int) -> float:
-        for count in (1, -(-runs // each)):
-            start = time.perf_counter()
-            for _ in range(count):
-                work()
-            if is_gpu:
-                torch.cuda.synchronize()
-        return (time.perf_counter() - start) / count / each
-
-    return seconds
+    if contest.peer != "cuDNN":
+        return timer_of(contest.work, is_gpu)
+    graph, each = torch.cuda.CUDAGraph(), 20
+    with torch.cuda.graph(graph):
+        for _ in range(each):
+            contest.work()
+    replays = timer_of(graph.replay, is_gpu)
+    return lambda runs: replays(-(-runs // each)) / each
 
 
 def main(program: str, device: str, pattern: str = "") -> None:
     threads = 0 if device == "gpu" else int(device)
-    torch.set_grad_enabled(False)
-    torch.set_num_threads(max(threads, 1))
+    set_up_torch(threads)
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False  # as quoin's float is true float
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Quoin(program, threads, Path(scratch)) as ours:
         folder = Path(scratch)
-        command = [program, "cpu" if threads else "opencl", str(threads), scratch]
-        quoin = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        assert quoin.stdout is not None
-        answers = quoin.stdout
-        print(f"# quoin: {answers.readline().strip()}; PyTorch {torch.__version__}; NumPy {numpy.__version__}")
-
-        def ours(line: object) -> float:
-            print(line, file=quoin.stdin, flush=True)
-            return float(answers.readline() or sys.exit("quoin's side failed"))
-
+        print(ours.heading)
         for name, make in contests(threads, folder):
             name = f"cpu/{threads}/array/{name}" if threads else f"gpu/array/{name}"
             if not re.search(pattern, name):
@@ -235,18 +209,12 @@ def main(program: str, device: str, pattern: str = "") -> None:
                 numpy.save(folder / f"{slot}.npy", operand)
             runs = max(1, int(0.02 / ours(contest.command)))
             result = contest.compared(contest.work())
-            wanted = result.float().cpu().numpy() if torch.is_tensor(result) else result
-            error = numpy.linalg.norm(numpy.load(folder / "out.npy") - wanted) / numpy.linalg.norm(wanted)
+            error = ours.error_from(result.float().cpu().numpy() if torch.is_tensor(result) else result)
             if not error < (1e-2 if "half" in contest.command else 1e-3):
                 sys.exit(f"{name}: quoin and {contest.peer} differ by {error}")
-            sides: list[Callable[[int], float]] = [ours, timer(contest, threads == 0)]
-            times: list[list[float]] = [[], []]
-            for turn in (0, 1, 1, 0, 0, 1, 1, 0, 0, 1)[: 10 if runs > 1 else 6]:
-                time.sleep(0.03 if threads > 1 else 0)  # for the other side's threads to stop spinning
-                times[turn].append(sides[turn](runs))
+            times = in_turns([(ours, runs), (timer(contest, threads == 0), runs)], 5 if runs > 1 else 3, threads)
             for who, own in zip(("quoin", contest.peer), times):
-                print(f"{name}\t{who}\t{1 / median(own):.5g}\tcalls/s\t{median(own) / median(times[0]):.3g}\t{error:.2g}", flush=True)
-        quoin.communicate()
+                print(f"{name}\t{who}\t{1 / own:.5g}\tcalls/s\t{own / times[0]:.3g}\t{error:.2g}", flush=True)
 
 
 if __name__ == "__main__":
