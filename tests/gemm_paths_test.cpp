@@ -98,8 +98,7 @@ void check_quantized(const OpenCL& gpu, Quantization format, int64_t m,
   const LinearReference reference{values_of(x), values_of(dequantize<float>(weights)), options};
   CHECK_MATCH(mismatch(values_of(linear(x.to(gpu), weights.to(gpu), options)),
                        reference.expected({m, shape[0]}, rounding_of<T>(), rounding_of<T>())));
-  for (const auto& [name, reason] : cl_detail::context_of(gpu).facts().unusable)
-    FAIL_CHECK(name << ": " << reason);
+  CHECK_MATCH(given_up(gpu));
 }
 
 template <class T>
@@ -159,6 +158,36 @@ void check_attention_path(const OpenCL& backend) {
     check_many_keys<half>(backend, 5, depth);
   }
   CHECK_MATCH(given_up(backend));
+}
+
+/// Slots within a sub-group, slots of several, and slots whose lanes are not neighbours.
+void check_joins(const OpenCL& gpu) {
+  for (const Shape& shape : {Shape{71, 43}, Shape{17, 4101}}) {
+    const auto x = uniform<float>(shape, -9, 9, 1);
+    const auto whole = testing::small_integers<float>(shape, 2);
+    for (const int axis : {0, 1}) {
+      CAPTURE(shape, axis);
+      CHECK_PASSES(
+          testing::compare(sum(whole.to(gpu), {.axes = {axis}}), sum(whole, {.axes = {axis}})));
+      CHECK(argmax(whole.to(gpu), {.axis = axis}).to_vector() ==
+            argmax(whole, {.axis = axis}).to_vector());
+      CHECK_PASSES(testing::compare(softmax(x.to(gpu), {.axis = axis}), softmax(x, {.axis = axis}),
+                                    {.ulps = 32}));
+    }
+  }
+}
+
+OpenCL with_modelled_lanes(const std::string& options) {
+  return opencl_variant([&](DeviceFacts& facts, Settings& settings) {
+    facts = {.name = "modelled lanes",
+             .extensions = "cl_intel_subgroups cl_arm_integer_dot_product_int8",
+             .max_group = 64,
+             .global_bytes = facts.global_bytes,
+             .max_allocation = facts.max_allocation};
+    settings.prelude = "#undef IS_CPU\n#define IS_CPU 1\n" +
+                       contents_of(QUOIN_TESTS "/matrix_units/lane_models.cl");
+    settings.build_options = options;
+  });
 }
 
 double relative_error(const Values& got, const Values& want) {
@@ -274,11 +303,12 @@ TEST_CASE("a path that is right but slow loses its race", "[models-settings]") {
   CHECK(given_up(gpu).find("attention on xmx is no faster") != std::string::npos);
 }
 
-TEST_CASE("a race's verdict is remembered on disk", "[models]") {
+TEST_CASE("a race's verdict is remembered, on disk or without", "[models]") {
   const ScratchFolder folder;
+  std::filesystem::path cache;
   const auto wins = [&](const char* name, int contender_runs, int rival_runs) {
     const OpenCL gpu = opencl_variant([&](DeviceFacts&, Settings& settings) {
-      settings.cache_folder = folder / "cache";
+      settings.cache_folder = cache;
       settings.cache_bytes = 1 << 26;
     });
     return cl_detail::Executor(cl_detail::context_of(gpu))
@@ -293,15 +323,63 @@ TEST_CASE("a race's verdict is remembered on disk", "[models]") {
           return cl_detail::Race{repeated(contender_runs), repeated(rival_runs)};
         });
   };
+  CHECK_FALSE(wins("slow", 20, 1));
+  CHECK_FALSE(wins("slow", 0, 4));
+  cache = folder / "cache";
   CHECK(wins("quick", 0, 4));
   CHECK_FALSE(wins("slow", 20, 1));
+  cache = folder / "moved";  // of which this process remembers nothing
+  std::filesystem::rename(folder / "cache", cache);
   CHECK_FALSE(wins("slow", 0, 4));
   CHECK(wins("quick", 20, 1));
 }
 
+TEST_CASE("rows and sums are right on a model of sub-groups", "[models]") {
+  const OpenCL gpu = with_modelled_lanes("");
+  check_joins(gpu);
+  CHECK_MATCH(given_up(gpu));
+}
+
+TEST_CASE("sub-groups and dot products that are wrong, or do not build, are given up", "[models]") {
+  const auto given_up_with = [](const char* options) {
+    const OpenCL gpu = with_modelled_lanes(options);
+    CHECK(sum(full<float>({999}, 2, gpu)).item() == 1998);
+    std::string names;
+    for (const auto& entry : cl_detail::context_of(gpu).facts().unusable)
+      names += entry.first + ";";
+    return names;
+  };
+  CHECK(given_up_with("-DSWAPS_LANES") == "intrinsics;sub-groups;");
+  CHECK(given_up_with("-DBUILDS_ONLY_THE_CHECK") == "sub-groups;");
+}
+
+TEST_CASE("each dialect of sub-groups and dot products that the driver lists is right",
+          "[context]") {
+  for (const std::string extensions :
+       {"cl_intel_subgroups", "cl_khr_subgroup_shuffle", "cl_khr_integer_dot_product", ""}) {
+    CAPTURE(extensions);
+    const DeviceFacts& real = cl_detail::context_of(OpenCL()).facts();
+    // PoCL only imitates sub-groups, and is never asked for them.
+    if (!extensions.empty() &&
+        (!real.has(extensions) || real.driver.find("PoCL") != std::string::npos))
+      continue;
+    const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings& settings) {
+      facts.is_gpu = facts.is_gpu || !extensions.empty();
+      facts.extensions = extensions;
+      if (facts.capability() == 90) facts.architecture = 89;
+      settings.prelude = "// " + extensions + "\n";  // so that each has its own self-checks
+    });
+    const DeviceFacts& posed = cl_detail::context_of(gpu).facts();
+    if (posed.shuffles() != cl_detail::Dialect::none) check_joins(gpu);
+    if (posed.byte_products() != cl_detail::Dialect::none)
+      check_quantized<half>(gpu, Quantization::q4_0, 1, {.quantize_input = true});
+    CHECK_MATCH(given_up(gpu));
+  }
+}
+
 TEST_CASE("each path that the device has can be forced", "[fallback]") {
   const auto usable = usable_kernels(cl_detail::context_of(OpenCL()).facts());
-  for (const std::string path : {"portable", "xmx", "wmma", "mfma", "mma", "wgmma"}) {
+  for (const std::string path : {"portable", "xmx", "wmma", "mfma", "turing", "mma", "wgmma"}) {
     const OpenCL gpu =
         opencl_variant([&](DeviceFacts&, Settings& settings) { settings.gemm_path = path; });
     if (std::none_of(usable.begin(), usable.end(),

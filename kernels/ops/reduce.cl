@@ -5,6 +5,7 @@
 // each leaves its results `results` after the last one's. With WHOLE_ROWS, a vector has all the
 // terms of a result, and a work-item takes VISITS of those alone.
 #include "ops/formula.cl"
+#include "runtime/lanes.cl"
 
 #define SUM 1
 #define PRODUCT 2
@@ -23,6 +24,8 @@ INLINE Value folded(const Value a, const Value b) {
   if (FOLD == PRODUCT) return IS_INTEGER(TYPE) ? (Value)((ulong)a * (ulong)b) : a * b;
   return FOLD == SUM ? plus(a, b) : FOLD == LARGEST ? op_maximum(a, b, 0) : op_minimum(a, b, 0);
 }
+
+DEFINE_JOINED_LANES(Value, folded)
 
 INLINE void fold_into(Value* total, Value* error, const Value term) {
   if (FOLD == SUM) add_value(total, error, term);
@@ -113,12 +116,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   for (int j = 0; j < RESULTS * WIDTH; ++j) {
     Value total = totals[j / WIDTH][j % WIDTH];
     if (FOLD == SUM) total = corrected(total, errors[j / WIDTH][j % WIDTH]);
-    ROLLED
-    for (int distance = lanes / 2; distance > 0; distance /= 2) {
-      if (lane >= distance && lane < 2 * distance) scratch[self] = total;
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (lane < distance) total = folded(total, scratch[self + distance * pitch]);
-    }
+    total = joined_lanes(false, scratch, total, lane, lanes, pitch);
     if (j + 1 < RESULTS * WIDTH) barrier(CLK_LOCAL_MEM_FENCE);
     totals[j / WIDTH][j % WIDTH] = total;
   }

@@ -5,6 +5,7 @@
 // But where a row is just one vector, each work-item takes several ROWS alone.
 #include "ops/nest.cl"
 #include "ops/square_sum.cl"
+#include "runtime/lanes.cl"
 
 #define RMS_NORM 0
 #define SOFTMAX 1
@@ -126,6 +127,8 @@ INLINE void take(Summary* summary, real* values, const long place) {
     *summary = both(*summary, (Summary){place + v, OPERATION == ARGMAX ? values[v] : -values[v]});
 }
 #endif
+
+DEFINE_JOINED_LANES(Summary, both)
 
 #define IN_FLIGHT (BYTES(TYPE) == 2 ? 2 : 4)  // 16 values at most, to spare registers
 
@@ -263,14 +266,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
 #endif
   }
   take_extra(&summary, lane == 0 ? extra : 0);
-  scratch[self] = summary;
-  ROLLED
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (lane < distance) scratch[self] = both(scratch[self], scratch[self + distance * pitch]);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  summary = scratch[self - lane * pitch];
+  summary = joined_lanes(true, scratch, summary, lane, lanes, pitch);
 
   if (lane == 0 && end > 0) store_place(out, launch.origin.to + at.to, summary);
   scale_by(&scaling, summary);

@@ -3,8 +3,16 @@
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
 // Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA and
-// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; and from its table of
-// formats, a number for each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
+// BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of formats, a number for
+// each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+
+// As the host's Dialect numbers them.
+#define PTX_DIALECT 1
+#define AMD_DIALECT 2
+#define ARM_DIALECT 3
+#define INTEL_DIALECT 4
+#define KHRONOS_DIALECT 5
 
 // Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed;
 // for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose

@@ -3,23 +3,11 @@
 
 #include "quoin/opencl/gemm/launch.hpp"
 #include "quoin/opencl/gemm/portable/tiled.hpp"
-#include "quoin/opencl/kernels/runtime/intrinsics_check.hpp"
 #include "quoin/opencl/ops/concat.hpp"
 #include "quoin/opencl/ops/rows.hpp"
 #include "quoin/opencl/runtime/test_values.hpp"
 
 namespace quoin::detail::opencl {
-
-QUOIN_COLD inline SelfCheck intrinsics_self_check(const DeviceFacts& /*facts*/) {
-  // The floats are each half way between two of bfloat16.
-  constexpr std::uint32_t in[] = {0x80FF0302, 0x7F80FE04, 0x3F818000, 0xC0028000};
-  constexpr std::uint32_t out[] = {0xFF7FFE02, 5U + 8 - 6 + 128 - 128 * 127, 0x3F82C002};
-  SelfCheck check{.expected = {reinterpret_cast<const char*>(out), sizeof out}};
-  void* const results = check.plan.temporary(sizeof out);
-  check.plan.launch({kernels::intrinsics_check, 1, {{"USES_DOUBLE", 0}}}, 1)
-      .with(results, check.plan.constant(in, sizeof in));
-  return check;
-}
 
 /// In half, with edges: a concat of two parts, its rms_norm, and the product of that with a matrix.
 /// Each row is one size with changing signs, so its norm is those signs, and all is exact.

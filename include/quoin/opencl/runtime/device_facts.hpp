@@ -25,6 +25,9 @@ enum class Vendor {
 
 enum class Family { cpu, nvidia, desktop_gpu, mobile_gpu };
 
+/// Whose way a kernel has to ask for an instruction that OpenCL C 1.2 lacks.
+enum class Dialect { none, ptx, amd, arm, intel, khronos };
+
 struct DeviceFacts {
   std::string name = {};
   std::string driver = {};
@@ -67,10 +70,36 @@ struct DeviceFacts {
     return target;
   }
 
+  /// Whether something beyond the portable kernels is neither ruled out nor given up.
+  bool may_use(const char* feature) const {
+    return forced_path != "portable" && (unusable.empty() || !unusable.contains(feature));
+  }
+
   /// Whether kernels/runtime/intrinsics.cl may use PTX.
-  bool takes_ptx() const {
-    return capability() > 0 && forced_path != "portable" &&
-           (unusable.empty() || !unusable.contains("intrinsics"));
+  bool takes_ptx() const { return capability() > 0 && may_use("intrinsics"); }
+
+  /// For dot products of four bytes.
+  Dialect byte_products() const {
+    if (capability() > 0) return takes_ptx() && capability() >= 61 ? Dialect::ptx : Dialect::none;
+    if (!is_gpu || !may_use("intrinsics")) return Dialect::none;
+    const int target = amd_target();
+    if (target == 0x906 || target == 0x908 || target == 0x90A || target >> 4 == 0x94 ||
+        target >> 4 == 0x95 || target == 0x1011 || target == 0x1012 ||
+        (target >= 0x1030 && target <= 0x120F))
+      return Dialect::amd;
+    return has("cl_arm_integer_dot_product_int8") ? Dialect::arm
+           : has("cl_khr_integer_dot_product")    ? Dialect::khronos
+                                                  : Dialect::none;
+  }
+
+  /// For kernels/runtime/lanes.cl. A CPU only imitates them, and Hopper is tuned without.
+  Dialect shuffles() const {
+    if (!is_gpu || capability() == 90 || !may_use("sub-groups")) return Dialect::none;
+    return takes_ptx()                      ? Dialect::ptx
+           : amd_target() >= 0x900          ? Dialect::amd
+           : has("cl_intel_subgroups")      ? Dialect::intel
+           : has("cl_khr_subgroup_shuffle") ? Dialect::khronos
+                                            : Dialect::none;
   }
 
   Family family() const {

@@ -6,7 +6,7 @@
 
 #include "quoin/core/recent.hpp"
 #include "quoin/opencl/runtime/context.hpp"
-#include "quoin/opencl/runtime/plan.hpp"
+#include "quoin/opencl/runtime/instruction_checks.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -37,7 +37,9 @@ inline cl_int time_on_device(const cl::Event& event, double& seconds) {
 class Executor {
  public:
   explicit Executor(Context& context)
-      : context_(context), lock_(context.lock()), kept_(context.state<Kept>()) {}
+      : context_(context), lock_(context.lock()), kept_(context.state<Kept>()) {
+    if (!kept_.has_proved_instructions) prove_instructions();
+  }
 
   /// Does all that run() would before its first launch.
   Plan prepare(Planner planner, Workspace* workspace) {
@@ -66,14 +68,13 @@ class Executor {
       context_.suspects().replace(output, causes);
   }
 
-  /// A pass is remembered, in the process and on disk. The check has a queue of its own, so that it
+  /// A pass is remembered. The check has a queue of its own, so that it
   /// neither waits for the caller's work nor shows in a profile.
   QUOIN_COLD bool passes(const std::string& name, FunctionRef<SelfCheck(const DeviceFacts&)> make) {
-    static std::mutex mutex;
-    static auto& passed = *new std::set<std::string>();
+    static std::mutex one_at_a_time;
     const std::string key = verdict_key("self-check", name);
-    const std::lock_guard lock(mutex);
-    if (passed.contains(key) || !context_.programs().disk().load(key).empty()) return true;
+    const std::lock_guard lock(one_at_a_time);
+    if (!remembered(key).empty()) return true;
 
     const std::shared_ptr<Context> apart = context_apart();
     Executor executor(*apart);
@@ -93,17 +94,14 @@ class Executor {
     executor.launch_all(plan, workspace);
     apart->read(result, found.data());
     if (found != expected) return false;
-    passed.insert(key);
-    if (context_.programs().disk().is_on()) context_.programs().disk().store(key, "passed");
+    remember(key, "passed");
     return true;
   }
 
-  /// The best of four runs counts, in turns. Either verdict is remembered on disk.
+  /// The best of four runs counts, in turns. Either verdict is remembered.
   QUOIN_COLD bool wins(const std::string& name, FunctionRef<Race(const DeviceFacts&)> make) {
     const std::string key = verdict_key("race", name);
-    if (kept_.won_races.contains(name)) return true;
-    const DiskCache& disk = context_.programs().disk();
-    if (const std::string verdict = disk.load(key); !verdict.empty()) return verdict == "won";
+    if (const std::string verdict = remembered(key); !verdict.empty()) return verdict == "won";
     const Race race = make(facts());
     if (race.rival.launches.empty()) return true;
 
@@ -123,8 +121,7 @@ class Executor {
       ours = std::min(ours, time(race.contender));
       theirs = std::min(theirs, time(race.rival));
     }
-    if (ours < theirs) kept_.won_races.insert(name);
-    if (disk.is_on()) disk.store(key, ours < theirs ? "won" : "lost");
+    remember(key, ours < theirs ? "won" : "lost");
     return ours < theirs;
   }
 
@@ -134,7 +131,7 @@ class Executor {
 
     RecentValues<std::string, cl::Buffer, 16> constants;
     std::map<std::string, Index> checked_calls;
-    std::set<std::string> won_races;
+    bool has_proved_instructions = false;
     // Far from what a buffer may hold.
     std::uint64_t serial = mixed(std::bit_cast<std::uintptr_t>(this), 1);
     cl::Buffer memo;
@@ -163,10 +160,53 @@ class Executor {
                    "\n");
   }
 
+  /// The process's own copy of the verdicts in each cache folder, which also serves for none.
+  struct Verdicts {
+    std::mutex mutex;
+    std::map<std::pair<std::filesystem::path, std::string>, std::string> by_key;
+  };
+
+  static Verdicts& verdicts() {
+    static Verdicts& all = *new Verdicts();
+    return all;
+  }
+
+  /// Empty if there is no verdict.
+  QUOIN_COLD std::string remembered(const std::string& key) {
+    const std::lock_guard lock(verdicts().mutex);
+    std::string& verdict = verdicts().by_key[{context_.settings().cache_folder, key}];
+    if (verdict.empty()) verdict = context_.programs().disk().load(key);
+    return verdict;
+  }
+
+  QUOIN_COLD void remember(const std::string& key, const char* verdict) {
+    const std::lock_guard lock(verdicts().mutex);
+    verdicts().by_key[{context_.settings().cache_folder, key}] = verdict;
+    if (context_.programs().disk().is_on()) context_.programs().disk().store(key, verdict);
+  }
+
   QUOIN_COLD std::shared_ptr<Context> context_apart() {
     Settings settings = context_.settings();
     settings.profiles = false;
-    return Context::make(context_.device(), settings, context_.handle());
+    const std::shared_ptr<Context> apart =
+        Context::make(context_.device(), settings, context_.handle());
+    apart->state<Kept>().has_proved_instructions = true;
+    return apart;
+  }
+
+  /// Comes before the context's first build, since a program that is built stays as it is.
+  QUOIN_COLD void prove_instructions() {
+    const auto prove = [&](const char* feature, SelfCheck (*check)(const DeviceFacts&)) {
+      try {
+        if (!passes(feature, check)) throw DeviceError("its self-check gave a wrong result");
+      } catch (const DeviceError& error) {
+        facts().unusable[feature] = error.what();
+      }
+    };
+    if (facts().takes_ptx() || facts().byte_products() != Dialect::none)
+      prove("intrinsics", &intrinsics_self_check);
+    if (facts().shuffles() != Dialect::none) prove("sub-groups", &lanes_self_check);
+    kept_.has_proved_instructions = true;
   }
 
   /// If all fails, the cause may pass, so what was given up on the way is tried again by the next
@@ -210,10 +250,12 @@ class Executor {
   const Launch* first_misfit(const Plan& plan) {
     // A smaller setting may still build, but a wrong result rules out its path.
     const std::string* blamed = nullptr;
+    const KernelSpec* building = nullptr;
     try {
       bool is_proved = true;
       for (const Launch& launch : plan.launches) {
         blamed = launch.variant ? &launch.variant->name : nullptr;
+        building = &launch.program;
         const Kernel& kernel = context_.programs().get(launch.program);
         if (!kernel.fits && launch.variant) throw DeviceError(does_not_fit(launch));
         if (!kernel.fits) return &launch;
@@ -235,8 +277,16 @@ class Executor {
       }
       return nullptr;
     } catch (const DeviceError& error) {
-      if (blamed == nullptr) throw;
-      throw VariantFailed(error.what(), *blamed, false);
+      if (blamed != nullptr) throw VariantFailed(error.what(), *blamed, false);
+      // A self-check must not pass by going without what it checks.
+      if (building == nullptr || building->file == &kernels::lanes_check ||
+          building->file == &kernels::intrinsics_check)
+        throw;
+      if (building->shuffles(facts()) != Dialect::none)
+        throw VariantFailed(error.what(), "sub-groups", false);
+      if (building->byte_products(facts()) > Dialect::ptx)
+        throw VariantFailed(error.what(), "intrinsics", false);
+      throw;
     }
   }
 

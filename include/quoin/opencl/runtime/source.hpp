@@ -88,11 +88,21 @@ class KernelSpec {
                  static_cast<std::uint64_t>(Index{registers} << 32 | group));
   }
 
+  /// Only a program that calls for them gets these, since Khronos's need a later language.
+  Dialect shuffles(const DeviceFacts& facts) const {
+    return calls(*file, "joined_lanes", "lanes") ? facts.shuffles() : Dialect::none;
+  }
+  Dialect byte_products(const DeviceFacts& facts) const {
+    return calls(*file, "add_byte_products", "intrinsics") ? facts.byte_products() : Dialect::none;
+  }
+
   QUOIN_COLD std::string text(const DeviceFacts& facts, std::string_view prelude = {}) const {
     std::string text = message(
         "#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
         facts.capability() > 0, "\n#define CAPABILITY ", facts.takes_ptx() ? facts.capability() : 0,
-        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n", format_table());
+        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n#define SHUFFLES ",
+        static_cast<int>(shuffles(facts)), "\n#define BYTE_PRODUCTS ",
+        static_cast<int>(byte_products(facts)), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
     text += prelude;
@@ -104,6 +114,8 @@ class KernelSpec {
   }
 
   QUOIN_COLD std::string options(const DeviceFacts& facts) const {
+    if (shuffles(facts) == Dialect::khronos || byte_products(facts) == Dialect::khronos)
+      return facts.driver.starts_with("OpenCL 2") ? " -cl-std=CL2.0" : " -cl-std=CL3.0";
     if (registers > 0 && facts.capability() > 0) return message(" -cl-nv-maxrregcount=", registers);
     const bool has_xmx = facts.is_gpu && facts.has("cl_intel_subgroup_matrix_multiply_accumulate");
     return registers == 256 && has_xmx ? " -cl-intel-256-GRF-per-thread" : "";
@@ -116,6 +128,17 @@ class KernelSpec {
   const SourceFile* first = nullptr;  ///< Defines what `file` leaves open, and goes before it.
 
  private:
+  /// Whether any file but `home`, which defines the function, names it.
+  QUOIN_COLD static bool calls(const SourceFile& source, std::string_view function,
+                               std::string_view home) {
+    if (source.name == home) return false;
+    return source.text.find(function) != std::string_view::npos ||
+           std::any_of(std::begin(source.includes), std::end(source.includes),
+                       [&](const SourceFile* other) {
+                         return other != nullptr && calls(*other, function, home);
+                       });
+  }
+
   QUOIN_COLD static void append(std::string& text, const SourceFile& source,
                                 std::vector<const SourceFile*>& included) {
     if (std::find(included.begin(), included.end(), &source) != included.end()) return;

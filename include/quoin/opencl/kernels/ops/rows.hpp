@@ -2,6 +2,7 @@
 #pragma once
 #include "quoin/opencl/kernels/ops/nest.hpp"
 #include "quoin/opencl/kernels/ops/square_sum.hpp"
+#include "quoin/opencl/kernels/runtime/lanes.hpp"
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 struct RowArguments {
@@ -17,11 +18,12 @@ struct RowArguments {
   Index rows_are_nearer;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", ((0x156a54bd720c47e3U) * 31 + nest.digest) * 31 + square_sum.digest, {&nest, &square_sum, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x0bc93ca686747d22U) * 31 + nest.digest) * 31 + square_sum.digest) * 31 + lanes.digest, {&nest, &square_sum, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, one for each row, and each slot into `lanes` that take VECTOR
 // elements at a time. Each lane sums up its elements in a Summary, and the lanes' are then joined.
 // But where a row is just one vector, each work-item takes several ROWS alone.
+
 
 
 
@@ -145,6 +147,8 @@ INLINE void take(Summary* summary, real* values, const long place) {
     *summary = both(*summary, (Summary){place + v, OPERATION == ARGMAX ? values[v] : -values[v]});
 }
 #endif
+
+DEFINE_JOINED_LANES(Summary, both)
 
 #define IN_FLIGHT (BYTES(TYPE) == 2 ? 2 : 4)  // 16 values at most, to spare registers
 
@@ -282,14 +286,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
 #endif
   }
   take_extra(&summary, lane == 0 ? extra : 0);
-  scratch[self] = summary;
-  ROLLED
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (lane < distance) scratch[self] = both(scratch[self], scratch[self + distance * pitch]);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  summary = scratch[self - lane * pitch];
+  summary = joined_lanes(true, scratch, summary, lane, lanes, pitch);
 
   if (lane == 0 && end > 0) store_place(out, launch.origin.to + at.to, summary);
   scale_by(&scaling, summary);

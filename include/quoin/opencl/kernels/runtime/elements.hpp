@@ -3,13 +3,21 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile elements{"elements", 0x29be7af9cc4e36a1U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
+inline constexpr SourceFile elements{"elements", 0x22289c0816dfcfb3U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
 // Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA and
-// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; and from its table of
-// formats, a number for each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
+// BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of formats, a number for
+// each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+
+// As the host's Dialect numbers them.
+#define PTX_DIALECT 1
+#define AMD_DIALECT 2
+#define ARM_DIALECT 3
+#define INTEL_DIALECT 4
+#define KHRONOS_DIALECT 5
 
 // Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed;
 // for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose

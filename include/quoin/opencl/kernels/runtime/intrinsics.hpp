@@ -4,8 +4,8 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile intrinsics{"intrinsics", (0xfbb43ed0f8eaf59fU) * 31 + elements.digest, {&elements, }, R"quoin(// Steps that are one instruction of PTX, each with its meaning in OpenCL C. CAPABILITY is 0 unless
-// the device has passed intrinsics_check.cl.
+inline constexpr SourceFile intrinsics{"intrinsics", (0xdefa8e1ea8fa36d6U) * 31 + elements.digest, {&elements, }, R"quoin(// Steps that are one instruction on some GPUs, each with its meaning in OpenCL C. CAPABILITY and
+// BYTE_PRODUCTS are 0 unless the device has passed intrinsics_check.cl.
 
 
 // Each of the selector's four lowest hexadecimal digits picks one of the eight bytes.
@@ -23,10 +23,22 @@ INLINE uint picked_bytes(const uint low, const uint high, const uint selector) {
   return word;
 }
 
+#if BYTE_PRODUCTS == ARM_DIALECT
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#endif
+
 // Adds the products of four signed bytes with four others.
 INLINE int add_byte_products(int sum, const uint a, const uint b) {
 #if CAPABILITY >= 61
   asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#elif BYTE_PRODUCTS == AMD_DIALECT && (defined(__GFX11__) || defined(__GFX12__))
+  sum = __builtin_amdgcn_sudot4(true, a, true, b, sum, false);
+#elif BYTE_PRODUCTS == AMD_DIALECT
+  sum = __builtin_amdgcn_sdot4(a, b, sum, false);
+#elif BYTE_PRODUCTS == ARM_DIALECT
+  sum += arm_dot(as_char4(a), as_char4(b));
+#elif BYTE_PRODUCTS == KHRONOS_DIALECT
+  sum += dot_4x8packed_ss_int(a, b);
 #else
   UNROLL
   for (int i = 0; i < 32; i += 8) sum += ((int)(a << i) >> 24) * ((int)(b << i) >> 24);
