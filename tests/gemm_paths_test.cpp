@@ -12,6 +12,7 @@
 #include "support/opencl_variant.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/window_case.hpp"
+#include "support/workload.hpp"
 
 using namespace quoin;
 using namespace test;
@@ -187,6 +188,15 @@ OpenCL with_modelled_lanes(const std::string& options) {
     settings.prelude = "#undef IS_CPU\n#define IS_CPU 1\n" +
                        contents_of(QUOIN_TESTS "/matrix_units/lane_models.cl");
     settings.build_options = options;
+  });
+}
+
+/// Starts one work-group at a time.
+OpenCL under_strict_watchdog() {
+  return opencl_variant([](DeviceFacts& facts, Settings& settings) {
+    facts.most_work = 1;
+    facts.compute_units = 1;
+    settings.profiles = true;
   });
 }
 
@@ -375,6 +385,39 @@ TEST_CASE("each dialect of sub-groups and dot products that the driver lists is 
       check_quantized<half>(gpu, Quantization::q4_0, 1, {.quantize_input = true});
     CHECK_MATCH(given_up(gpu));
   }
+}
+
+TEST_CASE("a product that is launched in parts is right", "[fallback]") {
+  const OpenCL gpu = under_strict_watchdog();
+  check_gemm<float>(gpu, {.a = {300, 50}, .b = {50, 400}, .c = Shape{400}, .options = {.beta = 2}});
+  const std::vector<ProfileEntry> launches = gpu.take_profile();
+  CHECK(std::count_if(launches.begin(), launches.end(), [](const ProfileEntry& launch) {
+          return launch.kernel == "gemm_tiled";
+        }) > 3);
+}
+
+TEST_CASE("every operation gives the same bits in parts", "[families]") {
+  const OpenCL whole =
+      opencl_variant([](DeviceFacts& facts, Settings& /*settings*/) { facts.compute_units = 1; });
+  const OpenCL in_parts = under_strict_watchdog();
+  CHECK(run_workload(in_parts) == run_workload(whole));
+  check_joins(in_parts);
+  check_attention_path(in_parts);
+}
+
+TEST_CASE("Hopper runs the settings that only its neighbours take", "[families]") {
+  const bool is_hopper = cl_detail::context_of(OpenCL()).facts().capability() == 90;
+  if (!is_hopper) {
+    SUCCEED("this is another device");
+    return;
+  }
+  const OpenCL ada = opencl_variant([](DeviceFacts& facts, Settings& settings) {
+    facts.architecture = 89;
+    facts.most_work = 1 << 20;
+    settings.gemm_path = "mma";
+  });
+  check_every_setting<half>(ada);
+  check_every_setting<float>(ada, Precision::tf32);
 }
 
 TEST_CASE("each path that the device has can be forced", "[fallback]") {

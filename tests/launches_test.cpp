@@ -73,6 +73,46 @@ TEST_CASE("large products take the fastest units that the chip and the precision
   CHECK(kernels_for(failed, narrow) == "gemm_mma");
 }
 
+TEST_CASE("only Hopper goes past 48 KB of local memory, unless it is tuned", "[launches]") {
+  for (const int capability : {80, 86, 89, 100, 120}) {
+    for (const Index side : {256, 1024, 8192}) {
+      for (const GemmCase& product :
+           {cube(side, ElementType::bfloat16), cube(side, ElementType::float64),
+            cube(side, ElementType::float32, Precision::tf32),
+            cube(side, ElementType::float32, Precision::split)}) {
+        CAPTURE(capability, side);
+        CHECK(mma::local_kilobytes_of(GemmSelector().choose(product, nvidia(capability)).row) <=
+              48);
+      }
+    }
+  }
+  const GemmCase large = cube(8192, ElementType::float16);
+  GemmSelector selector;
+  CHECK(selector.choose(large, nvidia(86)).name() == "mma-f16-128x64-2-64x32");
+  const GemmChoice candidate = selector.choices(large, nvidia(86)).at(1);
+  CHECK(mma::local_kilobytes_of(candidate.row) == 96);
+  selector.adopt(tuning_key("", large), {candidate.name(), 1});
+  CHECK(selector.choose(large, nvidia(86)).name() == candidate.name());
+}
+
+TEST_CASE("under a watchdog, only a long launch goes in parts", "[launches]") {
+  DeviceFacts small{.vendor = Vendor::intel, .compute_units = 3, .most_work = work_under_watchdog};
+  const auto launch_of = [&](Index side) {
+    return plan_for(small, cube(side, ElementType::float32)).launches.at(0);
+  };
+  CHECK(launch_of(1024).groups_at_once(small) == launch_of(1024).groups);
+  const Launch large = launch_of(16384);
+  CHECK(large.groups_at_once(small) == 3 * 8);  // of 128 by 64 by 16384 each
+  small.most_work = 0;
+  CHECK(large.groups_at_once(small) == large.groups);
+
+  DeviceFacts hopper = nvidia(90);
+  hopper.most_work = 1;
+  Launch resident = plan_for(hopper, cube(8192, ElementType::float16)).launches.back();
+  resident.groups *= 2;
+  CHECK(resident.groups_at_once(hopper) == resident.groups);
+}
+
 TEST_CASE("each family's matrix units serve it, after a race", "[launches]") {
   const auto variant_on = [](const DeviceFacts& facts, ElementType type = ElementType::float16) {
     return *plan_for(facts, cube(4096, type)).launches.at(0).variant;

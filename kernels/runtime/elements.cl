@@ -2,8 +2,8 @@
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
-// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA and
-// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
+// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA, IS_OCLGRIND
+// and HAS_WATCHDOG; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
 // BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of formats, a number for
 // each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
 
@@ -34,6 +34,13 @@
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
+
+// A long launch is then cut into parts, whose offset OpenCL adds only to the global id.
+#if HAS_WATCHDOG
+INLINE size_t group_of_whole(void) { return get_global_offset(0) / GROUP + get_group_id(0); }
+#undef get_group_id
+#define get_group_id(axis) group_of_whole()
+#endif
 
 #if USES_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

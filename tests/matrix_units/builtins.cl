@@ -1,4 +1,4 @@
-// The few OpenCL built-ins that the kernels for matrix units call. A driver has its own; clang has
+// The few OpenCL built-ins that the compiled kernels call. A driver has its own; clang has
 // none.
 #define asm __asm__
 #define BUILTIN __attribute__((overloadable, always_inline))
@@ -11,6 +11,7 @@ BUILTIN void barrier(cl_mem_fence_flags flags) {
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
+BUILTIN float rsqrt(float x) { return __builtin_amdgcn_rsqf(x); }
 BUILTIN float exp(float x) { return __builtin_amdgcn_exp2f(x * 1.442695f); }
 #else
 BUILTIN size_t get_local_id(uint axis) { return __nvvm_read_ptx_sreg_tid_x(); }
@@ -20,6 +21,9 @@ BUILTIN void barrier(cl_mem_fence_flags flags) { __nvvm_bar_sync(0); }
 BUILTIN float exp(float x) { return __nvvm_ex2_approx_f(x * 1.442695f); }
 BUILTIN float rsqrt(float x) { return __nvvm_rsqrt_approx_f(x); }
 #endif
+// A value that the compiler cannot know.
+BUILTIN size_t get_global_offset(uint axis) { return *(volatile global size_t*)8; }
+BUILTIN size_t get_global_id(uint axis) { return get_group_id(0) * 256 + get_local_id(0); }
 #define VECTOR_ACCESS(type, n)                                      \
   BUILTIN type##n vload##n(size_t i, const private type* from) {    \
     type##n all;                                                    \
@@ -46,6 +50,7 @@ BUILTIN void vstore_half_rte(float x, size_t i, private half* to) {
 }
 BUILTIN long clamp(long x, long low, long high) { return x < low ? low : min(x, high); }
 BUILTIN float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
+BUILTIN float fabs(float x) { return __builtin_fabsf(x); }
 BUILTIN int isfinite(float x) { return __builtin_isfinite(x); }
 BUILTIN int atomic_min(local int* at, int x) { return __sync_fetch_and_min(at, x); }
 BUILTIN int atomic_max(local int* at, int x) { return __sync_fetch_and_max(at, x); }

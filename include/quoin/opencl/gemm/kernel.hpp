@@ -25,9 +25,12 @@ struct GemmTuning {
   double rate = 1;   ///< Multiply-adds a nanosecond on one compute unit that has `resident` groups.
   int resident = 1;  ///< The work-groups that a compute unit runs at once.
   double unaligned_share = 0.82;  ///< Of `rate`, for a portable kernel that cannot load vectors.
+  bool needs_tuning = false;      ///< Whether it serves only where the tuner has found it best.
 
   /// The pieces that each element of an operand is cut into.
   int planes() const { return arithmetic == Arithmetic::split ? 3 : 1; }
+  /// Of a work-group, where so many lanes share each part.
+  int work_items(int lanes) const { return tile.m / part.m * (tile.n / part.n) * lanes; }
   Index real_bytes() const { return arithmetic == Arithmetic::doubles ? 8 : 4; }
 };
 
@@ -187,6 +190,10 @@ QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec
                            p.a.first_step};
   Launch& launch = plan.launch(spec, groups);
   launch.variant = choice.variant;
+  // Matrix units are at least eight times as fast.
+  launch.work = static_cast<double>(choice.tasks(p) * choice.row.tile.m * choice.row.tile.n) *
+                static_cast<double>(choice.split_depth(p.k())) /
+                (choice.kernel->is_portable() || p.is_double() ? 1 : 8);
   launch.with(p.out.memory, p.a.memory, p.b.memory, p.c.memory, p.members, arguments,
               RealArgument{p.alpha, p.is_double()}, RealArgument{p.beta, p.is_double()}, p.flag);
   // An argument that does not change is not set again.

@@ -13,11 +13,11 @@ QUOIN_COLD inline Race gemm_race(const GemmCase& like, const GemmChoice& choice,
   constexpr Index side = 512;
   constexpr Index k = 1024;
   const Index batch = ceil_div(facts.compute_units, 4);
+  const std::string signs = encoded(like.type, side * k, [](Index i) { return scattered_sign(i); });
   const auto plan_on = [&](const GemmChoice& runner) {
     Plan plan{"race"};
     void* const sums = plan.temporary(batch * side * side * bytes_of(like.type));
-    void* const values =
-        encoded_constant(plan, like.type, side * k, [](Index i) { return scattered_sign(i); });
+    void* const values = plan.constant(signs.data(), signs.size());
     const Operand lines{values, like.type, side, k, {0, k, 1, 0, 0, 0}};
     const Operand out{sums, like.type, side, side, {0, side, 1, side * side, 0, 0}};
     Product product{out, lines, lines, {}, batch, 1, 1, 0, Activation::none, like.precision};

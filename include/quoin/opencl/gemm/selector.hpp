@@ -23,7 +23,7 @@ class GemmSelector {
     return copy;
   }
 
-  /// In the order in which they would be tried.
+  /// The one to use comes first, and then the rest in the order in which to tune them.
   QUOIN_COLD std::vector<GemmChoice> choices(const GemmCase& problem,
                                              const DeviceFacts& facts) const {
     const auto tuned = tuned_->empty() || problem.format != nullptr
@@ -35,6 +35,7 @@ class GemmSelector {
       const bool is_tuned = tuned != tuned_->end() && choice.splits == tuned->second.splits &&
                             choice.name() == tuned->second.config;
       if (is_pinned) choice.splits = pinned_.splits;
+      if (is_pinned || is_tuned) choice.row.needs_tuning = false;
       by_favour[(is_pinned ? 0 : 4) + (choice.kernel->path == facts.forced_path ? 0 : 2) +
                 (is_tuned ? 0 : 1)]
           .push_back(choice);
@@ -43,6 +44,9 @@ class GemmSelector {
     for (const std::vector<GemmChoice>& some : by_favour) {
       for (const GemmChoice& choice : some) all.push_back(choice);
     }
+    const auto best = std::find_if(
+        all.begin(), all.end(), [](const GemmChoice& choice) { return !choice.row.needs_tuning; });
+    if (best != all.end()) std::rotate(all.begin(), best, best + 1);
     return all;
   }
 

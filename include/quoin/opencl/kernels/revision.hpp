@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xa959c84dde486d67U;
+inline constexpr std::uint64_t revision = 0x62569367a9ec9420U;
 }

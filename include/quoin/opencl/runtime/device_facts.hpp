@@ -28,6 +28,9 @@ enum class Family { cpu, nvidia, desktop_gpu, mobile_gpu };
 /// Whose way a kernel has to ask for an instruction that OpenCL C 1.2 lacks.
 enum class Dialect { none, ptx, amd, arm, intel, khronos };
 
+/// A watchdog allows two seconds, and this takes a very slow compute unit half of one.
+inline constexpr double work_under_watchdog = 1 << 30;
+
 struct DeviceFacts {
   std::string name = {};
   std::string driver = {};
@@ -45,6 +48,8 @@ struct DeviceFacts {
   Index local_bytes = Index{32} << 10;
   Index global_bytes = 0;
   Index max_allocation = 0;
+  /// The multiply-adds that a launch may give each compute unit; 0 if there is no watchdog.
+  double most_work = 0;
   std::string forced_path = {};  ///< Empty leaves the choice to quoin.
   /// Paths and settings that have failed, and why.
   std::map<std::string, std::string> unusable = {};
@@ -70,6 +75,12 @@ struct DeviceFacts {
     return target;
   }
 
+  /// The generation, from 2 to 4, of a Radeon that AMD's own driver runs; otherwise 0.
+  int rdna() const {
+    const int target = amd_target();
+    return target < 0x1030 || target > 0x120F ? 0 : (target >> 8) - 0x10 + 2;
+  }
+
   /// Whether something beyond the portable kernels is neither ruled out nor given up.
   bool may_use(const char* feature) const {
     return forced_path != "portable" && (unusable.empty() || !unusable.contains(feature));
@@ -84,8 +95,7 @@ struct DeviceFacts {
     if (!is_gpu || !may_use("intrinsics")) return Dialect::none;
     const int target = amd_target();
     if (target == 0x906 || target == 0x908 || target == 0x90A || target >> 4 == 0x94 ||
-        target >> 4 == 0x95 || target == 0x1011 || target == 0x1012 ||
-        (target >= 0x1030 && target <= 0x120F))
+        target >> 4 == 0x95 || target == 0x1011 || target == 0x1012 || rdna() > 0)
       return Dialect::amd;
     return has("cl_arm_integer_dot_product_int8") ? Dialect::arm
            : has("cl_khr_integer_dot_product")    ? Dialect::khronos

@@ -67,7 +67,11 @@ QUOIN_COLD inline DeviceFacts read_facts(cl_device_id id) {
     facts.architecture = static_cast<int>(10 * number(major) + number(major + 1));
     facts.sub_group_sizes = {to_size(number(width))};
   };
-  if (facts.has("cl_nv_device_attribute_query")) read_architecture(0x4000, 0x4003);
+  if (facts.is_gpu) facts.most_work = work_under_watchdog;
+  if (facts.has("cl_nv_device_attribute_query")) {
+    read_architecture(0x4000, 0x4003);
+    if (number(0x4005) == 0) facts.most_work = 0;  // no other driver says that it has no watchdog
+  }
   try {  // an older driver lists its extension without these, and is no less usable for that
     if (facts.is_gpu && facts.has("cl_amd_device_attribute_query"))
       read_architecture(0x404A, 0x4043);

@@ -331,16 +331,21 @@ class Executor {
               number % 4 == 1 ? workspace[number / 4].first.get() : constants[number / 4]();
         if (i == 0) writes_result = number % 2 == 0;
       }
-      try {
-        launch.kind(0) == Argument::memo ? launch_once(plan, launch, handles)
-                                         : enqueue(plan, launch, handles);
-      } catch (const DeviceError& error) {
-        if (!launch.variant || has_written) throw;
-        throw VariantFailed(
-            error.what(),
-            launch.variant->path.empty() ? launch.variant->name : launch.variant->path, true);
+      const Index most =
+          launch.kind(0) == Argument::memo ? launch.groups : launch.groups_at_once(facts());
+      for (Index first = 0; first < launch.groups; first += most) {
+        try {
+          launch.kind(0) == Argument::memo
+              ? launch_once(plan, launch, handles)
+              : enqueue(plan, launch, handles, first, std::min(most, launch.groups - first));
+        } catch (const DeviceError& error) {
+          if (!launch.variant || has_written) throw;
+          throw VariantFailed(
+              error.what(),
+              launch.variant->path.empty() ? launch.variant->name : launch.variant->path, true);
+        }
+        has_written = has_written || writes_result;
       }
-      has_written = has_written || writes_result;
     }
   }
 
@@ -360,11 +365,12 @@ class Executor {
     memo_offset_ =
         found != offsets.end() ? found->second : std::ssize(offsets) * Launch::memo_bytes;
     if (found != offsets.end()) return;
-    enqueue(plan, launch, handles);
+    enqueue(plan, launch, handles, 0, launch.groups);
     offsets.emplace(key, memo_offset_);
   }
 
-  QUOIN_NOINLINE void enqueue(const Plan& plan, const Launch& launch, void* const* handles) {
+  QUOIN_NOINLINE void enqueue(const Plan& plan, const Launch& launch, void* const* handles,
+                              Index first_group, Index groups) {
     const char* const name = launch.program.file->name;
     const Activity activity{name, facts().name};
     Kernel& built = context_.programs().get(launch.program);
@@ -393,13 +399,16 @@ class Executor {
     }
     const Settings& settings = context_.settings();
     const std::size_t group = to_size(launch.program.group);
-    const std::size_t items = to_size(launch.groups) * group;
+    const std::size_t offset = to_size(first_group) * group;
+    const std::size_t items = to_size(groups) * group;
     cl::Event event;
     context_.enqueue(name, "clEnqueueNDRangeKernel", [&] {
-      return clEnqueueNDRangeKernel(context_.queue(), kernel, 1, nullptr, &items, &group, 0,
-                                    nullptr,
+      return clEnqueueNDRangeKernel(context_.queue(), kernel, 1, offset == 0 ? nullptr : &offset,
+                                    &items, &group, 0, nullptr,
                                     settings.profiles || settings.traces ? &event() : nullptr);
     });
+    // Windows times all that a driver hands over together.
+    if (groups < launch.groups) activity.check("clFlush", clFlush(context_.queue()));
     if (settings.traces) trace(plan, launch, event);
     if (settings.profiles) context_.profile.push_back({plan.operation, name, std::move(event)});
   }

@@ -61,6 +61,16 @@ class Launch {
     return {bytes_ + starts_[i], to_size(starts_[i + 1] - starts_[i])};
   }
 
+  /// The most work-groups to start at once: never fewer than the compute units.
+  Index groups_at_once(const DeviceFacts& facts) const {
+    if (facts.most_work == 0) return groups;
+    const double each = std::max(work / static_cast<double>(groups), 256.0 * program.group);
+    const Index most = facts.compute_units *
+                       static_cast<Index>(std::bit_floor(
+                           static_cast<std::uint64_t>(std::max(facts.most_work / each, 1.0))));
+    return groups <= most || program.counts_its_groups() ? groups : most;
+  }
+
   friend std::ostream& operator<<(std::ostream& stream, const Launch& launch) {
     stream << launch.program.file->name << ", " << launch.groups << " groups of "
            << launch.program.group << ',';
@@ -71,6 +81,7 @@ class Launch {
 
   KernelSpec program;
   Index groups;
+  double work = 0;  ///< Its multiply-adds, if a work-item may do more than a few hundred.
   std::shared_ptr<const Variant> variant;
 
  private:

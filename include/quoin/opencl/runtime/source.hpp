@@ -96,13 +96,18 @@ class KernelSpec {
     return calls(*file, "add_byte_products", "intrinsics") ? facts.byte_products() : Dialect::none;
   }
 
+  /// If so, it cannot be launched in parts.
+  bool counts_its_groups() const {
+    return calls(*file, "get_num_groups", "") || calls(*file, "get_global_size", "");
+  }
+
   QUOIN_COLD std::string text(const DeviceFacts& facts, std::string_view prelude = {}) const {
     std::string text = message(
         "#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
         facts.capability() > 0, "\n#define CAPABILITY ", facts.takes_ptx() ? facts.capability() : 0,
-        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n#define SHUFFLES ",
-        static_cast<int>(shuffles(facts)), "\n#define BYTE_PRODUCTS ",
-        static_cast<int>(byte_products(facts)), "\n", format_table());
+        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n#define HAS_WATCHDOG ",
+        facts.most_work > 0, "\n#define SHUFFLES ", static_cast<int>(shuffles(facts)),
+        "\n#define BYTE_PRODUCTS ", static_cast<int>(byte_products(facts)), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
     text += prelude;

@@ -33,9 +33,7 @@ inline void* encoded_constant(Plan& plan, ElementType type, Index count,
 
 /// The least whole number that a test of exact products may use. RDNA 3's matrix units leave a
 /// small error where terms cancel, which a sum near zero would show.
-inline Index least_exact_operand(const DeviceFacts& facts) {
-  return facts.amd_target() >> 8 == 0x11 ? 0 : -1;
-}
+inline Index least_exact_operand(const DeviceFacts& facts) { return facts.rdna() == 3 ? 0 : -1; }
 
 /// -1, 0 or 1, in no pattern.
 inline Index scattered_sign(Index place) {

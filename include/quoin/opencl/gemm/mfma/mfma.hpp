@@ -20,12 +20,6 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"mfma",
-                                   "mfma",
-                                   tunings,
-                                   cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>,
-                                   false,
-                                   instruction};
+inline constexpr GemmKernel kernel = cooperative::path<instruction>("mfma", tunings);
 
 }  // namespace quoin::detail::opencl::mfma

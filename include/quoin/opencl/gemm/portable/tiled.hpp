@@ -45,12 +45,8 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   return rows;
 }
 
-inline int group_of(const GemmTuning& row) {
-  return row.tile.m / row.part.m * (row.tile.n / row.part.n);
-}
-
 inline bool can_run(const GemmTuning& row, const GemmCase& /*problem*/, const DeviceFacts& facts) {
-  return group_of(row) <= facts.max_group &&
+  return row.work_items(1) <= facts.max_group &&
          row.real_bytes() * 2 * row.tile_k * (row.tile.m + row.tile.n + 8) <= facts.local_bytes;
 }
 
@@ -64,7 +60,7 @@ inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                    row.tile_k * (magnitude(operand.at.column_stride) >> 4) >=
                limit;
   };
-  KernelSpec spec = gemm_spec(kernels::gemm_tiled, group_of(row), row, p, 4);
+  KernelSpec spec = gemm_spec(kernels::gemm_tiled, row.work_items(1), row, p, 4);
   spec.add({{"TILE_K", row.tile_k},
             {"ITEM_M", row.part.m},
             {"ITEM_N", row.part.n},

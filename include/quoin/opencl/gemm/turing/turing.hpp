@@ -28,8 +28,6 @@ inline bool can_run(const GemmTuning& row, const GemmCase& problem, const Device
          cooperative::can_run<instruction>(row, problem, facts);
 }
 
-inline constexpr GemmKernel kernel{
-    "turing", "turing",   tunings, can_run, cooperative::add_launches<instruction>,
-    false,    instruction};
+inline constexpr GemmKernel kernel = cooperative::path<instruction>("turing", tunings, can_run);
 
 }  // namespace quoin::detail::opencl::turing

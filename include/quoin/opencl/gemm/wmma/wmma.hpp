@@ -7,12 +7,12 @@
 namespace quoin::detail::opencl::wmma {
 
 inline MatrixInstruction instruction(const DeviceFacts& facts) {
-  return {&kernels::wmma, 32, facts.amd_target() < 0x1200 ? 3 : 4};
+  return {&kernels::wmma, 32, facts.rdna()};
 }
 
 QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   using enum Arithmetic;
-  if (facts.amd_target() < 0x1100 || facts.amd_target() > 0x120F) return {};
+  if (facts.rdna() < 3) return {};
   // clang-format off
   return {
       {.arithmetic = sixteen_bits, .tile = {128, 128}, .tile_k = 32, .part = {64, 32}, .rate = 550, .resident = 2},
@@ -21,12 +21,6 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"wmma",
-                                   "wmma",
-                                   tunings,
-                                   cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>,
-                                   false,
-                                   instruction};
+inline constexpr GemmKernel kernel = cooperative::path<instruction>("wmma", tunings);
 
 }  // namespace quoin::detail::opencl::wmma

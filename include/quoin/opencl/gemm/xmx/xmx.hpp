@@ -26,12 +26,6 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format on
 }
 
-inline constexpr GemmKernel kernel{"xmx",
-                                   "xmx",
-                                   tunings,
-                                   cooperative::can_run<instruction>,
-                                   cooperative::add_launches<instruction>,
-                                   false,
-                                   instruction};
+inline constexpr GemmKernel kernel = cooperative::path<instruction>("xmx", tunings);
 
 }  // namespace quoin::detail::opencl::xmx

@@ -3,12 +3,12 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile elements{"elements", 0x22289c0816dfcfb3U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
+inline constexpr SourceFile elements{"elements", 0x60016805ca6f3436U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
-// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA and
-// IS_OCLGRIND; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
+// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA, IS_OCLGRIND
+// and HAS_WATCHDOG; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
 // BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of formats, a number for
 // each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
 
@@ -39,6 +39,13 @@ inline constexpr SourceFile elements{"elements", 0x22289c0816dfcfb3U, {}, R"quoi
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
+
+// A long launch is then cut into parts, whose offset OpenCL adds only to the global id.
+#if HAS_WATCHDOG
+INLINE size_t group_of_whole(void) { return get_global_offset(0) / GROUP + get_group_id(0); }
+#undef get_group_id
+#define get_group_id(axis) group_of_whole()
+#endif
 
 #if USES_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
