@@ -69,6 +69,15 @@ with_cmake find_package "$scratch/moved" opencl -DQUOIN_LOAD_OPENCL=ON
 LD_LIBRARY_PATH=hidden runs_on cpu find_package/consumer
 with_cmake find_package "$scratch/moved" compiled
 LD_LIBRARY_PATH=hidden runs_on cpu find_package/consumer
+
+cmake -S consumer -B find_package -DRANKS=mpi >/dev/null
+cmake --build find_package --target ranks >/dev/null
+mpicxx -std=c++20 -I copied -pthread consumer/ranks.cpp -o ranks # which has no OpenCL
+for program in find_package/ranks ./ranks; do
+  [[ $("$checkout/tests/mpi/launch.sh" mpiexec -n 2 "$program" | xargs) == "2 2" ]]
+done
+echo "quoin::mpi works"
+
 read -ra flags <<<"$(PKG_CONFIG_PATH=moved/share/pkgconfig pkg-config --cflags --libs quoin-opencl)"
 "${CXX:-c++}" -std=c++20 -DON_OPENCL consumer/main.cpp "${flags[@]}" -o configured
 runs_on opencl ./configured
