@@ -95,6 +95,19 @@ TEST_CASE("only Hopper goes past 48 KB of local memory, unless it is tuned", "[l
   CHECK(selector.choose(large, nvidia(86)).name() == candidate.name());
 }
 
+TEST_CASE("a measured rate replaces the estimate, on its own device", "[launches]") {
+  const MeasuredRate rates[] = {{"Card", "mma-f16-128x64-2-64x32", 900},
+                                {"Card", "mma-f16-128x128-3-64x64", 100},
+                                {"Card", "mma-f16-128x128-3-64x64", 4000}};
+  DeviceFacts facts = nvidia(86);
+  facts.name = "Card";
+  const GemmChoice best = rank_choices(cube(8192, ElementType::float16), facts, rates).at(0);
+  CHECK((best.row.rate == 4000 && !best.row.needs_tuning));
+  facts.name = "Another card";
+  CHECK(rank_choices(cube(8192, ElementType::float16), facts, rates).at(0).row.needs_tuning);
+  for (const MeasuredRate& row : measured_rates) CHECK(row.rate > 0);
+}
+
 TEST_CASE("under a watchdog, only a long launch goes in parts", "[launches]") {
   DeviceFacts small{.vendor = Vendor::intel, .compute_units = 3, .most_work = work_under_watchdog};
   const auto launch_of = [&](Index side) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <quoin/tuning.hpp>
 
+#include "../tools/report/private_text.hpp"
 #include "support/catch.hpp"
 #include "support/opencl_variant.hpp"
 #include "support/scratch_folder.hpp"
@@ -71,4 +72,9 @@ TEST_CASE("a version 1 tuning file is obeyed, as any editor saves it", "[tuning]
   CHECK_FAILS(FileError, kernel_with("quoin-tuning 2\n"), "tuning.txt", "version 2");
   CHECK_FAILS(FileError, kernel_with("quoin-tuning 1\n" + key), "tuning.txt", "line 2");
   CHECK_FAILS(FileError, kernel_with("hello\n"), "line 1", "quoin-tuning 1");
+}
+
+TEST_CASE("a report keeps no path from a driver's log", "[tuning]") {
+  CHECK(report::without_paths("error: /tmp/ann/a.cl:3:1: 9 GB/s\nin C:\\Users\\ann\\a.cl") ==
+        "error: <path> 9 GB/s\nin <path>");
 }

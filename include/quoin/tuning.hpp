@@ -63,9 +63,16 @@ Tensor<Plain<T>, OpenCL> whole_numbers_like(const Tensor<T, OpenCL>& like, std::
                              layout);
 }
 
+struct Fastest {
+  TuningTrial trial;
+  std::string key;
+  TunedChoice choice;
+};
+
+/// Takes operands as whole_numbers_like() gives them.
 template <class T>
-TuningTrial tune(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b,
-                 const TuningOptions& options) {
+Fastest run_trials(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b,
+                   const TuningOptions& options) {
   constexpr const char* operation = "tune_gemm";
   const OpenCL& backend = a.backend();
   Context& context = context_of(backend);
@@ -123,9 +130,20 @@ TuningTrial tune(const Tensor<T, OpenCL>& a, const Tensor<T, OpenCL>& b,
   }
   if (best.count == 0)
     throw DeviceError(Activity{operation, facts.name}.says("no kernel gave the right result"));
-  store_tuning(context.settings().tuning_file, tuning_key(facts.name, each), winner);
-  selector.adopt(tuning_key(facts.name, each), winner);
-  return best;
+  return {best, tuning_key(facts.name, each), winner};
+}
+
+template <class A, class B>
+Fastest find_fastest(const Tensor<A, OpenCL>& a, const Tensor<B, OpenCL>& b,
+                     const TuningOptions& options) {
+  return run_trials(whole_numbers_like(a, 1), whole_numbers_like(b, 2), options);
+}
+
+inline TuningTrial adopt(Context& context, const Fastest& fastest) {
+  const auto lock = context.lock();
+  store_tuning(context.settings().tuning_file, fastest.key, fastest.choice);
+  context.state<GemmSelector>().adopt(fastest.key, fastest.choice);
+  return fastest.trial;
 }
 
 }  // namespace detail::opencl
@@ -142,8 +160,7 @@ TuningTrial tune_gemm(const Tensor<A, OpenCL>& a, const Tensor<B, OpenCL>& b,
       refuse("tune_gemm", a.shape(), " times ", b.shape(), " has no work to tune");
     if (options.max_trials < 1)
       refuse("tune_gemm", "max_trials is ", options.max_trials, ", but must be positive");
-    return opencl::tune(opencl::whole_numbers_like(a, 1), opencl::whole_numbers_like(b, 2),
-                        options);
+    return opencl::adopt(opencl::context_of(a.backend()), opencl::find_fastest(a, b, options));
   } else {
     return {};
   }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "quoin/opencl/gemm/measured.hpp"
 #include "quoin/opencl/gemm/paths.hpp"
 
 namespace quoin::detail::opencl {
@@ -45,10 +46,11 @@ inline double estimate_ns(const GemmChoice& choice, const GemmCase& problem,
   const double lines = real(loaded_rows) + b_share * real(std::min(loaded_columns, problem.n));
   const double decoding = problem.format != nullptr ? row.tile.n / family.weights_per_ns : 0;
   const double occupancy = std::pow(std::min(real(tasks) / row.resident, 1.0), 0.2);
-  double time = real(tasks) * depth *
-                std::max({row.tile.m * row.tile.n / rate, lines * size / family.unit_bytes_per_ns,
-                          decoding}) /
-                occupancy;
+  double time =
+      real(tasks) * depth *
+      std::max({row.tile.m * row.tile.n / rate,
+                row.is_measured ? 0 : lines * size / family.unit_bytes_per_ns, decoding}) /
+      occupancy;
   // No choice reads b faster than memory gives it; among those that reach that, the leanest wins.
   const double memory_bytes_per_ns = 0.33 * family.unit_bytes_per_ns * real(device.compute_units);
   const double floor = real(problem.n) * real(problem.k) * size * b_share / memory_bytes_per_ns;
@@ -69,12 +71,13 @@ inline Index next_splits(Index splits) {
 }
 
 /// Every way that the device can do the product, the likeliest to be fastest first.
-QUOIN_COLD inline std::vector<GemmChoice> rank_choices(const GemmCase& problem,
-                                                       const DeviceFacts& facts) {
+QUOIN_COLD inline std::vector<GemmChoice> rank_choices(
+    const GemmCase& problem, const DeviceFacts& facts,
+    std::span<const MeasuredRate> rates = measured_rates) {
   std::multimap<double, GemmChoice> by_time;
   for (const GemmKernel* kernel : usable_kernels(facts)) {
     for (const GemmTuning& row : kernel->tunings(facts)) {
-      GemmChoice choice{kernel, row};
+      GemmChoice choice = as_measured({kernel, row}, facts, rates);
       // A copy of an operand describes a batch only by its strides.
       if (!does_arithmetic(row.arithmetic, problem) || !kernel->can_run(row, problem, facts) ||
           (problem.is_listed && (choice.repacks_a(problem) || choice.repacks_b(problem))) ||

@@ -25,6 +25,7 @@ struct GemmTuning {
   double rate = 1;   ///< Multiply-adds a nanosecond on one compute unit that has `resident` groups.
   int resident = 1;  ///< The work-groups that a compute unit runs at once.
   double unaligned_share = 0.82;  ///< Of `rate`, for a portable kernel that cannot load vectors.
+  bool is_measured = false;       ///< On such a device, so that `rate` allows for its loads.
   bool needs_tuning = false;      ///< Whether it serves only where the tuner has found it best.
 
   /// The pieces that each element of an operand is cut into.
