@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -43,7 +44,7 @@ struct Command {
   }
 
   /// Reads the arguments, calls `body`, and gives the program's status.
-  int run(const std::vector<std::string>& words, void (*body)(const Command&)) {
+  int run(const std::vector<std::string>& words, const std::function<void(const Command&)>& body) {
     try {
       for (std::size_t i = 1; i < words.size(); ++i) {
         if (words[i] == "--help") return std::cout << usage ? 0 : 1;

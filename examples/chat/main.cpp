@@ -3,6 +3,7 @@
 #include <iomanip>
 
 #include "../command.hpp"
+#include "../llama/ranks.hpp"
 #include "../llama/tokenizer.hpp"
 #include "sampler.hpp"
 
@@ -146,7 +147,7 @@ void print_perplexity(Model& model, Tokenizer& tokenizer, const std::string& pat
   std::cout << "perplexity " << std::exp(total / static_cast<double>(pieces)) << '\n';
 }
 
-void chat(const Command& command) {
+void chat(Ranks& ranks, const Command& command) {
   if (command.paths.size() != 1) throw BadArgument("give one model");
   const auto& options = command.options;
   const std::map<std::string, Type> types{
@@ -159,7 +160,7 @@ void chat(const Command& command) {
        options.at("--seed").empty() ? std::random_device()()
                                     : command.in_range<std::uint64_t>("--seed", 0, UINT64_MAX)});
   const int64_t longest_reply = command.number("--tokens");
-  const AnyBackend backend(options.at("--backend"));
+  const AnyBackend backend = ranks.open_backend(options.at("--backend"));
 
   const auto checkpoint = open_checkpoint(command.paths[0]);
   const int64_t context =
@@ -170,12 +171,12 @@ void chat(const Command& command) {
   if (scored_text.empty())
     tokenizer.encode(std::vector<Message>{
         {"user", "Hello"}});  // so that a bad template is found before the wait
-  const auto model =
-      load_model(*checkpoint, {type == "auto" ? checkpoint->natural_type : types.at(type), context,
-                               backend, [&](int64_t layers) {
-                                 std::cerr << "\rloading on " << backend.name() << ": layer "
-                                           << layers << " of " << checkpoint->config.layers;
-                               }});
+  const auto model = ranks.load(command.paths[0], *checkpoint,
+                                {type == "auto" ? checkpoint->natural_type : types.at(type),
+                                 context, backend, [&](int64_t layers) {
+                                   std::cerr << "\rloading on " << backend.name() << ": layer "
+                                             << layers << " of " << checkpoint->config.layers;
+                                 }});
   std::cerr << '\n';
   if (!scored_text.empty()) return print_perplexity(*model, tokenizer, scored_text, context);
   Chat{*model, tokenizer, sampler, context, longest_reply}.hold(options.at("--system"));
@@ -184,17 +185,20 @@ void chat(const Command& command) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  return Command{"chat",
-                 usage,
-                 {{"--system", ""},
-                  {"--temperature", "0.7"},
-                  {"--top-k", "40"},
-                  {"--top-p", "0.95"},
-                  {"--seed", ""},
-                  {"--tokens", "1048576"},
-                  {"--context", ""},
-                  {"--backend", "auto"},
-                  {"--type", "auto"},
-                  {"--perplexity", ""}}}
-      .run({arguments, arguments + count}, chat);
+  Command command{"chat",
+                  usage,
+                  {{"--system", ""},
+                   {"--temperature", "0.7"},
+                   {"--top-k", "40"},
+                   {"--top-p", "0.95"},
+                   {"--seed", ""},
+                   {"--tokens", "1048576"},
+                   {"--context", ""},
+                   {"--backend", "auto"},
+                   {"--type", "auto"},
+                   {"--perplexity", ""}}};
+  return run_on_ranks("chat", [&](Ranks& ranks) {
+    return command.run({arguments, arguments + count},
+                       [&](const Command& given) { chat(ranks, given); });
+  });
 }

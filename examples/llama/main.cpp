@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "model.hpp"
+#include "ranks.hpp"
 #include "tokenizer.hpp"
 
 namespace {
@@ -75,7 +75,7 @@ std::vector<int64_t> parse_ids(std::istream& list, int64_t vocabulary) {
   return ids;
 }
 
-void generate(const Options& options, Type type) {
+void generate(Ranks& ranks, const Options& options, Type type) {
   const std::string& path = options.at("folder");
   const int64_t count = parse_number(options.at("--tokens"), "--tokens", 1 << 20);
   const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(path);
@@ -90,7 +90,8 @@ void generate(const Options& options, Type type) {
     ids = parse_ids(list.str() == "-" ? std::cin : list, checkpoint->config.vocabulary);
   }
   const auto model =
-      load_model(*checkpoint, {type, std::ssize(ids) + count, AnyBackend(options.at("--backend"))});
+      ranks.load(path, *checkpoint,
+                 {type, std::ssize(ids) + count, ranks.open_backend(options.at("--backend"))});
   const auto print = [](const std::string& piece) {
     if (!(std::cout << piece << std::flush))
       throw std::runtime_error("the output cannot be written");
@@ -108,10 +109,7 @@ void generate(const Options& options, Type type) {
   if (text) print(text->finish() + "\n");
 }
 
-}  // namespace
-
-int main(int count, char** values) {
-  const std::vector<std::string> arguments(values + 1, values + count);
+int run(Ranks& ranks, const std::vector<std::string>& arguments) {
   if (!arguments.empty() && arguments.back() == "--help") {
     std::cout << usage << help;
     return 0;
@@ -121,9 +119,10 @@ int main(int count, char** values) {
     const std::string& type = options.at("--type");
     if (type != "float" && type != "half" && type != "bfloat16")
       throw BadArgument("there is no type " + type);
-    generate(options, type == "float"  ? Type::float32
-                      : type == "half" ? Type::half
-                                       : Type::bfloat16);
+    generate(ranks, options,
+             type == "float"  ? Type::float32
+             : type == "half" ? Type::half
+                              : Type::bfloat16);
     return 0;
   } catch (const BadArgument& error) {
     std::cerr << "llama: " << error.what() << '\n' << usage;
@@ -132,4 +131,12 @@ int main(int count, char** values) {
     std::cerr << "llama: " << error.what() << '\n';
     return 1;
   }
+}
+
+}  // namespace
+
+int main(int count, char** values) {
+  return run_on_ranks("llama", [&](Ranks& ranks) {
+    return run(ranks, {values + 1, values + count});
+  });
 }

@@ -54,6 +54,20 @@ Result for_type(Type type, const Make& make) {
   return make(quoin::bfloat16());
 }
 
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  Range times(int64_t unit) const { return {begin * unit, end * unit}; }
+};
+
+/// Some of a weight's rows or columns.
+struct Piece {
+  Weight weight;
+  Range range;
+};
+
 class Checkpoint {
  public:
   virtual ~Checkpoint() = default;
@@ -61,6 +75,10 @@ class Checkpoint {
   /// By its name in GGUF. A matrix is [outputs, inputs].
   virtual Weight load(const std::string& name, const Shape& shape, Type type,
                       const AnyBackend& backend) const = 0;
+
+  /// `axis` is -1 or -2. The columns of a quantised matrix are widened to whole blocks.
+  virtual Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range,
+                           Type type, const AnyBackend& backend) const;
 
   /// JSON that tells tokenizer.py where the vocabulary and the chat template are.
   virtual std::string tokenizer() const = 0;
@@ -72,11 +90,28 @@ class Checkpoint {
 /// A Hugging Face folder, or a GGUF file.
 std::unique_ptr<Checkpoint> open_checkpoint(const std::filesystem::path& path);
 
+/// The processes that a model is split over. All of them make the same calls.
+class Peers {
+ public:
+  using Values = std::variant<TensorOf<float>, TensorOf<quoin::half>, TensorOf<quoin::bfloat16>>;
+
+  virtual ~Peers() = default;
+
+  /// In place.
+  virtual void add_up(const Values& x) const = 0;
+  /// Along the last axis.
+  virtual TensorOf<float> join(const TensorOf<float>& x) const = 0;
+
+  int rank = 0;
+  int count = 1;
+};
+
 struct ModelOptions {
   Type type;
   int64_t capacity;  ///< In tokens.
   AnyBackend backend;
   std::function<void(int64_t layers_done)> on_progress = [](int64_t /*layers_done*/) {};
+  const Peers* peers = nullptr;  ///< If given, only this rank's share is loaded.
 };
 
 class Model {

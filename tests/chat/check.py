@@ -20,8 +20,9 @@ PARTS = {"input_layernorm": "attn_norm", "post_attention_layernorm": "ffn_norm",
 PARTS |= {f"self_attn.{x}_proj": f"attn_{x}" for x in "qkv"} | {f"mlp.{x}_proj": f"ffn_{x}" for x in ("gate", "up", "down")}
 
 
-def chat(model: Path, said: str | bytes, *options: object, status: int = 0, **how: Any) -> tuple[str, str]:
-    command = [str(CHAT), str(model), "--backend", "cpu", *map(str, options)]
+def chat(model: Path, said: str | bytes, *options: object, status: int = 0, ranks: int = 1, **how: Any) -> tuple[str, str]:
+    launcher = [str(TINY.parent / "mpi/launch.sh"), os.environ.get("MPIEXEC", "mpiexec"), "-n", str(ranks)] if ranks > 1 else []
+    command = [*launcher, str(CHAT), str(model), "--backend", "cpu", *map(str, options)]
     result = subprocess.run(command, input=said.encode() if isinstance(said, str) else said, capture_output=True, check=False, **how)
     assert result.returncode == status, result
     return result.stdout.decode(), result.stderr.decode()
@@ -79,6 +80,14 @@ def check_conversation(model: Path) -> None:
     assert "layer 30 of 30" in report and "not UTF-8" in report and re.search(r"wrote \d+ tokens, [\d.]+ a second", report), report
 
 
+def check_ranks() -> None:
+    def talk(ranks: int) -> tuple[str, int]:
+        said, report = chat(FOLDER, "Name a colour.\nAnother?\n", "--type", "float", "--seed", 1, "--tokens", 8, ranks=ranks, timeout=300)
+        return said, tokens_read(report)
+
+    assert talk(2) == talk(1)
+
+
 def check_sampling(model: Path) -> None:
     def reply(*options: object) -> str:
         return chat(model, "Tell me a story.\n", "--tokens", 12, "--temperature", 1.5, *options)[0]
@@ -130,6 +139,7 @@ if __name__ == "__main__":
         file = write_gguf(Path(folder) / "model.gguf")
         check_conversation(FOLDER)
         check_conversation(file)
+        check_ranks()
         check_sampling(file)
         check_whole_characters()
         check_perplexity(file, Path(folder))

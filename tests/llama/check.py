@@ -1,10 +1,11 @@
 """Holds examples/llama to what record.py recorded from transformers, on both backends.
 
-check.py LLAMA               the tiny models, damaged copies of them, and a short run of SmolLM2
+check.py LLAMA               the tiny models, damaged copies of them, a short run of SmolLM2, and MPI
 check.py LLAMA MODEL RECORD  one model
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -19,20 +20,25 @@ HERE = Path(__file__).resolve().parent
 SHARD = "model-00002-of-00002.safetensors"
 
 
-def run(*arguments: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([sys.argv[1], *map(str, arguments)], capture_output=True, text=True, check=False)
+def launcher(ranks: int) -> list[str]:
+    return [str(HERE.parent / "mpi/launch.sh"), os.environ.get("MPIEXEC", "mpiexec"), "-n", str(ranks)] if ranks > 1 else []
 
 
-def check_model(folder: Path, record: Path, backends: tuple[str, ...] = ("cpu", "opencl")) -> None:
+def run(*arguments: object, ranks: int = 1) -> subprocess.CompletedProcess[str]:
+    command = [*launcher(ranks), sys.argv[1], *map(str, arguments)]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, timeout=None if ranks == 1 else 300)
+
+
+def check_model(folder: Path, record: Path, backends: tuple[str, ...] = ("cpu", "opencl"), ranks: int = 1) -> None:
     for case in json.loads(record.read_bytes()):
         for backend in backends:
             with tempfile.TemporaryDirectory() as scratch:
                 saved = Path(scratch) / "logits.npy"
                 ids = ",".join(map(str, case["ids"]))
-                result = run(folder, "--ids", ids, "--tokens", len(case["following"]), "--backend", backend, "--logits", saved)
+                result = run(folder, "--ids", ids, "--tokens", len(case["following"]), "--backend", backend, "--logits", saved, ranks=ranks)
                 assert result.returncode == 0, result.stderr
                 error = numpy.abs(numpy.load(saved)[:: case["logit_step"]] - case["logits"]).max()
-            print(f"{record.stem}, {len(case['ids'])} tokens, {backend}: logits within {error:.1e}")
+            print(f"{record.stem}, {len(case['ids'])} tokens, {ranks} x {backend}: logits within {error:.1e}")
             assert error <= 1e-3
             assert result.stdout == ",".join(map(str, case["following"])) + "\n", result.stdout
 
@@ -168,6 +174,58 @@ def check_prompts() -> None:
             assert closed.stderr.read() == b""
 
 
+def write_quantised(path: Path) -> Path:
+    """Random blocks of 256 and of 32, which the edges between 3 ranks' heads and hidden units cut through."""
+    import gguf
+
+    random = numpy.random.default_rng(1)
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_embedding_length(256)
+    writer.add_feed_forward_length(768 + 512)
+    writer.add_block_count(1)
+    writer.add_head_count(8)
+    writer.add_head_count_kv(2)
+    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
+        writer.add_tensor(f"{name}.weight", numpy.ones(256, "<f4"))
+    matrices = {"attn_q": (256, 256), "attn_k": (64, 256), "attn_v": (64, 256), "attn_output": (256, 256)}
+    matrices |= {"ffn_gate": (1280, 256), "ffn_up": (1280, 256), "ffn_down": (256, 1280)}
+    for name, (rows, columns) in ({f"blk.0.{part}": shape for part, shape in matrices.items()} | {"token_embd": (50, 256)}).items():
+        if name.endswith(("output", "down")):
+            blocks = random.integers(0, 256, (rows, columns // 256, 210), numpy.uint8)
+            blocks[..., -2:] = numpy.array([4e-5], "<f2").view(numpy.uint8)
+            kind, stored = gguf.GGMLQuantizationType.Q6_K, blocks.reshape(rows, -1)
+        else:
+            kind = gguf.GGMLQuantizationType.Q8_0
+            stored = gguf.quantize(random.normal(0, 0.06, (rows, columns)).astype("<f4"), kind)
+        writer.add_tensor(f"{name}.weight", stored, raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def check_ranks() -> None:
+    # Each has 4 heads and 2 of keys, so 3 ranks are uneven and 4 share their keys.
+    for name, ranks in (("sharded-llama3", 2), ("tied-yarn", 4), ("qwen2", 3), ("qwen3.gguf", 2), ("qwen3-moe.gguf", 3), ("mixtral", 4)):
+        check_model(HERE / name, (HERE / name).with_suffix(".json"), ("cpu", "opencl") if name == "sharded-llama3" else ("cpu",), ranks)
+    with tempfile.TemporaryDirectory() as scratch:
+        model, saved = write_quantised(Path(scratch) / "model.gguf"), Path(scratch) / "logits.npy"
+        logits = []
+        for ranks in (1, 3):
+            result = run(model, "--ids", "3,20,49,17", "--tokens", 1, "--logits", saved, ranks=ranks)
+            assert result.returncode == 0, result.stderr
+            logits.append(numpy.load(saved))
+        # Inputs are rounded to 8 bits, so another order of a sum may move one by a whole step.
+        error = numpy.abs(logits[1] - logits[0]).max() / numpy.abs(logits[0]).max()
+        print(f"quantised, 3 x cpu: logits within {error:.1e} of one process's largest")
+        assert error < 2**-7
+        damaged = edited_copy(scratch, with_fields(intermediate_size=41))
+        for folder, ids, ranks, status, words in ((damaged, 1, 2, 1, "makes it [41, 32]"), (damaged, 64, 2, 2, "usage:"), (HERE / "qwen2", 1, 5, 1, "at most 4 ranks")):
+            result = run(folder, "--ids", ids, ranks=ranks)
+            assert (result.returncode, result.stdout, result.stderr.count(words)) == (status, "", 1), result
+
+
 def check_real_model() -> None:
     from huggingface_hub import snapshot_download
 
@@ -194,3 +252,4 @@ if __name__ == "__main__":
         check_sliding_window()
         check_prompts()
         check_real_model()
+        check_ranks()
