@@ -11,7 +11,8 @@ struct MeasuredRate {
   double rate;  ///< As GemmTuning has it, on a large square product.
 };
 
-inline constexpr std::initializer_list<MeasuredRate> measured_rates = {
+inline constexpr MeasuredRate measured_rates[] = {
+    {"", "", 1},  // since no array may be empty
 #include "quoin/opencl/gemm/measured.inl"
 };
 

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xd0ed8aadca463d87U;
+inline constexpr std::uint64_t revision = 0x69828ca952cf1508U;
 }
