@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "run_tool.hpp"
+
 namespace {
 
 constexpr const char* usage =
@@ -96,24 +98,16 @@ void tune(const Request& request) {
   }
 }
 
+int run(const tools::Words& words) {
+  const Request request = parse(words);
+  constexpr void (*tuners[])(const Request&) = {tune<float>, tune<double>, tune<quoin::half>,
+                                                tune<quoin::bfloat16>};
+  tuners[request.choice("--type", {"float", "double", "half", "bfloat16"})](request);
+  return 0;
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
-  try {
-    const std::vector<std::string> words(arguments + 1, arguments + count);
-    if (std::find(words.begin(), words.end(), "--help") != words.end()) {
-      std::cout << usage;
-      return 0;
-    }
-    const Request request = parse(words);
-    constexpr void (*tuners[])(const Request&) = {tune<float>, tune<double>, tune<quoin::half>,
-                                                  tune<quoin::bfloat16>};
-    tuners[request.choice("--type", {"float", "double", "half", "bfloat16"})](request);
-  } catch (const std::invalid_argument& error) {
-    std::cerr << "quoin-tune: " << error.what() << '\n' << usage;
-    return 2;
-  } catch (const std::exception& error) {
-    std::cerr << "quoin-tune: " << error.what() << '\n';
-    return 1;
-  }
+  return tools::run_tool("quoin-tune", usage, {arguments + 1, arguments + count}, &run);
 }

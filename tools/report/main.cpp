@@ -4,6 +4,7 @@
 #include <quoin/core/files.hpp>
 #include <quoin/opencl/runtime/context.hpp>
 
+#include "../run_tool.hpp"
 #include "report.hpp"
 
 namespace {
@@ -59,7 +60,8 @@ void add_device(Report& report, const DeviceFacts& facts) {
   report.add("extensions: " + facts.extensions);
 }
 
-int run(const Request& request) {
+int run(const tools::Words& words) {
+  const Request request = parse(words);
   // The report is of quoin as it comes, so the user's tuning is neither read nor changed.
   Settings settings = Settings::from_environment();
   settings.tuning_file.clear();
@@ -85,18 +87,5 @@ int run(const Request& request) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  try {
-    const std::vector<std::string> words(arguments + 1, arguments + count);
-    if (std::find(words.begin(), words.end(), "--help") != words.end()) {
-      std::cout << usage;
-      return 0;
-    }
-    return run(parse(words));
-  } catch (const std::invalid_argument& error) {
-    std::cerr << "quoin-report: " << error.what() << '\n' << usage;
-    return 2;
-  } catch (const std::exception& error) {
-    std::cerr << "quoin-report: " << error.what() << '\n';
-    return 1;
-  }
+  return tools::run_tool("quoin-report", usage, {arguments + 1, arguments + count}, &run);
 }
