@@ -1,7 +1,8 @@
 // Times mpi::gemm against ScaLAPACK, and against one process on all the same cores. Also measures
 // what the cost model in docs/mpi.md needs. Prints lines of tab-separated values.
 //
-//   OPENBLAS_NUM_THREADS=4 mpirun -n 4 --bind-to none mpi_speed [SIDE [ROUNDS [float|double]]]
+//   OPENBLAS_NUM_THREADS=4 mpirun -n 4 --map-by slot:PE=4 mpi_speed [SIDE [ROUNDS [float|double]]]
+#include <cstring>
 #include <functional>
 #include <iostream>
 #include <quoin/mpi.hpp>
@@ -62,7 +63,7 @@ void time_messages(const Cpu& cpu) {
   };
   const auto microseconds = [](const std::function<void()>& run) {
     run();
-    return 1e6 * seconds_for(run, 20);
+    return 1e6 * seconds_for(run, 100);
   };
   print("latency", microseconds([&] { pass_on(8); }), "us");
   print("bandwidth", 1e-3 * bytes / microseconds([&] { pass_on(bytes); }), "GB/s a rank");
@@ -75,6 +76,22 @@ void time_messages(const Cpu& cpu) {
           }),
           "us");
   }
+}
+
+/// Lifts the launcher's binding for a while. Threads that start meanwhile stay free of it.
+template <class Work>
+auto on_all_cores(const Work& work) {
+#if defined(__linux__)
+  struct Binding {
+    cpu_set_t own{};
+    ~Binding() { sched_setaffinity(0, sizeof own, &own); }
+  } binding;
+  cpu_set_t all;
+  std::memset(&all, 0xFF, sizeof all);
+  sched_getaffinity(0, sizeof binding.own, &binding.own);
+  if (own_rank == 0) sched_setaffinity(0, sizeof all, &all);
+#endif
+  return work();
 }
 
 /// Repeats a few random rows, which is quicker than drawing all.
@@ -102,21 +119,25 @@ void time_products(const std::string& type, int64_t side, int rounds, const Cpu&
   const auto a = matrix(0), b = matrix(1), c = matrix(2);
   const auto their_a = Scalapack::by_columns(a), their_b = Scalapack::by_columns(b),
              their_c = Scalapack::by_columns(c);
+  const Cpu machine = on_all_cores([] { return Cpu(CpuOptions()); });
   const auto whole = [&](int seed) {
-    return random_matrix<T>(own_rank == 0 ? shape : Shape{0, 0}, seed, Cpu());
+    return on_all_cores([&] {
+      return random_matrix<T>(own_rank == 0 ? shape : Shape{0, 0}, seed, machine);
+    });
   };
   const auto whole_a = whole(0), whole_b = whole(1), whole_c = whole(2);
   const auto left = random_matrix<T>({local[0], a.block()}, 0, cpu);
   const auto right = random_matrix<T>({a.block(), local[1]}, 1, cpu);
   const auto sums = zeros<T>(local, cpu);
 
-  std::vector<Timed> all{
-      {"quoin", [&] { gemm_into(c, a, b); }},
-      {"ScaLAPACK", [&] { scalapack.gemm<T>(1, their_a, their_b, 0, their_c); }},
-      {"one process, " + Cpu().name(), [&] { gemm_into(whole_c, whole_a, whole_b); }},
-      {"the panels' products alone", [&] {
-         for (int64_t k = 0; k < side; k += a.block()) gemm_into(sums, left, right, sums);
-       }}};
+  std::vector<Timed> all{{"quoin", [&] { gemm_into(c, a, b); }},
+                         {"ScaLAPACK", [&] { scalapack.gemm<T>(1, their_a, their_b, 0, their_c); }},
+                         {"one process, " + machine.name(),
+                          [&] { on_all_cores([&] { gemm_into(whole_c, whole_a, whole_b); }); }},
+                         {"the panels' products alone", [&] {
+                            for (int64_t k = 0; k < side; k += a.block())
+                              gemm_into(sums, left, right, sums);
+                          }}};
   // The order turns round each round, since a processor that is warm runs slower.
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < all.size(); ++turn) {

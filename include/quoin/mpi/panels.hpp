@@ -45,8 +45,15 @@ class PanelRing {
     for (const Runs& panel : panels) depth = std::max(depth, panel.size());
     const Index size = depth * local.shape()[1 - axis];
     travels_ = line.size() > 1 && size > 0;
-    for (std::size_t i = 0; i < std::min(length, panels.size()); ++i) {
-      slots_[i].buffer = allocate<T>("gemm", {size}, local.backend());
+    // On the host one block holds them all, so that it gets huge pages. On a device, two queues may
+    // not work on one buffer at once.
+    const std::size_t count = std::min(length, panels.size());
+    const bool is_on_host = view_of(local).device == nullptr;
+    const auto all =
+        allocate<T>("gemm", {is_on_host ? count : 0, round_up(size, 64)}, local.backend());
+    for (std::size_t i = 0; i < count; ++i) {
+      slots_[i].buffer = is_on_host ? all.select(0, static_cast<Index>(i))
+                                    : allocate<T>("gemm", {size}, local.backend());
       if (travels_)
         slots_[i].stage =
             team.stage(local.backend(), to_size(axis) * length + i, size * Index{sizeof(T)});
@@ -75,9 +82,8 @@ class PanelRing {
     if (!travels_) return;
     constexpr Index longest_message = Index{1} << 30;
     Slot& own = slot(step);
-    std::byte* const data = own.stage != nullptr
-                                ? own.stage->data()
-                                : static_cast<std::byte*>(view_of(own.buffer).memory);
+    std::byte* const data =
+        own.stage != nullptr ? own.stage->data() : host_bytes(view_of(own.buffer));
     const Index bytes = bytes_of_panel(step).size();
     for (Index at = 0; at < bytes; at += longest_message)
       MPI_Ibcast(data + at, static_cast<int>(std::min(longest_message, bytes - at)), MPI_BYTE,

@@ -25,9 +25,7 @@ QUOIN_NOINLINE inline void stream(const Stages& stages, const View& dense, Range
     return Range{i * chunk_bytes, (i + 1) * chunk_bytes}.within(all);
   };
   if (dense.device == nullptr) {
-    std::byte* const data =
-        static_cast<std::byte*>(dense.memory) + dense.layout.offset * bytes_of(dense.type);
-    for (Index i = 0; i < count; ++i) exchange(data + chunk(i).begin, chunk(i));
+    for (Index i = 0; i < count; ++i) exchange(host_bytes(dense) + chunk(i).begin, chunk(i));
     return;
   }
   const auto stage = [&](Index i) -> Stage& { return *stages[to_size(i) % stages.size()]; };

@@ -257,6 +257,10 @@ inline std::string described(ElementType type, const Shape& shape) {
   return message(name_of(type), " ", shape);
 }
 
+inline std::byte* host_bytes(const View& view) {
+  return static_cast<std::byte*>(view.memory) + view.layout.offset * bytes_of(view.type);
+}
+
 /// What follows from a bad index on a device must not be sent as if it were good.
 inline void check_sendable(const View& view) {
   if (view.device != nullptr) view.device->check(view);
