@@ -1,4 +1,6 @@
 // The block-cyclic layout and its product, on every grid that the ranks make.
+#include <sys/resource.h>
+
 #include <random>
 
 #include "ranks.hpp"
@@ -121,6 +123,23 @@ TEST_CASE("gemm takes complex matrices, and local parts that are views", "[mpi][
     collect_into(out, gemm(strided(a), strided(b), strided(c), options));
     CHECK(out.to_vector() == gemm(a, b, c, options).to_vector());
   }
+}
+
+// It needs a process of its own, whose peak no other test has raised.
+TEST_CASE("gemm needs memory for only a few panels", "[.][memory]") {
+  const auto peak_kilobytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const mpi::Grid grid = world.grids().back();
+  const auto ones = [&](const Shape& shape) {  // which take no memory
+    return mpi::Matrix(full<float>({}, 1).broadcast_to(grid.local_shape(shape)), shape, grid);
+  };
+  constexpr int64_t k = 1 << 16;  // so that a rank's part of b is 32 MB, and a panel 256 KB
+  const auto before = peak_kilobytes();
+  CHECK(is_same(collect(gemm(ones({300, k}), ones({k, 256}))), full<float>({300, 256}, k)));
+  CHECK(peak_kilobytes() - before < 16 << 10);
 }
 
 #if defined(QUOIN_TEST_SCALAPACK)

@@ -108,7 +108,10 @@ QUOIN_NOINLINE void agree_on_product(const char* operation, const mpi::Matrix<Ou
         refuse(operation, a.shape(), " times ", b.shape(), " gives ", due, ", but ", name, " is ",
                x.shape());
     };
-    if (c != nullptr) check_result("c", *c);
+    if (c != nullptr) {
+      check_result("c", *c);
+      if (options.beta != 0) check_sendable(view_of(c->local()));
+    }
     if (out != nullptr) {
       check_result("out", *out);
       const View result = view_of(out->local());
