@@ -1,14 +1,26 @@
 #!/usr/bin/env bash
-# run.sh SHIM TESTER LETTER: runs one of Netlib's level-3 testers, on its own inputs, for GEMM alone.
+# run.sh SHIM FOLDER LEVEL LETTER: runs one of Netlib's testers on its own inputs. Each routine that
+# it tests must reach quoin and pass, but for those on banded and packed matrices, and sdsdot and dsdot.
 set -euo pipefail
-shim=$1 tester=$2 letter=$3
+shim=$1 folder=$2 level=$3 letter=$4
 
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
-sed -E '/^.GEMM /! s/^(.[A-Z0-9]{4}[A-Z ]) T /\1 F /' "$(dirname "$tester")/${letter}blat3.in" |
-  LD_PRELOAD=$shim "$tester" | tee calls
-grep GEMM "${letter}blat3.out"
-grep -q 'quoin took [1-9]' calls
-grep -q 'GEMM  PASSED THE TESTS OF ERROR-EXITS' "${letter}blat3.out"
-grep -q 'GEMM  PASSED THE COMPUTATIONAL TESTS' "${letter}blat3.out"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+if ((level == 1)); then
+  LD_PRELOAD=$shim "$folder/xblat1$letter" | tee calls
+  mapfile -t routines < <(awk '/subprogram number/ && $NF !~ /DSDOT/ {print $NF}' calls)
+  (($(grep -c 'subprogram number' calls) == $(grep -c -e '- PASS -' calls)))
+else
+  sed -E 's/^(.[GHST][BP][A-Z0-9 ]{3}) T /\1 F /' "$folder/${letter}blat$level.in" >input
+  LD_PRELOAD=$shim "$folder/xblat$level$letter" <input | tee calls
+  cat "${letter}blat$level.out"
+  mapfile -t routines < <(awk '$2 == "T" && $3 == "PUT" {print $1}' input)
+  for routine in "${routines[@]}"; do
+    grep -q " $routine  *PASSED THE TESTS OF ERROR-EXITS" "${letter}blat$level.out"
+    grep -q " $routine  *PASSED THE COMPUTATIONAL TESTS" "${letter}blat$level.out"
+  done
+fi
+((${#routines[@]} >= 6))
+for routine in "${routines[@]}"; do grep -q "quoin took $routine " calls; done

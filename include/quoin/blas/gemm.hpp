@@ -17,10 +17,9 @@ class BlasProduct {
   BlasProduct(const char* operation, blas::Order order, blas::Op op_a, blas::Op op_b, Index m,
               Index n, Index k, Index lda, Index ldb, Index ldc, Index count)
       : operation_(operation), swaps_(order == blas::Order::column_major), count_(count) {
-    if (order != blas::Order::row_major && !swaps_)
-      refuse(operation, "order is ", static_cast<int>(order), ", which is no Order");
-    check_op("op_a", op_a);
-    check_op("op_b", op_b);
+    check_choice(operation, order);
+    check_choice(operation, op_a, "op_a");
+    check_choice(operation, op_b, "op_b");
     check_not_negative(operation, "m", m);
     check_not_negative(operation, "n", n);
     check_not_negative(operation, "k", k);
@@ -101,18 +100,11 @@ class BlasProduct {
     Tensor<T, Backend> c;
   };
 
-  void check_op(const char* name, blas::Op op) const {
-    if (op < blas::Op::none || op > blas::Op::conjugate_transpose)
-      refuse(operation_, name, " is ", static_cast<int>(op), ", which is no Op");
-  }
-
   /// Of op(x), which is `rows` by `columns`; or of its transpose if the product is column-major.
   Layout layout_of(const char* name, blas::Op op, Index rows, Index columns, Index leading) const {
     if (swaps_) std::swap(rows, columns);
     const bool is_plain = op == blas::Op::none;
-    const Index least = std::max<Index>(is_plain ? columns : rows, 1);
-    if (leading < least)
-      refuse(operation_, name, " is ", leading, ", but must be at least ", least);
+    check_leading(operation_, name, leading, is_plain ? columns : rows);
     return strided_layout(operation_, {rows, columns},
                           {is_plain ? leading : 1, is_plain ? 1 : leading});
   }

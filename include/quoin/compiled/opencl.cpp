@@ -19,5 +19,11 @@ template void plan_and_run(const OpenCL&, const ConvProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const ScatterProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const SortProblem&, const Call&);
 template void plan_and_run(const OpenCL&, const WindowProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const MatrixVectorProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const RankUpdateProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const ExtremeProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const ExpandProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const MergeProblem&, const Call&);
+template void plan_and_run(const OpenCL&, const SolveProblem&, const Call&);
 
 }  // namespace quoin::detail

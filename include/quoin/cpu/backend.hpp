@@ -7,6 +7,7 @@
 
 #include "quoin/core/copy.hpp"
 #include "quoin/problems/attention.hpp"
+#include "quoin/problems/blas.hpp"
 #include "quoin/problems/formula.hpp"
 #include "quoin/problems/gather.hpp"
 #include "quoin/problems/linear.hpp"
@@ -141,6 +142,20 @@ void run(Context& context, const LinearProblem& p, Types<T, Quantized> types);
 template <class T>
 void run(Context& context, const DecodeProblem& p, Types<T> types);
 void run(Context& context, const RepackProblem& p);
+
+// blas.hpp brings the definitions of these.
+template <class T>
+void run(Context& context, const MatrixVectorProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const RankUpdateProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const ExtremeProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const ExpandProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const MergeProblem& p, Types<T> types);
+template <class T>
+void run(Context& context, const SolveProblem& p, Types<T> types);
 
 template <class To, class From>
 void run(Context& context, Copies copies, Types<To, From> /*types*/) {

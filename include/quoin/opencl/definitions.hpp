@@ -3,6 +3,7 @@
 
 #include "quoin/opencl/attention/plan.hpp"
 #include "quoin/opencl/backend.hpp"
+#include "quoin/opencl/blas/plan.hpp"
 #include "quoin/opencl/linear/plan.hpp"
 #include "quoin/opencl/ops/formula.hpp"
 #include "quoin/opencl/ops/gather.hpp"

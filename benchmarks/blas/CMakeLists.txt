@@ -1,0 +1,13 @@
+# The peers are those that the folder above found.
+quoin_add_program(blas_benchmark main.cpp)
+foreach(peer openblas clblast)
+  if(QUOIN_${peer}_INCLUDE AND QUOIN_${peer}_LIBRARY)
+    target_sources(blas_benchmark PRIVATE ${peer}.cpp)
+    target_include_directories(blas_benchmark SYSTEM PRIVATE "${QUOIN_${peer}_INCLUDE}")
+    target_link_libraries(blas_benchmark PRIVATE "${QUOIN_${peer}_LIBRARY}")
+  endif()
+endforeach()
+if(TARGET CUDA::cublas)
+  target_sources(blas_benchmark PRIVATE cublas.cpp)
+  target_link_libraries(blas_benchmark PRIVATE CUDA::cublas CUDA::cudart)
+endif()
