@@ -190,12 +190,24 @@ TEST_CASE("ranks take the devices of one name in turn", "[mpi][cpu]") {
 TEST_CASE("each rank has a device of its own, and ranks on any backends work together",
           "[mpi][opencl]") {
   const OpenCL own = mpi::local_backend<OpenCL>(MPI_COMM_WORLD);
-  const std::size_t index = detail::ranks::device_in_turn(opencl_devices(), own.name(), world.rank);
-  CHECK(own.device() == OpenCL({.device = index}).device());
+  const std::vector<std::string> names = opencl_devices();
+  std::vector<std::size_t> alike;  // two of PoCL's, where there is no GPU
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == OpenCL().name()) alike.push_back(i);
+  }
+  CHECK(own.device() ==
+        OpenCL({.device = alike[detail::to_size(world.rank) % alike.size()]}).device());
   CHECK(mpi::local_backend<AnyBackend>(MPI_COMM_WORLD).is_gpu() == AnyBackend().is_gpu());
   const auto x = full<float>({3}, 1, world.rank % 2 == 0 ? AnyBackend(own) : AnyBackend(Cpu()));
   mpi::all_reduce(x, MPI_COMM_WORLD);
   CHECK(is_same(x, full<float>({3}, static_cast<float>(world.size))));
+}
+
+TEST_CASE("a bad index on one rank's device is reported on all", "[mpi][opencl]") {
+  const OpenCL device(OpenCLOptions{});
+  const auto index = full<int64_t>({1}, world.rank == world.last() ? 7 : 0, device);
+  const auto x = gather(full<float>({2}, 1, device), index);
+  CHECK_REFUSED(mpi::all_reduce(x, MPI_COMM_WORLD), "gather: ", "7");
 }
 #endif
 
