@@ -129,8 +129,13 @@ void routines_are_exact(const Backend& backend) {
 
 template <class T, class Backend>
 void routines_are_exact_at_edges(const Backend& backend) {
-  check_cases<T>(backend,
-                 {{1, 1, 4}, {1, 9, 3}, {7, 1, 3}, {33, 140, 4}, {128, 32, 3}, {129, 3, 3}});
+  check_cases<T>(backend, {{1, 1, 4},
+                           {1, 9, 3},
+                           {7, 1, 3},
+                           {33, 140, 4},
+                           {128, 32, 3},
+                           {129, 3, 3},
+                           {3, 40'000, 4, Routine::gemv, Routine::gemv}});
 }
 
 /// Several panels and several levels of blocks, on any backend.
@@ -208,6 +213,17 @@ TEST_ON_BACKENDS(an_infinity_stays_out_of_rows_that_do_not_use_it, "[rules]") {
       CHECK(x.to_vector() == std::vector<float>{1, solves ? 1.0F : 3.0F, infinity});
     }
   }
+}
+
+// The corner is 257 + 1. Rounding 257 first would give 256.
+TEST_CASE("the two products of syr2k are rounded once", "[cpu][rules]") {
+  constexpr int64_t n = 300;
+  std::vector<bfloat16> a(2 * n), b(2 * n), c(n * n);
+  a[2 * n - 2] = b[0] = bfloat16(16.0F);
+  a[2 * n - 1] = b[1] = a[0] = b[2 * n - 2] = bfloat16(1.0F);
+  blas::syr2k(cpu(), Order::row_major, Uplo::lower, Op::none, n, 2, 1, a.data(), 2, b.data(), 2, 0,
+              c.data(), n);
+  CHECK(static_cast<float>(c[(n - 1) * n]) == 258);
 }
 
 // A random triangle's inverse is huge, so a solver that inverts its blocks leaves a large residual.

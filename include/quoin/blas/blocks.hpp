@@ -72,8 +72,9 @@ QUOIN_NOINLINE inline void solve_triangle(const BlasRoutine& routine, const Blas
                                           const BlasMatrix& a, std::complex<double> alpha) {
   const bool is_vector = b.columns == 1;
   const Index most_rows = routine.is_on_host() ? (is_vector ? 32 : 64)
-                          : is_vector          ? SolveProblem::most_rows_of_vector
-                                               : SolveProblem::most_rows;
+                          : is_vector && bytes_of(routine.type) <= 8
+                              ? SolveProblem::most_rows_of_vector
+                              : SolveProblem::most_rows;
   if (a.rows <= most_rows) return routine.run(SolveProblem{b, a, alpha});
   const Halves half(a, b, most_rows);
   solve_triangle(routine, half.source, half.source_triangle, alpha);

@@ -122,7 +122,7 @@ struct MergeProblem {
 /// Solves a @ x = alpha * b by substitution, and leaves x in b. T is not a 16-bit type.
 struct SolveProblem {
   static constexpr Index most_rows = 128;
-  static constexpr Index most_rows_of_vector = 256;
+  static constexpr Index most_rows_of_vector = 256;  ///< Of elements up to 8 bytes.
 
   BlasMatrix b;
   BlasMatrix a;

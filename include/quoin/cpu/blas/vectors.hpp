@@ -62,12 +62,13 @@ template <class T>
 void run(Context& context, const MatrixVectorProblem& p, Types<T> /*types*/) {
   using W = Wide<T>;
   const BlasMatrix a = p.a.by_rows();
-  const int threads = threads_for_stored(context, a);
-  const Index pitch = round_up(std::max(a.rows, a.columns), cache_line);
-  W* const x_across = scratch<W>((3 + threads) * pitch, Scope::call);
-  W* const x_down = x_across + pitch;
-  W* const row_sums = x_down + pitch;
-  W* const column_sums = row_sums + pitch;
+  const int threads =
+      static_cast<int>(std::min<Index>(threads_for_stored(context, a), ceil_div(a.rows, 16)));
+  const Index pitch = round_up(a.columns, cache_line);
+  W* const x_across = scratch<W>((1 + threads) * pitch + 2 * a.rows, Scope::call);
+  W* const column_sums = x_across + pitch;
+  W* const x_down = column_sums + threads * pitch;
+  W* const row_sums = x_down + a.rows;
   if (p.sums_rows()) copy_wide<T>(x_across, p.x, p.conjugates_rows());
   if (p.sums_columns()) copy_wide<T>(x_down, p.x, p.conjugates_columns());
   context.pool.run(threads, threads, [&](Index task) {
