@@ -1,6 +1,9 @@
 quoin_add_program(blas_routines routines_test.cpp)
 target_link_libraries(blas_routines PRIVATE test_main test_support)
 add_dependencies(short_tests blas_routines)
+if(TARGET netlib_shim)
+  add_dependencies(short_tests netlib_shim)
+endif()
 
 function(quoin_add_blas_test name filter)
   quoin_add_command(${name} ${ARGN} COMMAND blas_routines "${filter}" --warn NoAssertions)

@@ -10,7 +10,7 @@ get_filename_component(folder "${QUOIN_NETLIB_TESTER}" DIRECTORY)
 foreach(backend cpu opencl)
   foreach(level 1 2 3)
     foreach(letter s d c z)
-      # A device takes a minute or so for each, much of it to build kernels.
+      # On a device, each builds dozens of kernels.
       set(label long)
       if(backend STREQUAL cpu OR "${letter}${level}" STREQUAL s3)
         set(label netlib)
