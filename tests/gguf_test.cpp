@@ -47,6 +47,12 @@ TEST_CASE("a file of the gguf package opens", "[host]") {
   CHECK(file.load<std::int32_t>("integers").to_vector() == std::vector{5, -6});
   CHECK((file.format("q6_k") == Quantization::q6_k && !file.format("halves")));
   CHECK(file.load_quantized("q6_k").shape() == Shape{3, 512});
+  CHECK(file.load_slice<float>("halves", 2, 1, 3).to_vector() == std::vector<float>{1, 2, 4, 5});
+  const auto whole = file.load<float>("q6_k");
+  CHECK(file.load_slice<float>("q6_k", 0, 1, 3).to_vector() == whole.slice(0, 1, 3).to_vector());
+  CHECK(dequantize<float>(file.load_quantized_slice("q6_k", -1, 256, 512)).to_vector() ==
+        whole.slice(1, 256, 512).to_vector());
+  CHECK_REFUSED(file.load_quantized_slice("q6_k", 1, 128, 384), "multiples of 256");
   const auto& metadata = file.metadata();
   CHECK(std::get<std::int64_t>(metadata.at("small")) == 7);
   CHECK(std::get<double>(metadata.at("real")) == 0.5);

@@ -28,6 +28,10 @@ TEST_CASE("safetensors keep names, shapes, values and metadata", "[host]") {
   CHECK(file.metadata().at("format") == "pt");
   CHECK(file.shape("w") == Shape{3, 2});
   CHECK(file.load<double>("w").to_vector() == std::vector<double>{1, 4, 2, 5, 3, 6.5});
+  CHECK(file.load_slice<double>("w", 0, 1, 3).to_vector() == std::vector<double>{2, 5, 3, 6.5});
+  CHECK(file.load_slice<double>("w", -1, 1, 2).to_vector() == std::vector<double>{4, 5, 6.5});
+  CHECK(file.load_slice<double>("w", 1, 2, 2).shape() == Shape{3, 0});
+  CHECK_REFUSED(file.load_slice<double>("w", 1, 0, 3), "slice");
   CHECK(file.load<std::int64_t>("größe").item() == -7);
   CHECK(file.load<bool>("none").shape() == Shape{0, 2});
   CHECK_FAILS(FileError, file.load<int>("w"), "w is F16", "int32");

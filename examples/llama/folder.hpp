@@ -97,17 +97,26 @@ class Folder final : public Checkpoint {
 
   Weight load(const std::string& name, const Shape& shape, Type type,
               const AnyBackend& backend) const override {
-    return for_type<Weight>(type, [&]<class T>(T /*type*/) {
+    const int outer = shape.rank() == 1 ? -1 : -2;
+    return load_piece(name, shape, outer, {0, shape[outer]}, type, backend).weight;
+  }
+
+  Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range, Type type,
+                   const AnyBackend& backend) const override {
+    const auto weight = for_type<Weight>(type, [&]<class T>(T /*type*/) {
       const auto one = [&](const std::string& stored, const Shape& wanted) {
         check_shape(path_, stored, tensors_.shape(stored), "config.json", wanted);
-        return tensors_.load<T>(stored, backend);
+        return tensors_.load_slice<T>(stored, axis, range.begin, range.end, backend);
       };
       if (shape.rank() < 3) return one(stored_name(name), shape);
-      auto experts = quoin::empty<T>(shape, backend);
+      Shape own = shape;
+      own[axis] = range.size();
+      auto experts = quoin::empty<T>(own, backend);
       for (int64_t i = 0; i < shape[0]; ++i)
         experts.select(0, i).copy_from(one(stored_name(name, i), {shape[1], shape[2]}));
       return experts;
     });
+    return {weight, range};
   }
 
   std::string tokenizer() const override {

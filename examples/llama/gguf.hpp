@@ -56,6 +56,25 @@ class Gguf final : public Checkpoint {
                             [&]<class T>(T /*type*/) { return file_.load<T>(name, backend); });
   }
 
+  Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range, Type type,
+                   const AnyBackend& backend) const override {
+    using Format = quoin::Quantization;
+    check_shape(path_, name, file_.shape(name), "the metadata", shape);
+    const std::optional<Format> format = file_.format(name);
+    if (shape.rank() == 1 || !format)
+      return {for_type<Weight>(type,
+                               [&]<class T>(T /*type*/) {
+                                 return file_.load_slice<T>(name, axis, range.begin, range.end,
+                                                            backend);
+                               }),
+              range};
+    const bool has_long_blocks =
+        (format >= Format::q2_k && format <= Format::q6_k) || format == Format::iq4_xs;
+    const int64_t unit = axis == -2 ? 1 : has_long_blocks ? 256 : 32;
+    range = Range{range.begin / unit, (range.end + unit - 1) / unit}.times(unit);
+    return {file_.load_quantized_slice(name, axis, range.begin, range.end, backend), range};
+  }
+
   std::string tokenizer() const override {
     return Json{{"gguf", metadata(true)}}.dump(-1, ' ', false, Json::error_handler_t::replace);
   }

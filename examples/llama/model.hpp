@@ -77,8 +77,10 @@ class Checkpoint {
                       const AnyBackend& backend) const = 0;
 
   /// `axis` is -1 or -2. The columns of a quantised matrix are widened to whole blocks.
-  virtual Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range,
-                           Type type, const AnyBackend& backend) const;
+  virtual Piece load_piece(const std::string& name, const Shape& /*shape*/, int /*axis*/,
+                           Range /*range*/, Type /*type*/, const AnyBackend& /*backend*/) const {
+    throw std::runtime_error(name + " cannot be split over ranks");
+  }
 
   /// JSON that tells tokenizer.py where the vocabulary and the chat template are.
   virtual std::string tokenizer() const = 0;

@@ -6,6 +6,7 @@
 #include <iomanip>
 
 #include "quoin/io/gguf_header.hpp"
+#include "quoin/io/slice.hpp"
 #include "quoin/quantized.hpp"
 
 namespace quoin {
@@ -60,16 +61,45 @@ class GgufFile {
   /// one that is stored.
   template <class T, class Backend = Cpu>
   Tensor<T, Backend> load(const std::string& name, const Backend& backend = Backend()) const {
+    return converted<T>(name, detail::FileSlice(shape(name)), backend);
+  }
+
+  /// `load(name).slice(axis, begin, end)`, but only that part is read. A quantised row is cut
+  /// only between blocks.
+  template <class T, class Backend = Cpu>
+  Tensor<T, Backend> load_slice(const std::string& name, std::int64_t axis, std::int64_t begin,
+                                std::int64_t end, const Backend& backend = Backend()) const {
+    return converted<T>(name, {shape(name), axis, begin, end}, backend);
+  }
+
+  /// A vector comes as one row.
+  template <class Backend = Cpu>
+  QuantizedMatrix<Backend> load_quantized(const std::string& name,
+                                          const Backend& backend = Backend()) const {
+    return as_matrices(name, detail::FileSlice(shape(name)), backend);
+  }
+
+  template <class Backend = Cpu>
+  QuantizedMatrix<Backend> load_quantized_slice(const std::string& name, std::int64_t axis,
+                                                std::int64_t begin, std::int64_t end,
+                                                const Backend& backend = Backend()) const {
+    return as_matrices(name, {shape(name), axis, begin, end}, backend);
+  }
+
+ private:
+  template <class T, class Backend>
+  Tensor<T, Backend> converted(const std::string& name, const detail::FileSlice& part,
+                               const Backend& backend) const {
     using namespace detail;
     const gguf::Entry& entry = entry_of(name);
     if constexpr (Real<T>) {
       if (entry.format)
-        return dequantize<Plain<T>>(as_matrices(name, backend)).reshape(entry.shape);
+        return dequantize<Plain<T>>(as_matrices(name, part, backend)).reshape(part.shape);
     }
-#define QUOIN_ROW(id, Block, ...)                                   \
-  if constexpr (OneOf<T, Block> || (Real<T> && Real<Block>)) {      \
-    if (!entry.format && entry.type == ElementType::id)             \
-      return read<Block>(name).to(backend).template as<Plain<T>>(); \
+#define QUOIN_ROW(id, Block, ...)                                         \
+  if constexpr (OneOf<T, Block> || (Real<T> && Real<Block>)) {            \
+    if (!entry.format && entry.type == ElementType::id)                   \
+      return read<Block>(name, part).to(backend).template as<Plain<T>>(); \
   }
     QUOIN_FORMATS(QUOIN_ROW)
 #undef QUOIN_ROW
@@ -77,17 +107,6 @@ class GgufFile {
                ", which cannot be loaded as ", name_of(element_type_of<T>()));
   }
 
-  /// A vector comes as one row.
-  template <class Backend = Cpu>
-  QuantizedMatrix<Backend> load_quantized(const std::string& name,
-                                          const Backend& backend = Backend()) const {
-    if (const detail::gguf::Entry& entry = entry_of(name); !entry.format)
-      detail::gguf::fail(entry.file, name, " is ", name_of(entry.type),
-                         ", and not quantised; use load");
-    return as_matrices(name, backend);
-  }
-
- private:
   void add_part(const std::filesystem::path& file, std::int64_t number) {
     detail::gguf::Header header(file);
     if (header.whole_number("split.no", 0) != number)
@@ -109,28 +128,44 @@ class GgufFile {
     const auto file = detail::gguf::mapped(entry.file);
     if (entry.begin + entry.bytes > std::ssize(file->bytes()))
       detail::gguf::fail(entry.file, "it has been cut off in ", name);
-    return use(entry,
-               file->bytes().subspan(detail::to_size(entry.begin), detail::to_size(entry.bytes)));
+    return use(file->bytes().subspan(detail::to_size(entry.begin), detail::to_size(entry.bytes)));
+  }
+
+  void read_into(void* to, const std::string& name, const detail::FileSlice& part,
+                 std::int64_t block_bytes, std::int64_t values) const {
+    const detail::gguf::Entry& entry = entry_of(name);
+    if (!part.read(entry.file, entry.begin, block_bytes, values, to))
+      detail::gguf::fail(entry.file, "it has been cut off in ", name);
   }
 
   template <class Stored>
-  Tensor<Stored> read(const std::string& name) const {
-    return with_bytes(
-        name, [](const detail::gguf::Entry& entry, std::span<const std::uint8_t> bytes) {
-          auto host = detail::allocate<Stored>("load", entry.shape, Cpu());
-          std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(host.data()));
-          return host;
-        });
+  Tensor<Stored> read(const std::string& name, const detail::FileSlice& part) const {
+    auto host = detail::allocate<Stored>("load", part.shape, Cpu());
+    read_into(host.data(), name, part, sizeof(Stored), 1);
+    return host;
   }
 
   template <class Backend>
-  QuantizedMatrix<Backend> as_matrices(const std::string& name, const Backend& backend) const {
-    return with_bytes(
-        name, [&](const detail::gguf::Entry& entry, std::span<const std::uint8_t> bytes) {
-          return quantized_from_bytes(
-              *entry.format, entry.shape.rank() == 1 ? Shape{1, entry.shape[0]} : entry.shape,
-              bytes, backend);
-        });
+  QuantizedMatrix<Backend> as_matrices(const std::string& name, const detail::FileSlice& part,
+                                       const Backend& backend) const {
+    const detail::gguf::Entry& entry = entry_of(name);
+    if (!entry.format)
+      detail::gguf::fail(entry.file, name, " is ", name_of(entry.type),
+                         ", and not quantised; use load");
+    const auto from = [&](std::span<const std::uint8_t> bytes) {
+      return quantized_from_bytes(*entry.format,
+                                  part.shape.rank() == 1 ? Shape{1, part.shape[0]} : part.shape,
+                                  bytes, backend);
+    };
+    if (part.shape == entry.shape) return with_bytes(name, from);
+    const detail::QuantizedFormat& format = detail::format_of("slice", *entry.format);
+    if (part.first % format.values != 0 || part.shape[-1] % format.values != 0)
+      detail::refuse("slice", name, " is ", format.name,
+                     ", whose rows can be cut only at multiples of ", format.values);
+    std::vector<std::uint8_t> bytes(
+        detail::to_size(part.runs * part.length / format.values * format.bytes));
+    read_into(bytes.data(), name, part, format.bytes, format.values);
+    return from(bytes);
   }
 
   std::filesystem::path path_;

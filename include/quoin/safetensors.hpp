@@ -8,6 +8,7 @@
 
 #include "quoin/core/files.hpp"
 #include "quoin/io/safetensors_header.hpp"
+#include "quoin/io/slice.hpp"
 #include "quoin/quoin.hpp"
 
 namespace quoin {
@@ -41,12 +42,26 @@ class SafeTensors {
   /// Converts between the real types. Any other must be the one that is stored.
   template <class T, class Backend = Cpu>
   Tensor<T, Backend> load(const std::string& name, const Backend& backend = Backend()) const {
+    return converted<T>(name, detail::FileSlice(shape(name)), backend);
+  }
+
+  /// `load(name).slice(axis, begin, end)`, but only that part is read.
+  template <class T, class Backend = Cpu>
+  Tensor<T, Backend> load_slice(const std::string& name, std::int64_t axis, std::int64_t begin,
+                                std::int64_t end, const Backend& backend = Backend()) const {
+    return converted<T>(name, {shape(name), axis, begin, end}, backend);
+  }
+
+ private:
+  template <class T, class Backend>
+  Tensor<T, Backend> converted(const std::string& name, const detail::FileSlice& part,
+                               const Backend& backend) const {
     using namespace detail;
     const safetensors::Entry& entry = entry_of(name);
-#define QUOIN_ROW(id, Block, ...)                                   \
-  if constexpr (OneOf<T, Block> || (Real<T> && Real<Block>)) {      \
-    if (entry.format == &format_of(ElementType::id))                \
-      return read<Block>(name).to(backend).template as<Plain<T>>(); \
+#define QUOIN_ROW(id, Block, ...)                                         \
+  if constexpr (OneOf<T, Block> || (Real<T> && Real<Block>)) {            \
+    if (entry.format == &format_of(ElementType::id))                      \
+      return read<Block>(name, part).to(backend).template as<Plain<T>>(); \
   }
     QUOIN_FORMATS(QUOIN_ROW)
 #undef QUOIN_ROW
@@ -54,7 +69,6 @@ class SafeTensors {
                       name_of(element_type_of<T>()));
   }
 
- private:
   void add_file(const std::filesystem::path& file) {
     detail::safetensors::Header header(file);
     metadata_.merge(header.metadata);
@@ -89,12 +103,12 @@ class SafeTensors {
   }
 
   template <class Stored>
-  Tensor<Stored> read(const std::string& name) const {
+  Tensor<Stored> read(const std::string& name, const detail::FileSlice& part) const {
     const detail::safetensors::Entry& entry = entry_of(name);
-    std::ifstream file = detail::safetensors::open(entry.file);
-    auto host = detail::allocate<Stored>("load", entry.shape, Cpu());
+    detail::safetensors::open(entry.file);  // which says why, if it cannot
+    auto host = detail::allocate<Stored>("load", part.shape, Cpu());
     char* const bytes = reinterpret_cast<char*>(host.data());
-    if (!file.seekg(entry.begin).read(bytes, entry.end - entry.begin))
+    if (!part.read(entry.file, entry.begin, sizeof(Stored), 1, bytes))
       detail::safetensors::fail(entry.file, "it has been cut off in ", name);
     if constexpr (std::is_same_v<Stored, bool>)
       std::replace_if(
