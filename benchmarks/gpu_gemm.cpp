@@ -27,6 +27,20 @@ void contests_of(const Plan& plan, const std::string& name, const quoin::OpenCL&
   contest("gemm", {{}, 2048, 4096, 11008});
   if (precision != quoin::Precision::full || sizeof(T) == sizeof(double) || name.ends_with("mma"))
     return;
+  if (sizeof(T) == 2) {
+    for (const Product& other : std::initializer_list<Product>{{{}, 6000, 5120, 1280},
+                                                               {{}, 3000, 14336, 4096},
+                                                               {{}, 16384, 3072, 768},
+                                                               {{}, 1536, 7168, 2560}})
+      contest("other-gemm", other);
+  }
+  for (const Product& skinny : std::initializer_list<Product>{{{}, 10'000'000, 1, 16},
+                                                              {{}, 4'000'000, 1, 64},
+                                                              {{}, 1, 4096, 128, 2048},
+                                                              {{}, 1, 128, 4096, 2048},
+                                                              {{}, 1, 3'000'000, 40},
+                                                              {{}, 2'000'000, 3, 100}})
+    contest("skinny", skinny);
   for (const std::int64_t rows : {1, 4, 16, 64})
     contest("thin", {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4});
   for (const std::int64_t rows : {1, 16, 64, 512})

@@ -4,17 +4,10 @@
 // 2q and 2q + 1 of row g, and then of row g + 8. They read operands of type IN from lines of 128
 // bytes in local memory. With three PLANES, IN is bfloat16 and stands for float, cut into pieces.
 #include "gemm/gemm_common.cl"
+#include "gemm/mma/mma.cl"
 
 #define LINE_BYTES 128
 #define LINE (LINE_BYTES / BYTES(IN))
-
-#if IN == FLOAT16
-#define PTX_IN "f16"
-#elif IN == BFLOAT16
-#define PTX_IN "bf16"
-#else
-#define PTX_IN "tf32"
-#endif
 
 // The six products of pieces that matter, the smallest first. Plane 0 has the leading bits.
 #define TERMS (PLANES == 3 ? 6 : 1)
@@ -27,21 +20,12 @@ INLINE uint rounded_to_tf32(const uint bits) {
   return rounded;
 }
 
-#if !USES_DOUBLE
-#if IN == FLOAT32
-#define MMA_SHAPE "m16n8k8"
-#else
-#define MMA_SHAPE "m16n8k16"
-#endif
-
-INLINE void add_fragment_product(float* sums, const uint* a, const uint b_first,
-                                 const uint b_second) {
-  asm("mma.sync.aligned." MMA_SHAPE ".row.col.f32." PTX_IN "." PTX_IN
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_first), "r"(b_second));
+// Read afresh, or every index that follows from it is worked out early and kept in a register.
+INLINE int own_lane(void) {
+  int lane;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane & 31;
 }
-#endif
 
 INLINE uint read_local_word(const uint address) {
   uint word;
@@ -73,9 +57,18 @@ INLINE void trade(uint* low, uint* high, const int lane, const int bit) {
   *high = is_upper ? *high : taken;
 }
 
-// Four lanes transpose one row of four fragments, so that each stores 16 bytes.
-INLINE void store_four_fragments(const Target* t, const float* sums, const int row,
-                                 const int column, const int lane) {
+// Four lanes transpose one row of four fragments, so that each has 16 bytes of neighbours.
+INLINE Pack transposed_by_four(Pack pack, const int lane) {
+  trade(&pack.words[0], &pack.words[1], lane, 1);
+  trade(&pack.words[2], &pack.words[3], lane, 1);
+  trade(&pack.words[0], &pack.words[2], lane, 2);
+  trade(&pack.words[1], &pack.words[3], lane, 2);
+  return pack;
+}
+
+// A lane's finished results in one row of four fragments.
+INLINE Pack four_fragments(const Target* t, const float* sums, const int row, const int column,
+                           const int lane) {
   Pack pack = zero_pack();
   UNROLL
   for (int i = 0; i < 4; ++i) {
@@ -84,10 +77,12 @@ INLINE void store_four_fragments(const Target* t, const float* sums, const int r
     pack.words[i] = two_results(finished(t, sums[4 * i], row, at, reads_c),
                                 finished(t, sums[4 * i + 1], row, at + 1, reads_c));
   }
-  trade(&pack.words[0], &pack.words[1], lane, 1);
-  trade(&pack.words[2], &pack.words[3], lane, 1);
-  trade(&pack.words[0], &pack.words[2], lane, 2);
-  trade(&pack.words[1], &pack.words[3], lane, 2);
+  return pack;
+}
+
+INLINE void store_four_fragments(const Target* t, const float* sums, const int row,
+                                 const int column, const int lane) {
+  const Pack pack = transposed_by_four(four_fragments(t, sums, row, column, lane), lane);
   const int own = column + lane % 4 * 8;
   if (is_inside(t, row, own)) store_pack(OUT, 8, t->out, out_index(t, row, own), pack);
 }
@@ -97,9 +92,7 @@ INLINE void store_four_fragments(const Target* t, const float* sums, const int r
 
 // Stores FRAGMENTS fragments that lie side by side, from the given corner.
 INLINE void store_fragments(const Target* t, const real* sums, const int top, const int left) {
-  int lane;  // read afresh, or every index below is worked out early and kept in a register
-  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
-  lane &= 31;
+  const int lane = own_lane();
   UNROLL
   for (int i = 0; i < FRAGMENTS; ++i) {
     UNROLL

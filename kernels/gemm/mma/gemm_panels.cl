@@ -95,12 +95,6 @@ INLINE void take_next_slab(Decoder* decoder, const PanelArguments at, const int 
   fetch_chunks(decoder, at, self);
 }
 
-INLINE uint two_weights(const float first, const float second) {
-  uint word;
-  asm("cvt.rn." PTX_IN "x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
-  return word;
-}
-
 INLINE void decode_slab(const Decoder* decoder, const uint slab, const int self) {
   UNROLL
   for (int i = 0; i < CHUNKS; ++i) {

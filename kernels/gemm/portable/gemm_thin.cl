@@ -72,7 +72,8 @@ KERNEL void gemm_thin(GEMM_PARAMETERS) {
   for (; k + (IN_FLIGHT - 1) * LANES * K_RUN < task.depth; k += IN_FLIGHT * LANES * K_RUN) {
     add_runs(IN_FLIGHT, sums, a, b, a_rows, b_columns, &p, k);
   }
-  for (; k < task.depth; k += LANES * K_RUN) add_runs(1, sums, a, b, a_rows, b_columns, &p, k);
+  if (k < task.depth)
+    add_runs(CEIL_DIV((int)(task.depth - k), LANES * K_RUN), sums, a, b, a_rows, b_columns, &p, k);
 
   const Target target = target_of(&p, &task, out, c, alpha, beta);
   UNROLL

@@ -7,6 +7,7 @@
 // b's. The host defines SUM_NAMES and SUM_OPERANDS, the lists that name a warpgroup's sums in the
 // PTX.
 #include "gemm/mma/gemm_panels.cl"
+#include "gemm/wgmma/held_results.cl"
 #include "gemm/wgmma/hopper.cl"
 
 #define WARPGROUPS (TILE_M / 64)
@@ -16,9 +17,9 @@
 #define B_BYTES (B_ALONG_K ? TILE_N * LINE_BYTES : CEIL_DIV(TILE_N, LINE) * BOX_BYTES)
 #define STAGE_BYTES (A_BYTES + B_BYTES)
 
-// For the widest tile the loader has a whole warpgroup, so that it can give the others its
+// For a wide tile the loader has a whole warpgroup, so that it can give the others its
 // registers.
-#define LENDS_REGISTERS (TILE_M == 128 && TILE_N > (DECODES ? 128 : 192))
+#define LENDS_REGISTERS (TILE_M == 128 && TILE_N > 128)
 
 #define ALL_LOAD (UNFOLDS || DECODES)
 
@@ -191,7 +192,8 @@ INLINE void free_slab(const Cursor at) {
   if (get_local_id(0) % 32 == 0) arrive(free_barrier(at));
 }
 
-INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const int steps) {
+INLINE void multiply_task(float* sums, HeldResults* held, Cursor* ring, const int warpgroup,
+                          const int steps) {
   const uint own_rows = warpgroup * 64 * LINE_BYTES;
 #if PLANES == 3
   // The matrix units truncate as they add, so only one slab's sum is left to them.
@@ -231,6 +233,7 @@ INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const 
       if (step > 0) free_slab(before);
     }
     before = at;
+    store_next_pieces(held, steps);
   }
   await_sums(sums);
   if (!A_IN_REGISTERS) free_slab(before);
@@ -240,6 +243,7 @@ INLINE void multiply_task(float* sums, Cursor* ring, const int warpgroup, const 
 KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long maps_at) {
   ProductArguments p = given;
   local uchar memory[1024 + STAGES * (STAGE_BYTES + 16)];
+  NEEDS_SM90A;
   if (STANDS_DOWN) return;
   Cursor ring = {((uint)(size_t)memory + 1023) & ~1023u, 0, 0};
   const int self = get_local_id(0);
@@ -262,7 +266,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     if (LENDS_REGISTERS)
       asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 104
                                                                      : UNFOLDS ? 88
-                                                                               : 56));
+                                                                               : 40));
     for (long number = get_group_id(0); (loads || ALL_LOAD) && number < p.tasks;
          number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
@@ -273,15 +277,20 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     if (LENDS_REGISTERS)
       asm volatile(SM90A "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(DECODES   ? 152
                                                                      : UNFOLDS ? 208
-                                                                               : 224));
+                                                                               : 232));
     float sums[SUMS];
+    HeldResults held = {HELD_PIECES};
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;
     for (long number = get_group_id(0); number < p.tasks; number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
       const Target target = target_of(&p, &task, out, c, alpha, beta);
-      multiply_task(sums, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
-      store_fragments(&target, sums, self / 32 * 16, 0);
+      multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
+      hold_results(&held, &target, sums, self / 32 * 16);
+      // Unless k is split, each task has as many steps.
+      store_unless_room(&held, number + get_num_groups(0) < p.tasks && p.splits == 1
+                                   ? CEIL_DIV(task.depth, LINE)
+                                   : 0);
     }
   }
 }

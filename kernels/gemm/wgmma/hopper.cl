@@ -6,6 +6,8 @@
 #include "runtime/formats.cl"
 
 #define SM90A "// sm_90a only: "
+// Starts a kernel. In the first build it is an exit, which spares the assembler the rest.
+#define NEEDS_SM90A asm volatile("{ " SM90A "bra uncovered;\nexit; uncovered: }")
 #define TEXT(x) #x
 #define NUMBER(x) TEXT(x)
 

@@ -51,6 +51,8 @@ inline double estimate_ns(const GemmChoice& choice, const GemmCase& problem,
       std::max({row.tile.m * row.tile.n / rate,
                 row.is_measured ? 0 : lines * size / family.unit_bytes_per_ns, decoding}) /
       occupancy;
+  // Work-items that share k cost as much to start and to join, however short it is.
+  time += real(tasks * row.group) * 200 / family.portable_rate;
   // No choice reads b faster than memory gives it; among those that reach that, the leanest wins.
   const double memory_bytes_per_ns = 0.33 * family.unit_bytes_per_ns * real(device.compute_units);
   const double floor = real(problem.n) * real(problem.k) * size * b_share / memory_bytes_per_ns;

@@ -4,6 +4,7 @@
 #include "quoin/opencl/gemm/mfma/mfma.hpp"
 #include "quoin/opencl/gemm/mma/mma.hpp"
 #include "quoin/opencl/gemm/portable/direct.hpp"
+#include "quoin/opencl/gemm/portable/each.hpp"
 #include "quoin/opencl/gemm/portable/thin.hpp"
 #include "quoin/opencl/gemm/portable/tiled.hpp"
 #include "quoin/opencl/gemm/turing/turing.hpp"
@@ -15,8 +16,8 @@ namespace quoin::detail::opencl {
 
 /// From the slowest path, which every device has, to the fastest.
 inline constexpr const GemmKernel* gemm_kernels[] = {
-    &tiled::kernel, &thin::kernel,   &direct::kernel, &xmx::kernel,   &wmma::kernel,
-    &mfma::kernel,  &turing::kernel, &mma::kernel,    &wgmma::kernel,
+    &tiled::kernel, &thin::kernel, &each::kernel,   &direct::kernel, &xmx::kernel,
+    &wmma::kernel,  &mfma::kernel, &turing::kernel, &mma::kernel,    &wgmma::kernel,
 };
 
 /// The kernels of the paths that the device has, up to one that is forced, and but for any given

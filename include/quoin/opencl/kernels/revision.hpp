@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x7bdf2b26c4cbe8b5U;
+inline constexpr std::uint64_t revision = 0x4ef78154854ebd7fU;
 }

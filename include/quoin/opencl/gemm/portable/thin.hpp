@@ -19,6 +19,8 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   if (facts.family() == Family::nvidia) rows.insert(rows.begin(), {
       {.tile = {1, 4}, .group = 128, .rate = 40, .resident = 4},
       {.tile = {1, 32}, .group = 256, .rate = 20, .resident = 3},
+      {.tile = {1, 128}, .group = 128, .rate = 20, .resident = 6},
+      {.tile = {4, 128}, .group = 128, .rate = 50, .resident = 4},
       {.tile = {4, 32}, .group = 256, .rate = 60, .resident = 3},
       {.tile = {4, 32}, .group = 128, .rate = 50, .resident = 3},
   });
@@ -26,12 +28,13 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   return rows;
 }
 
-/// Across k, a narrow tile would read only part of each line of the cache.
+/// Across k, a narrow tile would read only part of each line of the cache. Along k, a wide one
+/// reads short runs, and is only for a short k.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
   return row.group <= facts.max_group && row.real_bytes() * 10 * row.group <= facts.local_bytes &&
          !problem.has_blocks && !problem.unfolds && problem.format == nullptr &&
          (problem.m <= 4 * row.tile.m || problem.n <= row.tile.n) &&
-         (problem.b_along_k || row.tile.n >= 32);
+         (problem.b_along_k ? row.tile.n <= 32 || problem.k <= 512 : row.tile.n >= 32);
 }
 
 inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,

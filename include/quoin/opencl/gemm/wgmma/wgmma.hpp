@@ -40,7 +40,7 @@ inline int loaders_of(const GemmTuning& row, bool decodes) {
 }
 
 inline int group_of(const GemmTuning& row, bool unfolds, bool decodes) {
-  return 2 * row.tile.m + (unfolds || decodes || row.tile.m * row.tile.n == 128 * 256
+  return 2 * row.tile.m + (unfolds || decodes || row.tile.m * row.tile.n > 128 * 128
                                ? loaders_of(row, decodes)
                                : 32);
 }
@@ -54,13 +54,26 @@ inline bool can_run(const GemmTuning& row, const GemmCase& problem, const Device
          mma::fits(row, group_of(row, problem.unfolds, problem.format != nullptr), problem, facts);
 }
 
+/// tensormap.replace counts bytes only from CUDA 12.5.
+inline Index map_stride(Index bytes, const DeviceFacts& facts) {
+  return std::max(bytes, vector_bytes) / (facts.driver_major < 555 ? 16 : 1);
+}
+
+/// A kernel has to write the maps. They are memoised, so a call that comes again is one launch.
+inline Launch& add_maps(Plan& plan, ElementType type, void* first, void* second,
+                        const TensorMap& of_first, const TensorMap& of_second) {
+  KernelSpec spec(kernels::tensor_maps, 32,
+                  {{"USES_DOUBLE", 0}, {"IN", bytes_of(type) == 2 ? ElementType::float16 : type}});
+  spec.steps = &sm90a;
+  return plan.launch(spec, 2).with(Argument::memo, Argument::memo_offset, first, second, of_first,
+                                   of_second);
+}
+
 inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_side, Index planes,
                         const DeviceFacts& facts) {
   const MatrixArguments& at = operand.at;
   const Index size = bytes_of(operand.type);
-  // tensormap.replace counts bytes only from CUDA 12.5.
-  const Index unit = facts.driver_major < 555 ? 16 : 1;
-  const auto in_units = [&](Index stride) { return std::max(stride * size, vector_bytes) / unit; };
+  const auto in_units = [&](Index stride) { return map_stride(stride * size, facts); };
   return {.offset_bytes = at.offset * size,
           .extents = {operand.inner_extent(), operand.outer_extent(),
                       at.inner_batch_stride == 0 ? 1 : p.inner_batch,
@@ -70,26 +83,20 @@ inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_sid
           .box_lines = operand.along_rows() ? tile_side : 128 / size};
 }
 
-/// A kernel has to write the maps. They are memoised, so a product that comes again is one launch.
 inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
                          const DeviceFacts& facts) {
   const GemmTuning& row = choice.row;
-  KernelSpec maps(kernels::tensor_maps, 32,
-                  {{"USES_DOUBLE", 0},
-                   {"IN", bytes_of(p.a.type) == 2 ? ElementType::float16 : p.a.type},
-                   {"FRAGMENTS", 1}});
   KernelSpec spec = mma::fragments_spec(
       kernels::gemm_wgmma, group_of(row, p.a.is_made(), p.b.is_made()), row.tile.n, row, p);
   spec.add({{"LOADERS", loaders_of(row, p.b.is_made())}});
-  maps.steps = spec.steps = &sm90a;
+  spec.steps = &sm90a;
   // An operand that is made has no map, so the other's is written twice.
   const auto map_for = [&](bool is_a) {
     return is_a ? map_of(p, p.a, std::min<Index>(row.tile.m, p.m()), row.planes(), facts)
                 : map_of(p, p.b, row.tile.n, row.planes(), facts);
   };
-  plan.launch(maps, 2)
-      .with(Argument::memo, Argument::memo_offset, (p.a.is_made() ? p.b : p.a).memory,
-            (p.b.is_made() ? p.a : p.b).memory, map_for(!p.a.is_made()), map_for(p.b.is_made()))
+  add_maps(plan, p.a.type, (p.a.is_made() ? p.b : p.a).memory, (p.b.is_made() ? p.a : p.b).memory,
+           map_for(!p.a.is_made()), map_for(p.b.is_made()))
       .variant = choice.variant;
   add_gemm_launch(plan, spec, std::min(choice.tasks(p), facts.compute_units * row.resident), p,
                   choice)

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_panels{"gemm_panels", (0xf104b960ab832a6cU) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
+inline constexpr SourceFile gemm_panels{"gemm_panels", (0x50cc8f272f04cef4U) * 31 + gemm_windows.digest, {&gemm_windows, }, R"quoin(// Decodes a quantised b into slabs. Each of LOADERS work-items has the same eight steps of four
 // columns in each of several panels, and holds the next slab's in registers.
 
 
@@ -99,12 +99,6 @@ INLINE void take_next_slab(Decoder* decoder, const PanelArguments at, const int 
   for (int i = 0; i < CHUNKS; ++i)
     take_in_own_order(&decoder->chunks[i], &decoder->next[i], swaps_pairs(self));
   fetch_chunks(decoder, at, self);
-}
-
-INLINE uint two_weights(const float first, const float second) {
-  uint word;
-  asm("cvt.rn." PTX_IN "x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
-  return word;
 }
 
 INLINE void decode_slab(const Decoder* decoder, const uint slab, const int self) {

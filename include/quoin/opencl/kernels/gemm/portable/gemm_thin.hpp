@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_thin{"gemm_thin", (0x12ef0c9d26bdc904U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM for a few rows, which is bound by reading b once.
+inline constexpr SourceFile gemm_thin{"gemm_thin", (0xdf257b96f757fd21U) * 31 + gemm_common.digest, {&gemm_common, }, R"quoin(// The portable GEMM for a few rows, which is bound by reading b once.
 //
 // A work-group is cut into slots of WIDTH columns, and each slot into lanes that share k. A load
 // of b takes VECTOR elements: along k if B_ALONG_K, as does a load of `a` then, else along n.
@@ -78,7 +78,8 @@ KERNEL void gemm_thin(GEMM_PARAMETERS) {
   for (; k + (IN_FLIGHT - 1) * LANES * K_RUN < task.depth; k += IN_FLIGHT * LANES * K_RUN) {
     add_runs(IN_FLIGHT, sums, a, b, a_rows, b_columns, &p, k);
   }
-  for (; k < task.depth; k += LANES * K_RUN) add_runs(1, sums, a, b, a_rows, b_columns, &p, k);
+  if (k < task.depth)
+    add_runs(CEIL_DIV((int)(task.depth - k), LANES * K_RUN), sums, a, b, a_rows, b_columns, &p, k);
 
   const Target target = target_of(&p, &task, out, c, alpha, beta);
   UNROLL

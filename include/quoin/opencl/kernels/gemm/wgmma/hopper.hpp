@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile hopper{"hopper", (0xb3c9d638205937ceU) * 31 + formats.digest, {&formats, }, R"quoin(// Hopper's barriers and copy engine.
+inline constexpr SourceFile hopper{"hopper", (0x8ed8aa5a8bf9758eU) * 31 + formats.digest, {&formats, }, R"quoin(// Hopper's barriers and copy engine.
 //
 // NVIDIA's OpenCL compiler refuses the instructions that only the sm_90a target has. They are
 // written behind SM90A, which makes them comments; the host uncovers them in the PTX and builds
@@ -12,6 +12,8 @@ inline constexpr SourceFile hopper{"hopper", (0xb3c9d638205937ceU) * 31 + format
 
 
 #define SM90A "// sm_90a only: "
+// Starts a kernel. In the first build it is an exit, which spares the assembler the rest.
+#define NEEDS_SM90A asm volatile("{ " SM90A "bra uncovered;\nexit; uncovered: }")
 #define TEXT(x) #x
 #define NUMBER(x) TEXT(x)
 
