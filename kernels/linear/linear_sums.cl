@@ -2,7 +2,10 @@
 // weight and ROWS of x; and adds each value's square to `squares` in just one lane.
 #include "linear/linear_common.cl"
 
-#if !DECODES
+#if USES_MMA
+// linear_mma.cl has it.
+
+#elif !DECODES
 INLINE void add_products(float (*sums)[4], float* squares, const Input x,
                          global const uchar* weight, const LinearArguments* p, const long first,
                          const long end, const int slot, const int lane) {
@@ -26,6 +29,9 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
 }
 
 #elif !ROUNDS_INPUT
+// Saves a product for each weight. Only halves are sure not to overflow before they are scaled.
+#define SCALES_LAST (IN == FLOAT16 && !HAS_OFFSETS && ROWS <= 2)
+
 INLINE void add_products(float (*sums)[4], float* squares, const Input x,
                          global const uchar* weight, const LinearArguments* p, const long first,
                          const long end, const int slot, const int lane) {
@@ -40,14 +46,26 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
     for (int c = 0; c < 4; ++c) {
       float weights[4][8];
       UNROLL
-      for (int j = 0; j < 4; ++j) decode_chunk(weights[j], &chunks[c], j, 8 * c, BYTES(IN) == 2);
+      for (int j = 0; j < 4; ++j) {
+        if (SCALES_LAST) {
+          UNROLL
+          for (int i = 0; i < 8; ++i) weights[j][i] = level_of(&chunks[c], j, 8 * c, i);
+        } else {
+          decode_chunk(weights[j], &chunks[c], j, 8 * c, BYTES(IN) == 2);
+        }
+      }
       UNROLL
       for (int r = 0; r < ROWS; ++r) {
         float values[8];
         const float added = read_input(values, 8, x, r, 32 * run + 8 * c);
         if (slot == 0) squares[r] += added;
         UNROLL
-        for (int i = 0; i < 32; ++i) sums[r][i % 4] += values[i / 4] * weights[i % 4][i / 4];
+        for (int j = 0; j < 4; ++j) {
+          float sum = SCALES_LAST ? -0.0f : sums[r][j];
+          UNROLL
+          for (int i = 0; i < 8; ++i) sum += values[i] * weights[j][i];
+          sums[r][j] = SCALES_LAST ? sums[r][j] + sum * scale_of(&chunks[c], j) : sum;
+        }
       }
     }
   }

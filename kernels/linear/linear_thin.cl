@@ -30,8 +30,12 @@ KERNEL void linear_thin(global uchar* out, global const uchar* x, global const u
   local float scratch[LANES][COLUMNS + 1], shares[ROWS][GROUP];
   local float own_squares[NORMS ? GROUP : 1], square_shares[ROWS][SQUARE_SHARES];
   const int self = get_local_id(0);
-  const int slot = DECODES ? self % SLOTS : self / LANES,
-            lane = DECODES ? self / SLOTS : self % LANES;
+  const int slot = USES_MMA  ? self % 4 + self / 32 % (SLOTS / 4) * 4
+                   : DECODES ? self % SLOTS
+                             : self / LANES;
+  const int lane = USES_MMA  ? self % 32 / 4 + self / (8 * SLOTS) * 8
+                   : DECODES ? self / SLOTS
+                             : self % LANES;
   long top = get_group_id(0);
   const long left = take_digit(&top, CEIL_DIV(p.n, OUTPUTS_EACH)) * OUTPUTS_EACH;
   top *= ROWS;

@@ -60,9 +60,10 @@ struct LinearProblem {
            (!has_norm() || epsilon > 0x1p-80);
   }
 
-  /// Whether a device does it with no help from other operations.
+  /// Whether a device does it with no help from other operations. For one row, that beats a GEMM.
   bool suits_device() const {
-    return has_norm() || options.gated ? is_thin() : is_quantized() || is_routed();
+    return has_norm() || options.gated ? is_thin()
+                                       : is_quantized() || is_routed() || (m == 1 && is_thin());
   }
 };
 

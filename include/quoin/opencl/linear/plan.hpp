@@ -3,7 +3,7 @@
 
 #include "quoin/opencl/gemm/plan.hpp"
 #include "quoin/opencl/kernels/linear/route.hpp"
-#include "quoin/opencl/linear/thin.hpp"
+#include "quoin/opencl/linear/self_check.hpp"
 #include "quoin/opencl/ops/gather.hpp"
 
 namespace quoin::detail::opencl {
@@ -64,6 +64,8 @@ inline Plan plan_of(const LinearProblem& p, const DeviceFacts& facts, GemmSelect
   facts.uses_double(plan.operation, p.x.origin.type);
   if (p.is_thin()) {
     add_thin_linear(plan, p, facts);
+    if (Launch& launch = plan.launches.back(); launch.program.first == &kernels::linear_mma)
+      launch.variant = variant_on_mma(p.x.origin.type);
   } else if (p.is_routed()) {
     add_routed_product(plan, p, facts, selector);
   } else {

@@ -4,11 +4,14 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile linear_sums{"linear_sums", (0x8797696354df1cd2U) * 31 + linear_common.digest, {&linear_common, }, R"quoin(// The ways in which linear_thin.cl sums. Each has a lane take its share of k, for four rows of the
+inline constexpr SourceFile linear_sums{"linear_sums", (0xfcb9f6c20367e069U) * 31 + linear_common.digest, {&linear_common, }, R"quoin(// The ways in which linear_thin.cl sums. Each has a lane take its share of k, for four rows of the
 // weight and ROWS of x; and adds each value's square to `squares` in just one lane.
 
 
-#if !DECODES
+#if USES_MMA
+// linear_mma.cl has it.
+
+#elif !DECODES
 INLINE void add_products(float (*sums)[4], float* squares, const Input x,
                          global const uchar* weight, const LinearArguments* p, const long first,
                          const long end, const int slot, const int lane) {
@@ -32,6 +35,9 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
 }
 
 #elif !ROUNDS_INPUT
+// Saves a product for each weight. Only halves are sure not to overflow before they are scaled.
+#define SCALES_LAST (IN == FLOAT16 && !HAS_OFFSETS && ROWS <= 2)
+
 INLINE void add_products(float (*sums)[4], float* squares, const Input x,
                          global const uchar* weight, const LinearArguments* p, const long first,
                          const long end, const int slot, const int lane) {
@@ -46,14 +52,26 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
     for (int c = 0; c < 4; ++c) {
       float weights[4][8];
       UNROLL
-      for (int j = 0; j < 4; ++j) decode_chunk(weights[j], &chunks[c], j, 8 * c, BYTES(IN) == 2);
+      for (int j = 0; j < 4; ++j) {
+        if (SCALES_LAST) {
+          UNROLL
+          for (int i = 0; i < 8; ++i) weights[j][i] = level_of(&chunks[c], j, 8 * c, i);
+        } else {
+          decode_chunk(weights[j], &chunks[c], j, 8 * c, BYTES(IN) == 2);
+        }
+      }
       UNROLL
       for (int r = 0; r < ROWS; ++r) {
         float values[8];
         const float added = read_input(values, 8, x, r, 32 * run + 8 * c);
         if (slot == 0) squares[r] += added;
         UNROLL
-        for (int i = 0; i < 32; ++i) sums[r][i % 4] += values[i / 4] * weights[i % 4][i / 4];
+        for (int j = 0; j < 4; ++j) {
+          float sum = SCALES_LAST ? -0.0f : sums[r][j];
+          UNROLL
+          for (int i = 0; i < 8; ++i) sum += values[i] * weights[j][i];
+          sums[r][j] = SCALES_LAST ? sums[r][j] + sum * scale_of(&chunks[c], j) : sum;
+        }
       }
     }
   }

@@ -10,7 +10,7 @@ struct PanelArguments {
   Index first_step;  // of k, where a long one is taken in passes
 };
 namespace kernels {
-inline constexpr SourceFile panels{"panels", (0xac37f2df8208ce27U) * 31 + formats.digest, {&formats, }, R"quoin(// Decodes quantised weights, which lie as PanelLayout in core/quantization.hpp says.
+inline constexpr SourceFile panels{"panels", (0xa8734ee1665bb72cU) * 31 + formats.digest, {&formats, }, R"quoin(// Decodes quantised weights, which lie as PanelLayout in core/quantization.hpp says.
 //
 // Defined by the host, where there are such weights: BITS, CODE_ZERO, SCALE_GROUP, BLOCK_VALUES,
 // FACTORS, SCALE_BYTES and SCALE_ZERO, from the format's row; and HAS_TABLE, and the four words
@@ -90,8 +90,18 @@ INLINE uint codes_of(const Chunk* chunk, const int row, const uint step, const i
   return HAS_TABLE ? looked_up(low) : low | high << LOW_BITS;
 }
 
-// A byte, less `zero`. It is set into a float, since a conversion takes several times as long.
+// Up to eight bits of a word's half, less `zero`. They are set, where they stand, into a float in
+// which they count ones, since a conversion takes several times as long.
+INLINE float bits_less(const uint word, const int at, const int count, const int zero) {
+  const int shift = at % 16;
+  // NVIDIA's assembler masks and merges in one step only if one of the two is not a constant.
+  const uint power = (150u - shift << 23) * (IS_NVIDIA ? get_work_dim() : 1);
+  return as_float((word >> at - shift & (1 << count) - 1 << shift) | power) -
+         ((1 << 23 - shift) + zero);
+}
+
 INLINE float byte_less(const uint word, const int which, const int zero) {
+  if (CAPABILITY == 0) return bits_less(word, 8 * which, 8, zero);
   return as_float(picked_bytes(word, 0x47000000, 0x7404 | which << 4)) - (0x1p15f + zero);
 }
 
@@ -117,6 +127,14 @@ INLINE float offset_of(const Chunk* chunk, const int row) {
                    row, 0);
 }
 
+// One of a row's eight weights, before its scale and offset.
+INLINE float level_of(const Chunk* chunk, const int row, const uint step, const int i) {
+  if (BITS == 4 && !HAS_TABLE)
+    return bits_less(word_of(chunk->low[0], row), i % 4 * 8 + i / 4 * 4, 4, CODE_ZERO);
+  const uint codes = codes_of(chunk, row, step, i / 4);
+  return HAS_SIGNS ? byte_less(codes ^ 0x80808080, i % 4, 128) : byte_less(codes, i % 4, CODE_ZERO);
+}
+
 // The eight weights of one row. Those for a 16-bit product may be off by 2^-17 of their scale.
 INLINE void decode_chunk(float* weights, const Chunk* chunk, const int row, const uint step,
                          const bool is_for_16_bits) {
@@ -129,9 +147,7 @@ INLINE void decode_chunk(float* weights, const Chunk* chunk, const int row, cons
           fused_multiply_add(as_float(picked_bytes(codes, 0x43000000, 0x7044 | i % 4 << 8)), scale,
                              offset - (128 + CODE_ZERO) * scale);
     } else {
-      weights[i] = (HAS_SIGNS ? byte_less(codes ^ 0x80808080, i % 4, 128)
-                              : byte_less(codes, i % 4, CODE_ZERO)) *
-                   scale;
+      weights[i] = level_of(chunk, row, step, i) * scale;
       if (HAS_OFFSETS) weights[i] += offset;
     }
   }
