@@ -1,8 +1,6 @@
 // quoin's side of model_speed.py. Each line of its input asks for one round, and gets one of
 // figures.
 //
-// `model_speed attention` gives the TFLOP/s of causal bfloat16 attention, 4 x 32 x 4096 x 128.
-//
 // `model_speed cpu|opencl FORMAT THREADS VOCABULARY WIDTH HIDDEN LAYERS HEADS SHARED TIED` gives
 // the tokens a second for a prompt of 512 and for 128 more, and the builds and device allocations
 // that the 128 caused. The weights are random.
@@ -60,7 +58,7 @@ void time_model(const std::vector<std::string>& words) {
   constexpr int generated = 128;
   const auto number = [&](std::size_t i) { return std::stoi(words.at(i)); };
   const AnyBackend backend =
-      words[0] == "cpu" ? AnyBackend(Cpu({.threads = number(2)})) : AnyBackend(OpenCL());
+      words.at(0) == "cpu" ? AnyBackend(Cpu({.threads = number(2)})) : AnyBackend(OpenCL());
   RandomCheckpoint checkpoint;
   llama::Config& config = checkpoint.config;
   config = {
@@ -90,36 +88,11 @@ void time_model(const std::vector<std::string>& words) {
   }
 }
 
-void time_attention() {
-  const OpenCL gpu;
-  const Shape shape{4, 32, 4096, 128};
-  const std::int64_t size = shape[0] * shape[1] * shape[2] * shape[3];
-  const auto all = bench::random_values<bfloat16>({3 * size}).to(gpu);
-  const auto part = [&](int i) { return all.slice(0, i * size, (i + 1) * size).reshape(shape); };
-  const auto out = attention(part(0), part(1), part(2), {.causal = true});
-  const auto last_head = [](const auto& x) { return x.slice(0, 3, 4).slice(1, 31, 32); };
-  const auto last_rows = [&](const auto& x) { return last_head(x).slice(2, 4000, 4096); };
-  const testing::Comparison check = testing::compare(
-      last_rows(out), testing::reference_attention(last_rows(part(0)), last_head(part(1)),
-                                                   last_head(part(2)), {.causal = true}));
-  if (!check) throw std::runtime_error("attention is wrong: " + check.report);
-  const bench::Contestant contestant{
-      "", [&] { attention_into(out, part(0), part(1), part(2), {.causal = true}); },
-      [&] { gpu.synchronize(); }};
-  for (std::string line; std::getline(std::cin, line);) {
-    contestant.run();
-    std::cout << 2e-12 * static_cast<double>(size * shape[2]) /
-                     bench::seconds_per_run(contestant, 20)
-              << std::endl;
-  }
-}
-
 }  // namespace
 
 int main(int count, char** values) {
   try {
-    const std::vector<std::string> words(values + 1, values + count);
-    words.at(0) == "attention" ? time_attention() : time_model(words);
+    time_model({values + 1, values + count});
   } catch (const std::exception& error) {
     std::cerr << "model_speed: " << error.what() << '\n';
     return 1;

@@ -1,6 +1,6 @@
 """Times the model of examples/llama against its peers, in turns, with random weights.
 
-model_speed.py MODEL_SPEED gpu                                attention against PyTorch; a 7B against memory
+model_speed.py MODEL_SPEED gpu                                a 7B against memory; the first token
 model_speed.py MODEL_SPEED gpu|THREADS LLAMA_BENCH CASE...    against llama.cpp; needs gguf
 
 A case is a model's shape and a format, as in 7B/q4_k, 1B/half or 135M/bfloat16. With /portable after it,
@@ -145,7 +145,7 @@ def against_llama_cpp(device: str, llama_bench: str, cases: list[str]) -> None:
             report(name, "tokens/s", median(each[i] for each in rounds), {"llama.cpp": peer[i]})
 
 
-def against_pytorch() -> None:
+def against_memory() -> None:
     import torch
 
     def seconds(work: Callable[[], object], runs: int) -> float:
@@ -158,26 +158,16 @@ def against_pytorch() -> None:
 
     print(f"# gpu: {torch.cuda.get_device_name()}; PyTorch {torch.__version__}")
     torch.set_grad_enabled(False)
-    q, k, v = torch.rand(3, 4, 32, 4096, 128, device="cuda", dtype=torch.bfloat16) * 2 - 1
-
-    def their_attention() -> list[float]:
-        def attend() -> object:
-            return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-
-        attend()
-        return [2e-12 * q.numel() * 4096 / seconds(attend, 20)]
-
-    with quoin("attention") as ours:
-        mine, peer = medians(ours, their_attention, 7)
-    report("gpu/attention", "TFLOP/s", mine[0], {"PyTorch": peer[0]})
-
     block = torch.ones(1 << 30, device="cuda")
 
     def read_speed() -> list[float]:
         return [block.nbytes / seconds(block.sum, 10)]
 
     read_speed()
-    free_before = torch.cuda.mem_get_info()[0]
+    idle = torch.cuda.mem_get_info()[0]
+    with quoin("opencl", "q4_0", 0, *Sizes(64, 64, 64, 1, 1, 1, 1)):
+        free_before = torch.cuda.mem_get_info()[0]
+    print(f"# GB that the driver takes for any process, and that are not counted: {(idle - free_before) * 1e-9:.2f}")
     with quoin("opencl", "bfloat16", 0, *LLAMA_7B) as ours:
         used = free_before - torch.cuda.mem_get_info()[0]
         mine, peer = medians(ours, read_speed, 5)
@@ -195,9 +185,20 @@ def against_pytorch() -> None:
     print(f"# builds and device allocations while generating: {mine[2]:.0f}")
 
 
+def first_token() -> None:
+    """With nothing in quoin's cache or in NVIDIA's."""
+    for element in ("half", "q4_0"):
+        with tempfile.TemporaryDirectory() as cache_folder:
+            command = [sys.argv[1], "opencl", element, "0", *map(str, MODELS["1B"])]
+            cold = os.environ | {"QUOIN_CACHE_DIR": cache_folder, "CUDA_CACHE_PATH": f"{cache_folder}/driver"}
+            speed = subprocess.run(command, input="\n", text=True, capture_output=True, env=cold, check=True).stdout.split()[0]
+        print(f"# seconds to the first token of 1B/{element}, with empty caches: {PROMPT / float(speed):.1f}")
+
+
 if __name__ == "__main__":
     if sys.argv[2:] == ["gpu"]:
-        against_pytorch()
+        against_memory()
+        first_token()
     elif len(sys.argv) > 4:
         against_llama_cpp(sys.argv[2], sys.argv[3], sys.argv[4:])
     else:

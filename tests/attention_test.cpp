@@ -29,6 +29,33 @@ TEST_ON_BACKENDS(attention_takes_masks_caps_and_offsets, "[attention]") {
   check_attention<float>(backend, {1, 1, 1, 9, 5, 0, 8});
 }
 
+TEST_ON_BACKENDS(attention_skips_what_padding_hides, "[attention]") {
+  check_padding<float>(backend, 35, 16);
+}
+
+#ifdef QUOIN_TEST_OPENCL
+TEST_CASE("attention is right on drawn cases", "[attention-drawn]") {
+  for (std::uint32_t seed = 0; seed < 10; ++seed)
+    check_drawn_attention<bfloat16>(OpenCL(), seed, 1500);
+}
+
+TEST_CASE("attention in half is right on drawn cases", "[attention-drawn]") {
+  for (std::uint32_t seed = 10; seed < 20; ++seed)
+    check_drawn_attention<half>(OpenCL(), seed, 1500);
+}
+
+TEST_CASE("attention in float is right on drawn cases", "[attention-drawn]") {
+  for (std::uint32_t seed = 20; seed < 30; ++seed)
+    check_drawn_attention<float>(OpenCL(), seed, 1500);
+}
+
+TEST_CASE("a work-group takes many tiles of attention in turn", "[attention-drawn]") {
+  check_padding<bfloat16>(OpenCL(), 150, 64);
+  check_attention<half>(OpenCL(), {29, 7, 3, 100, 140, 32, 32, {.causal = true}});
+  check_attention<bfloat16>(OpenCL(), {150, 5, 1, 3, 20, 256, 256, {}, MaskKind::boolean});
+}
+#endif
+
 TEST_ON_BACKENDS(attention_sees_only_its_window, "[attention]") {
   for (const int64_t queries : {2, 200}) check_window<float>(backend, queries, 16);
   const auto x = zeros<float>({1, 1, 2, 4}, backend);

@@ -158,6 +158,9 @@ void check_attention_path(const OpenCL& backend) {
     check_window<half>(backend, 300, depth);
     check_many_keys<half>(backend, 5, depth);
   }
+  check_padding<half>(backend, 150, 64);
+  check_attention<half>(backend,
+                        {1, 1, 3, 50, 300, 250, 100, {.causal = true}, {}, {Spacing::odd}});
   CHECK_MATCH(given_up(backend));
 }
 
@@ -421,12 +424,13 @@ TEST_CASE("Hopper runs the settings that only its neighbours take", "[families]"
 }
 
 TEST_CASE("each path that the device has can be forced", "[fallback]") {
-  const auto usable = usable_kernels(cl_detail::context_of(OpenCL()).facts());
   for (const std::string path : {"portable", "xmx", "wmma", "mfma", "turing", "mma", "wgmma"}) {
     const OpenCL gpu =
         opencl_variant([&](DeviceFacts&, Settings& settings) { settings.gemm_path = path; });
-    if (std::none_of(usable.begin(), usable.end(),
-                     [&](const auto* kernel) { return kernel->path == path; })) {
+    if (std::ranges::none_of(cl_detail::gemm_kernels, [&](const auto* kernel) {
+          return kernel->path == path &&
+                 !kernel->tunings(cl_detail::context_of(gpu).facts()).empty();
+        })) {
       CHECK_REFUSED(describe(gpu), "QUOIN_GEMM_PATH", path, "portable");
       continue;
     }
@@ -479,7 +483,9 @@ TEST_CASE("the self-check passes a right setting and fails a wrong one", "[fallb
 TEST_CASE("attention is right on each path that the device has", "[attention-paths]") {
   for (const cl_detail::GemmKernel* kernel :
        usable_kernels(cl_detail::context_of(OpenCL()).facts())) {
-    if (kernel == &cl_detail::thin::kernel) continue;
+    if (kernel->is_portable() && kernel != &cl_detail::tiled::kernel &&
+        kernel != &cl_detail::direct::kernel)
+      continue;
     const OpenCL backend = opencl_variant(
         [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = kernel->path; });
     CAPTURE(backend.name(), kernel->name);
@@ -490,14 +496,37 @@ TEST_CASE("attention is right on each path that the device has", "[attention-pat
 TEST_CASE("every quantised format is right on each path that the device has", "[quantized-paths]") {
   for (const cl_detail::GemmKernel* kernel :
        usable_kernels(cl_detail::context_of(OpenCL()).facts())) {
-    if (kernel == &cl_detail::thin::kernel) continue;
+    if (kernel->is_portable() && kernel != &cl_detail::tiled::kernel &&
+        kernel != &cl_detail::direct::kernel)
+      continue;
     const OpenCL gpu = opencl_variant(
         [&](DeviceFacts& /*facts*/, Settings& settings) { settings.gemm_path = kernel->path; });
     CAPTURE(kernel->name);
     for (int64_t number = 0; number < format_count; ++number) {
       const auto format = static_cast<Quantization>(number);
       check_quantized<half>(gpu, format, 140);
+      number % 2 == 0 ? check_quantized<half>(gpu, format, 7)
+                      : check_quantized<bfloat16>(gpu, format, 3);
       check_quantized<half>(gpu, format, 1, {.quantize_input = kernel->path != "mma"});
     }
+  }
+}
+
+TEST_CASE("many tiny products share work-groups", "[opencl][gemm]") {
+  const OpenCL gpu =
+      opencl_variant([](DeviceFacts&, Settings& settings) { settings.profiles = true; });
+  check_gemm<float>(gpu, {.a = {3, 900, 3, 5}, .b = {900, 5, 2}, .options = {.alpha = 2}});
+  CHECK(cl_detail::context_of(gpu).profile.back().kernel == std::string("gemm_each"));
+}
+
+TEST_CASE("results that wait for the next tile are all stored", "[opencl][gemm][large]") {
+  // Whole numbers are exact, so the matrix units must agree with float.
+  const int64_t m = OpenCL().is_gpu() ? 3001 : 9;
+  for (const int64_t k : {64, 512, 1100}) {
+    const auto a = uniform<std::int8_t>({m, k}, -1, 2, 1, OpenCL());
+    const auto b = uniform<std::int8_t>({k, 4104}, -1, 2, 2, OpenCL());
+    const auto out = full<half>({m, 4104}, NAN, OpenCL());
+    gemm_into(out, a.as<half>(), b.as<half>());
+    CHECK(all_of(out.as<float>() == gemm(a.as<float>(), b.as<float>())).item());
   }
 }

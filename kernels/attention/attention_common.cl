@@ -90,10 +90,14 @@ INLINE bool is_masked(global const uchar* mask, const long place) {
                               : MASK == ADDITIVE_MASK && load_value(IN, mask, place) == -INFINITY;
 }
 
+INLINE real capped(const real score, const real softcap) {
+  return CAPS ? softcap * tanh(score / softcap) : score;
+}
+
 // Of a key that the query may see. `place` is in the mask.
 INLINE real score_of(const real product, const real scale, const real softcap,
                      global const uchar* mask, const long place) {
-  const real score = CAPS ? softcap * tanh(product * scale / softcap) : product * scale;
+  const real score = capped(product * scale, softcap);
   const real sum = MASK == ADDITIVE_MASK ? score + load_value(IN, mask, place) : score;
   return is_masked(mask, place) ? -INFINITY : sum;
 }

@@ -1,6 +1,8 @@
 // Cases of attention, each checked against the reference.
 #pragma once
 
+#include <random>
+
 #include "catch.hpp"
 #include "padded.hpp"
 
@@ -56,6 +58,51 @@ void check_attention(const Backend& backend, const AttentionCase& c) {
     return check(
         masked(quoin::uniform<T>({1, q.shape()[1], c.queries, c.keys}, -3, 3, 4), T(-INFINITY)));
   check();
+}
+
+/// A mask of padding at both ends, which hides whole blocks, and every key of the last member.
+template <class T, class Backend>
+void check_padding(const Backend& backend, int64_t queries, int64_t depth) {
+  using namespace quoin;
+  CAPTURE(queries, depth);
+  constexpr int64_t keys = 700;
+  constexpr int64_t ranges[][2] = {{0, keys}, {0, 131}, {300, 555}, {699, keys}, {0, 0}};
+  const auto q = uniform<T>({5, 2, queries, depth}, -3, 3, 1, backend);
+  const auto kv = full<T>({2, 5, 1, keys, depth}, NAN);
+  const auto seen = full<bool>({5, 1, 1, keys}, false);
+  for (int64_t member = 0; member < 5; ++member) {
+    const auto [from, to] = ranges[member];
+    testing::fill_uniform(kv.select(1, member).slice(2, from, to), -1, 1, 2);
+    for (int64_t key = from; key < to; ++key) seen(member, 0, 0, key) = true;
+  }
+  const auto k = kv.select(0, 0).to(backend);
+  const auto v = kv.select(0, 1).to(backend);
+  CHECK_PASSES(testing::compare(attention(q, k, v, seen.to(backend)),
+                                testing::reference_attention(q, k, v, seen.to(backend))));
+}
+
+/// Any head, grouping, mask and layout, with up to `most_rows` rows in all.
+template <class T, class Backend>
+void check_drawn_attention(const Backend& backend, std::uint32_t seed, int64_t most_rows) {
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const auto below = [&](int64_t end) { return static_cast<int64_t>(random()) % end; };
+  constexpr int64_t depths[] = {8, 33, 64, 80, 100, 128, 160, 192, 256, 576};
+  const int64_t depth = depths[seed % std::size(depths)];
+  AttentionCase c{1 + below(3),
+                  1 + below(3),
+                  1 + below(5),
+                  1,
+                  1 + below(below(2) == 0 ? 200 : 900),
+                  depth,
+                  below(3) == 0 ? 1 + below(depth) : depth};
+  c.queries += below(below(3) == 0 ? 9 : 1 + most_rows / (c.batch * c.shared_heads * c.group));
+  c.options.causal = below(2) == 0;
+  if (c.options.causal && below(2) == 0) c.options.window = 1 + below(300);
+  if (below(5) == 0) c.options.scale = below(2) == 0 ? 300 : -0.1;
+  c.mask = static_cast<MaskKind>(below(4) % 3);
+  c.placement = {below(3) == 0 ? Spacing::odd : Spacing::pitched};
+  check_attention<T>(backend, c);
 }
 
 /// Keys from 100 on are padding, of NaN and infinity. Key 70 has an infinity and a NaN among its

@@ -7,6 +7,26 @@
 
 namespace quoin::detail::opencl {
 
+inline void* partials_for(Plan& plan, const AttentionProblem& p, Index splits) {
+  return plan.temporary(p.batch * p.heads * p.queries * splits * (p.value_depth + 2) *
+                        real_bytes(p));
+}
+
+/// With one split, it is only built.
+inline void add_join(Plan& plan, AttentionProblem p, const KeySplits& splits,
+                     const DeviceFacts& facts) {
+  // One program serves, whatever hid or changed the scores.
+  p.mask_kind = MaskKind::none;
+  p.softcap = 0;
+  p.window_offset = -p.queries;
+  const KernelSpec join = attention_spec(kernels::attention_join, facts.usual_group(), p);
+  add_attention_launch(
+      plan, join,
+      splits.count == 1 ? 0 : ceil_div(p.batch * p.heads * p.queries * p.value_depth, join.group),
+      p, splits)
+      .work = 0;
+}
+
 struct Splitting {
   Index groups;  ///< For each split.
   Index wanted_groups;
@@ -19,13 +39,11 @@ QUOIN_NOINLINE inline void add_split_attention(Plan& plan, KernelSpec spec,
                                                const AttentionProblem& p,
                                                const CachedAttentionProblem* cached,
                                                const Splitting& how, const DeviceFacts& facts) {
-  const Index rows = p.batch * p.heads * p.queries;
   const Index keys = p.visible_keys(p.queries - 1) - p.first_key(0);
   const Index most_splits =
       std::max(how.wanted_groups / how.groups, power_of_two_from(ceil_div(keys, how.longest)));
   KeySplits splits;
-  if (most_splits > 1)
-    splits.partials = plan.temporary(rows * most_splits * (p.value_depth + 2) * real_bytes(p));
+  if (most_splits > 1) splits.partials = partials_for(plan, p, most_splits);
   if (most_splits > 1 && keys > how.most_unsplit) {
     splits.keys = round_up(ceil_div(keys, most_splits), how.block);
     splits.count = ceil_div(keys, splits.keys);
@@ -38,12 +56,10 @@ QUOIN_NOINLINE inline void add_split_attention(Plan& plan, KernelSpec spec,
     launch.with(cached->new_k.memory, cached->new_v.memory, cached->cos.memory, cached->sin.memory,
                 AppendArguments{strides_of(cached->new_k), strides_of(cached->new_v),
                                 cached->cos.offset, cached->sin.offset});
-  if (most_splits < 2) return;
+
   // Short of the longest, neither the buffer's size nor the programs depend on the count of keys,
   // so a growing cache causes no allocation or build.
-  const KernelSpec join = attention_spec(kernels::attention_join, facts.usual_group(), p);
-  add_attention_launch(
-      plan, join, splits.count == 1 ? 0 : ceil_div(rows * p.value_depth, join.group), p, splits);
+  if (most_splits > 1) add_join(plan, p, splits, facts);
 }
 
 }  // namespace quoin::detail::opencl

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xcebf4b204bcbfc05U;
+inline constexpr std::uint64_t revision = 0xab799dd08d77cab4U;
 }

@@ -10,7 +10,7 @@ namespace quoin::detail::opencl::cooperative {
 /// For a problem that matrix units can take at all.
 inline bool can_attend(const GemmKernel& path, const AttentionProblem& p,
                        const DeviceFacts& facts) {
-  return path.instruction != nullptr && p.queries > 1 &&
+  return path.instruction != nullptr && p.queries > 4 && fits_width(p) &&
          facts.local_bytes >= (width_of(p) == 64 ? 26 : 42) << 10 && facts.max_group >= 256 &&
          path.can_run(path.tunings(facts).back(), {1, 1, 1, 1, p.type}, facts);
 }
@@ -34,7 +34,8 @@ inline void add_attention(Plan& plan, const AttentionProblem& p,
             {"PART_N", own_queries},
             {"IS_LONG", p.keys > longest_narrow_attention},
             {"HAS_WHOLE_CHUNKS", 1}});
-  add_attention_launch(plan, spec, p.batch * p.heads * ceil_div(p.queries, queries), p);
+  add_attention_launch(plan, spec, p.batch * p.heads * ceil_div(p.queries, queries), p).work /=
+      matrix_units_gain;
 }
 
 }  // namespace quoin::detail::opencl::cooperative

@@ -1,8 +1,8 @@
-// Attention on NVIDIA's matrix units, by mma.sync or by wgmma.
+// Attention on NVIDIA's matrix units, by mma.sync.
 #pragma once
 
-#include "quoin/opencl/attention/split.hpp"
-#include "quoin/opencl/gemm/wgmma/sm90a.hpp"
+#include "quoin/opencl/attention/align.hpp"
+#include "quoin/opencl/attention/tiles.hpp"
 #include "quoin/opencl/kernels/attention/mma/attention_mma.hpp"
 #include "quoin/opencl/kernels/attention/mma/attention_one_query.hpp"
 
@@ -11,19 +11,38 @@ namespace quoin::detail::opencl {
 namespace mma {
 
 /// With what the code that it shares with GEMM needs.
-inline KernelSpec fragments_spec(const SourceFile& file, int group, const AttentionProblem& p) {
+inline KernelSpec fragments_spec(const SourceFile& file, int group, int width,
+                                 const AttentionProblem& p) {
   return attention_spec(file, group, p)
-      .add({{"WIDTH", width_of(p)},
-            {"OUT", p.type},
+      .add({{"OUT", p.type},
             {"ADDEND", -1},
             {"ACTIVATION", 0},
             {"LISTED", 0},
             {"UNFOLDS", 0},
             {"TILE_M", 128},
-            {"TILE_N", width_of(p)},
+            {"TILE_N", width},
             {"OUT_VECTOR", 8},
             {"PLANES", 1},
-            {"FRAGMENTS", width_of(p) / 8}});
+            {"FRAGMENTS", width / 8}});
+}
+
+/// For a kernel that includes attention_rows.cl.
+inline KernelSpec rows_spec(const SourceFile& file, int group, int depth, int width,
+                            const AttentionProblem& p) {
+  const HeadStrides& out = p.out.at;
+  return fragments_spec(file, group, width, p)
+      .add({{"DEPTH", depth},
+            {"SCORES_FIRST", p.mask_kind == MaskKind::additive || p.softcap != 0 ||
+                                 !(p.scale > 0x1p-100 && p.scale < 0x1p20)},
+            {"STORES_VECTORS",
+             out.column == 1 && Alignment()
+                                    .with(out.offset, out.batch, out.head, out.row, p.value_depth)
+                                    .allows(8)}});
+}
+
+inline bool suits_one_query(const AttentionProblem& p) {
+  return p.queries == 1 && p.mask_kind == MaskKind::none && p.depth == p.value_depth &&
+         fits_width(p);
 }
 
 inline void add_one_query(Plan& plan, const AttentionProblem& p,
@@ -31,8 +50,8 @@ inline void add_one_query(Plan& plan, const AttentionProblem& p,
   const Index rows = std::min<Index>(power_of_two_from(p.group), 8);
   const int warps = rows * width_of(p) == 8 * 128 ? 8 : width_of(p) == 64 ? 20 : 12;
   add_split_attention(plan,
-                      fragments_spec(kernels::attention_one_query, 32 * warps, p)
-                          .add({{"ROWS", rows}, {"VECTOR", 8}}),
+                      fragments_spec(kernels::attention_one_query, 32 * warps, width_of(p), p)
+                          .add({{"WIDTH", width_of(p)}, {"ROWS", rows}, {"VECTOR", 8}}),
                       p, cached,
                       {.groups = p.batch * p.heads / p.group * ceil_div(p.group, rows),
                        .wanted_groups = facts.compute_units,
@@ -42,19 +61,17 @@ inline void add_one_query(Plan& plan, const AttentionProblem& p,
                       facts);
 }
 
-inline void add_attention(Plan& plan, const AttentionProblem& p,
-                          const CachedAttentionProblem* cached, bool uses_wgmma,
-                          const DeviceFacts& facts) {
-  if (p.queries == 1) return add_one_query(plan, p, cached, facts);
-  KernelSpec spec = fragments_spec(kernels::attention_mma, 256, p);
-  spec.add(
-      {{"KEYS", uses_wgmma ? width_of(p) : 64},
-       {"USES_WGMMA", uses_wgmma},
-       {"IS_LONG", p.keys > longest_narrow_attention},
-       {"SCORES_FIRST", p.mask_kind != MaskKind::none || p.softcap != 0 || p.scale < 0x1p-100}});
-  if (uses_wgmma) spec.steps = &wgmma::sm90a;
-  add_attention_launch(plan, spec, p.batch * p.heads * ceil_div(p.queries, spec.value_of("TILE_M")),
-                       p);
+/// The registers hold no deeper query.
+inline constexpr Index deepest_head = 256;
+
+/// Its blocks take 32 KB of local memory.
+inline void add_attention(Plan& plan, const AttentionProblem& given, const DeviceFacts& facts) {
+  const AttentionProblem p = with_aligned_inputs(plan, given, facts);
+  const int depth = p.depth <= 128 ? width_of(p) : 256;
+  const int width = std::min(depth, 128);
+  add_tiled_attention(plan, rows_spec(kernels::attention_mma, 256, depth, width, p), p,
+                      {128, 4096 / depth, width, facts.compute_units}, facts)
+      .work /= matrix_units_gain;
 }
 
 }  // namespace mma

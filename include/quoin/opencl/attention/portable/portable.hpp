@@ -1,7 +1,7 @@
 // Attention on any device.
 #pragma once
 
-#include "quoin/opencl/attention/split.hpp"
+#include "quoin/opencl/attention/tiles.hpp"
 #include "quoin/opencl/kernels/attention/portable/attention_thin.hpp"
 #include "quoin/opencl/kernels/attention/portable/attention_tiled.hpp"
 
@@ -10,7 +10,9 @@ namespace quoin::detail::opencl {
 inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const DeviceFacts& facts,
                                const CachedAttentionProblem* cached = nullptr) {
   constexpr Index in_flight = 8;
-  const Index vector = has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}) ? widest_vector(p.type) : 1;
+  const Index vector = has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}, widest_vector(p.type))
+                           ? widest_vector(p.type)
+                           : 1;
   int group = facts.usual_group();
   while (group * (2 * in_flight + 2) * real_bytes(p) > facts.local_bytes) group /= 2;
   const Index lanes = std::min<Index>({power_of_two_from(p.value_depth / vector), 32, group});
@@ -32,19 +34,32 @@ inline void add_thin_attention(Plan& plan, const AttentionProblem& p, const Devi
 
 inline void add_portable_attention(Plan& plan, const AttentionProblem& p,
                                    const DeviceFacts& facts) {
-  const Index width = p.value_depth <= 64 ? 64 : 128;
-  int group = facts.usual_group();
+  constexpr int keys = 64;
+  const Index rows = p.queries * p.group;
+  const int width = p.value_depth <= 64 ? 64 : 128;
+  // Only NVIDIA's work-items are known to have the registers for eight rows, and Intel's spill
+  // four.
+  const int own = rows <= 16 || facts.vendor == Vendor::intel || !facts.is_gpu          ? 2
+                  : rows > 32 && facts.family() == Family::nvidia && real_bytes(p) == 4 ? 8
+                                                                                        : 4;
+  int group = std::min(facts.usual_group(), own < 8 && rows > 8 * own ? 256 : 128);
   while (group > 0 &&
-         (80 * (group / 4 + 4) + 16 * (width + 4)) * real_bytes(p) + 8 > facts.local_bytes)
+         (90 * (group / 16 * own) + std::max(20 * keys, 16 * width)) * real_bytes(p) + 8 >
+             facts.local_bytes)
     group /= 2;
-  if (p.queries <= 4 || group < 16) return add_thin_attention(plan, p, facts);
-  const KernelSpec spec =
-      attention_spec(kernels::attention_tiled, group, p)
-          .add({{"WIDTH", width},
-                {"IS_LONG", p.keys > (bytes_of(p.type) < 4 ? longest_narrow_attention : 2048)}});
-  add_attention_launch(
-      plan, spec,
-      p.batch * p.heads * ceil_div(p.queries, group / 4) * ceil_div(p.value_depth, width), p);
+  if (rows <= 2 || group < 32 || !suits_tiles(p)) return add_thin_attention(plan, p, facts);
+  KernelSpec spec = attention_spec(kernels::attention_tiled, group, p);
+  spec.add({{"OWN", own}, {"VECTOR", has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}, 4) ? 4 : 1}});
+  if (real_bytes(p) == 4) spec.registers = own == 8 ? 168 : own == 4 ? 128 : 80;
+  add_tiled_attention(plan, spec, p,
+                      {.rows = group / 16 * own,
+                       .keys = keys,
+                       .width = width,
+                       .at_once = facts.compute_units * (!facts.is_gpu ? 1
+                                                         : own == 2    ? 6
+                                                                       : 3),
+                       .longest = bytes_of(p.type) < 4 ? longest_narrow_attention : 2048},
+                      facts);
 }
 
 }  // namespace quoin::detail::opencl

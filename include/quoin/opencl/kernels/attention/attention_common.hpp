@@ -29,7 +29,7 @@ struct AttentionArguments {
   Strides mask;
 };
 namespace kernels {
-inline constexpr SourceFile attention_common{"attention_common", (0xab1e1f4174cf7509U) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
+inline constexpr SourceFile attention_common{"attention_common", (0x891998c50d6da951U) * 31 + formats.digest, {&formats, }, R"quoin(// What the attention kernels share. Each goes through the keys in blocks, and keeps for each query
 // the largest score so far, the total of exp(score - largest), and the values weighted likewise.
 //
 // Defined by the host: the type IN; MASK, as MaskKind counts; CAPS, if there is a soft cap;
@@ -121,10 +121,14 @@ INLINE bool is_masked(global const uchar* mask, const long place) {
                               : MASK == ADDITIVE_MASK && load_value(IN, mask, place) == -INFINITY;
 }
 
+INLINE real capped(const real score, const real softcap) {
+  return CAPS ? softcap * tanh(score / softcap) : score;
+}
+
 // Of a key that the query may see. `place` is in the mask.
 INLINE real score_of(const real product, const real scale, const real softcap,
                      global const uchar* mask, const long place) {
-  const real score = CAPS ? softcap * tanh(product * scale / softcap) : product * scale;
+  const real score = capped(product * scale, softcap);
   const real sum = MASK == ADDITIVE_MASK ? score + load_value(IN, mask, place) : score;
   return is_masked(mask, place) ? -INFINITY : sum;
 }

@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_one_query{"attention_one_query", ((0x7abf9040f31b0755U) * 31 + attention_append.digest) * 31 + attention_fragments.digest, {&attention_append, &attention_fragments, }, R"quoin(// Attention of one query on NVIDIA's matrix units, for 16-bit heads of at most WIDTH.
+inline constexpr SourceFile attention_one_query{"attention_one_query", ((0x87dc687216291900U) * 31 + attention_append.digest) * 31 + attention_fragments.digest, {&attention_append, &attention_fragments, }, R"quoin(// Attention of one query on NVIDIA's matrix units, for 16-bit heads of at most WIDTH.
 //
 // A work-group takes ROWS heads that share their keys, so those are read once. Each warp takes 16
 // keys at a time straight from memory: a product may go through k in any order, so every load is 16
@@ -16,6 +16,7 @@ inline constexpr SourceFile attention_one_query{"attention_one_query", ((0x7abf9
 
 #define WARPS (GROUP / 32)
 #define CHUNKS (WIDTH / 8)
+#define STEPS_AHEAD 4
 
 INLINE Pack chunk_if(const bool exists, global const uchar* from) {
   Pack pack = zero_pack();
@@ -23,10 +24,15 @@ INLINE Pack chunk_if(const bool exists, global const uchar* from) {
   return pack;
 }
 
-INLINE float of_lane(const int lane, const float own) {
-  float other;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(own), "r"(lane));
-  return other;
+// Asks the shared cache for a warp's 16 keys and their values.
+INLINE void fetch_keys_soon(const AttentionArguments* p, global const uchar* k,
+                            global const uchar* v, const int first, const int end) {
+  const int key = first + get_local_id(0) % 16;
+  if (key >= end) return;
+  global const uchar* const line =
+      get_local_id(0) % 32 < 16 ? k + key * p->k.row * 2 : v + key * p->v.row * 2;
+  fetch_soon(line);
+  if (WIDTH > 64 && p->depth > 64) fetch_soon(line + 128);
 }
 
 KERNEL void attention_one_query(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
@@ -44,6 +50,9 @@ KERNEL void attention_one_query(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
             end = min((split + 1) * p.split_keys, visible_keys(&p, 0));
   k += head.k * 2;
   v += head.v * 2;
+  // A short cache has few work-groups, each step of which would otherwise wait for memory.
+  for (int i = 0; i < STEPS_AHEAD && end - begin <= STEPS_AHEAD * 16 * WARPS; ++i)
+    fetch_keys_soon(&p, k, v, begin + 16 * (warp + i * WARPS), end);
 
   // The first work-items fetch the queries, and the next ones any new key and value.
   const int own_row = self / CHUNKS, column = self % CHUNKS * 8;
@@ -105,7 +114,8 @@ KERNEL void attention_one_query(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
     UNROLL
     for (int i = 0; i < 4; ++i) scores[i] = power_of_two((scores[i] - shift) * LOG2_E);
     total = total * fade + ((scores[0] + scores[1]) + (scores[2] + scores[3]));
-    const float fades[2] = {of_lane(8 * quarter, fade), of_lane(8 * quarter + 4, fade)};
+    const float fades[2] = {as_float(word_of_lane(8 * quarter, as_uint(fade))),
+                            as_float(word_of_lane(8 * quarter + 4, as_uint(fade)))};
     UNROLL
     for (int i = 0; i < WIDTH / 16; ++i) {
       uint of_v[4];
