@@ -27,12 +27,6 @@ QUOIN_DEFINITION Context& context_of(const OpenCL& backend) {
 QUOIN_NOINLINE inline Executor checked_executor(Context& context) {
   Executor executor(context);
   if (context.has_passed_self_check) return executor;
-  try {
-    if (context.facts().takes_ptx() && !executor.passes("intrinsics", &intrinsics_self_check))
-      throw DeviceError("its self-check gave a wrong result");
-  } catch (const DeviceError& error) {
-    context.facts().unusable["intrinsics"] = error.what();
-  }
   if (!executor.passes("portable", &portable_self_check)) {
     throw DeviceError(Activity{"self-check", context.facts().name}.says(
         "a small known problem came out wrong, so the driver (", context.facts().driver,
