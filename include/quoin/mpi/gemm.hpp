@@ -43,8 +43,6 @@ void for_each_panel(const GridState& grid, const Tensor<const T, Backend>& a,
     right.poll();
     const auto from_a = left.receive(step);
     multiply(from_a, right.receive(step), step == 0, step + 1 == panels.size());
-    left.retire(step);
-    right.retire(step);
   }
 }
 

@@ -29,7 +29,7 @@ inline std::vector<Runs> plan_panels(Index k, Index block, Index rows, Index col
 }
 
 /// Broadcasts one operand's panels along a row or a column of the grid, through a ring of buffers.
-/// Each panel is packed, sent, received and retired, in that order.
+/// Each panel is packed, sent and received, in that order.
 template <class T, class Backend>
 class PanelRing {
  public:
@@ -99,19 +99,16 @@ class PanelRing {
     }
   }
 
-  /// The panel, ready for a product. Its owner need not wait for the others to have it.
+  /// The panel, ready for a product. Its owner waits too: some transports move bytes only while
+  /// both ends are in MPI, and the others would then wait for as long as its product takes.
   Tensor<T, Backend> receive(std::size_t step) {
-    auto own = panel(step);
-    if (owns(step)) return own;
-    retire(step);
-    if (Stage* const stage = slot(step).stage) stage->deliver(view_of(own), bytes_of_panel(step));
-    return own;
-  }
-
-  void retire(std::size_t step) {
-    std::vector<MPI_Request>& messages = slot(step).messages;
-    MPI_Waitall(static_cast<int>(messages.size()), messages.data(), MPI_STATUSES_IGNORE);
-    messages.clear();
+    Slot& own = slot(step);
+    MPI_Waitall(static_cast<int>(own.messages.size()), own.messages.data(), MPI_STATUSES_IGNORE);
+    own.messages.clear();
+    auto whole = panel(step);
+    if (own.stage != nullptr && !owns(step))
+      own.stage->deliver(view_of(whole), bytes_of_panel(step));
+    return whole;
   }
 
  private:
