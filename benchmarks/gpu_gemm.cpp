@@ -39,7 +39,10 @@ void contests_of(const Plan& plan, const std::string& name, const quoin::OpenCL&
                                                               {{}, 1, 4096, 128, 2048},
                                                               {{}, 1, 128, 4096, 2048},
                                                               {{}, 1, 3'000'000, 40},
-                                                              {{}, 2'000'000, 3, 100}})
+                                                              {{}, 2'000'000, 3, 100},
+                                                              {{}, 4, 1, 4, 1'000'000},
+                                                              {{}, 192, 26, 5, 20'000},
+                                                              {{}, 4'000'000, 12, 12}})
     contest("skinny", skinny);
   for (const std::int64_t rows : {1, 4, 16, 64})
     contest("thin", {.type = {}, .m = rows, .n = 11008, .k = 4096, .b_copies = 4});

@@ -515,7 +515,7 @@ TEST_CASE("every quantised format is right on each path that the device has", "[
 TEST_CASE("many tiny products share work-groups", "[opencl][gemm]") {
   const OpenCL gpu =
       opencl_variant([](DeviceFacts&, Settings& settings) { settings.profiles = true; });
-  check_gemm<float>(gpu, {.a = {3, 900, 3, 5}, .b = {900, 5, 2}, .options = {.alpha = 2}});
+  check_gemm<float>(gpu, {.a = {3, 900, 7, 5}, .b = {900, 5, 2}, .options = {.alpha = 2}});
   CHECK(cl_detail::context_of(gpu).profile.back().kernel == std::string("gemm_each"));
 }
 

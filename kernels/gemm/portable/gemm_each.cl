@@ -1,19 +1,32 @@
-// The portable GEMM for a batch of matrices that are too small to fill a work-group each. A
-// work-item makes one result.
+// The portable GEMM for a short k and short rows, where a tile would be mostly empty. Each
+// work-item makes TILE_M results of one column by itself, and a work-group may span many members of
+// a batch.
 #include "gemm/gemm_common.cl"
 
 KERNEL void gemm_each(GEMM_PARAMETERS) {
   ProductArguments p = given;
   if (STANDS_DOWN || get_global_id(0) >= p.tasks) return;
-  Task task = {0, 0, 0, p.k, 0, 0, get_global_id(0), 1, 1};
+  Task task = {0, 0, 0, 0, 0, 0, get_global_id(0), 1, 1};
   task.column = take_digit(&task.outer_batch, p.n);
-  task.row = take_digit(&task.outer_batch, p.m);
+  task.row = take_digit(&task.outer_batch, CEIL_DIV(p.m, TILE_M)) * TILE_M;
+  task.split = take_digit(&task.outer_batch, p.splits);
   task.inner_batch = take_digit(&task.outer_batch, p.inner_batch);
-  a += index_in(p.a, &task, task.row, 0) * BYTES(IN);
-  b += index_in(p.b, &task, task.column, 0) * BYTES(IN);
-  real sum = 0;
-  for (int k = 0; k < (int)p.k; ++k)
-    sum += load_value(IN, a, k * p.a.column_stride) * load_value(IN, b, k * p.b.column_stride);
+  task.k_begin = task.split * p.split_depth;
+  task.depth = min(p.split_depth, p.k - task.k_begin);
+  task.rows = min(p.m - task.row, (long)TILE_M);
+  a += index_in(p.a, &task, task.row, task.k_begin) * BYTES(IN);
+  b += index_in(p.b, &task, task.column, task.k_begin) * BYTES(IN);
+  real sums[TILE_M];
+  UNROLL
+  for (int i = 0; i < TILE_M; ++i) sums[i] = 0;
+  for (int k = 0; k < (int)task.depth; ++k) {
+    const real of_b = load_value(IN, b, k * p.b.column_stride);
+    UNROLL
+    for (int i = 0; i < TILE_M; ++i)
+      sums[i] +=
+          load_value(IN, a, min(i, task.rows - 1) * p.a.row_stride + k * p.a.column_stride) * of_b;
+  }
   const Target target = target_of(&p, &task, out, c, alpha, beta);
-  store_run(1, &target, &sum, 0, 0);
+  UNROLL
+  for (int i = 0; i < TILE_M; ++i) store_run(1, &target, &sums[i], i, 0);
 }

@@ -31,15 +31,16 @@ inline double estimate_ns(const GemmChoice& choice, const GemmCase& problem,
       ceil_div(choice.tiles(problem.m, problem.n, problem.batch) * splits, device.compute_units);
   // Filling the pipeline and storing the tile cost about as much as this many more steps of k.
   const double depth =
-      real(std::min(problem.k, choice.split_depth(problem.k))) + (!is_portable        ? 512 / size
-                                                                  : row.resident == 1 ? 48
-                                                                                      : 22);
+      real(round_up(std::min(problem.k, choice.split_depth(problem.k)), std::max(row.tile_k, 1))) +
+      (!is_portable        ? 512 / size
+       : row.resident == 1 ? 48
+                           : 22);
   const double rate =
       row.rate *
       (is_portable && !(problem.a_is_aligned && problem.b_is_aligned) ? row.unaligned_share : 1);
   const Index loaded_columns =
       is_portable || problem.b_along_k ? row.tile.n : round_up(row.tile.n, 64);
-  // A single row stays in the unit's own cache.
+  // A single row stays in the unit's own cache, as does all that a tile of one column reads.
   const Index loaded_rows = row.tile.m == 1 ? 0 : std::min<Index>(row.tile.m, problem.m);
   const double b_share =
       problem.format != nullptr ? problem.format->bytes / size / problem.format->values : 1;
@@ -49,7 +50,8 @@ inline double estimate_ns(const GemmChoice& choice, const GemmCase& problem,
   double time =
       real(tasks) * depth *
       std::max({row.tile.m * row.tile.n / rate,
-                row.is_measured ? 0 : lines * size / family.unit_bytes_per_ns, decoding}) /
+                row.is_measured || row.tile.n == 1 ? 0 : lines * size / family.unit_bytes_per_ns,
+                decoding}) /
       occupancy;
   // Work-items that share k cost as much to start and to join, however short it is.
   time += real(tasks * row.group) * 200 / family.portable_rate;

@@ -127,7 +127,9 @@ struct GemmChoice {
 };
 
 inline Index out_vector(const Product& p, Index wanted) {
-  return p.out.along_rows() && p.out.is_whole_vectors(wanted) ? wanted : 1;
+  if (!p.out.along_rows()) return 1;
+  // NVIDIA's fragments, which want 8, hold results in pairs.
+  return p.out.is_whole_vectors(wanted) ? wanted : wanted == 8 && p.out.is_whole_vectors(2) ? 2 : 1;
 }
 
 /// With the macros of kernels/gemm/gemm_common.cl.

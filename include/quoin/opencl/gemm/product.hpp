@@ -145,7 +145,8 @@ struct Product {
 inline bool prefers_transpose(const GemmProblem& p, bool needs_b_along_k) {
   constexpr Index few = 64;
   // With a short k, storing the result takes much of the time, and is fastest along its rows.
-  const bool is_mostly_stores = p.n >= 32 && p.k <= 16 * p.n && p.out.column_stride == 1;
+  const bool is_mostly_stores =
+      p.n >= 8 && p.k <= (p.n >= 32 ? 16 * p.n : 16) && p.out.column_stride == 1;
   if (!is_mostly_stores && std::min(p.m, p.n) <= few && std::max(p.m, p.n) > 4 * std::min(p.m, p.n))
     return p.n < p.m;
   if (needs_b_along_k && (p.a.column_stride == 1) != (p.b.row_stride == 1))

@@ -36,12 +36,14 @@ inline void add_portable_attention(Plan& plan, const AttentionProblem& p,
                                    const DeviceFacts& facts) {
   constexpr int keys = 64;
   const Index rows = p.queries * p.group;
-  const int width = p.value_depth <= 64 ? 64 : 128;
-  // Only NVIDIA's work-items are known to have the registers for eight rows, and Intel's spill
-  // four.
-  const int own = rows <= 16 || facts.vendor == Vendor::intel || !facts.is_gpu          ? 2
-                  : rows > 32 && facts.family() == Family::nvidia && real_bytes(p) == 4 ? 8
-                                                                                        : 4;
+  // Only NVIDIA's work-items are known to have the registers for 64 sums, and Intel's spill 32.
+  const bool has_many_registers = facts.family() == Family::nvidia && real_bytes(p) == 4;
+  const Index parts = std::max<Index>(ceil_div(p.value_depth, has_many_registers ? 256 : 128), 1);
+  const auto width =
+      static_cast<int>(round_up(std::max<Index>(ceil_div(p.value_depth, parts), 1), 64));
+  const int own = rows <= 16 || facts.vendor == Vendor::intel || !facts.is_gpu ? 2
+                  : rows > 32 && has_many_registers && width <= 128            ? 8
+                                                                               : 4;
   int group = std::min(facts.usual_group(), own < 8 && rows > 8 * own ? 256 : 128);
   while (group > 0 &&
          (90 * (group / 16 * own) + std::max(20 * keys, 16 * width)) * real_bytes(p) + 8 >
@@ -50,7 +52,7 @@ inline void add_portable_attention(Plan& plan, const AttentionProblem& p,
   if (rows <= 2 || group < 32 || !suits_tiles(p)) return add_thin_attention(plan, p, facts);
   KernelSpec spec = attention_spec(kernels::attention_tiled, group, p);
   spec.add({{"OWN", own}, {"VECTOR", has_whole_vectors(p, {p.q.at, p.k.at, p.v.at}, 4) ? 4 : 1}});
-  if (real_bytes(p) == 4) spec.registers = own == 8 ? 168 : own == 4 ? 128 : 80;
+  if (real_bytes(p) == 4) spec.registers = own == 8 ? 168 : own == 4 || width > 128 ? 128 : 80;
   add_tiled_attention(plan, spec, p,
                       {.rows = group / 16 * own,
                        .keys = keys,

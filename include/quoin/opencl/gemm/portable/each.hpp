@@ -1,4 +1,4 @@
-// The portable GEMM for many small matrices.
+// The portable GEMM for many short rows with a short k.
 #pragma once
 
 #include "quoin/opencl/gemm/kernel.hpp"
@@ -8,15 +8,17 @@ namespace quoin::detail::opencl::each {
 
 QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   const double best = costs_of(facts.family()).portable_rate;
-  return {{.tile = {1, 1}, .rate = best / 12, .resident = 1024},
-          {.arithmetic = Arithmetic::doubles, .tile = {1, 1}, .rate = best / 20, .resident = 1024}};
+  return {
+      {.tile = {4, 1}, .rate = 0.37 * best, .resident = 1024},
+      {.arithmetic = Arithmetic::doubles, .tile = {4, 1}, .rate = 0.18 * best, .resident = 1024}};
 }
 
-/// So short a k is never split.
+///  Where b lies along k, neighbours read different lines of the cache.
 inline bool can_run(const GemmTuning& /*row*/, const GemmCase& problem,
                     const DeviceFacts& /*facts*/) {
-  return problem.batch >= 256 && std::max({problem.m, problem.n, problem.k}) <= 64 &&
-         !problem.has_blocks && !problem.is_listed && !problem.unfolds && problem.format == nullptr;
+  return problem.batch * problem.m >= 2048 && problem.n <= 64 &&
+         problem.k <= (problem.b_along_k ? 16 : 64) && !problem.has_blocks && !problem.is_listed &&
+         !problem.unfolds && problem.format == nullptr;
 }
 
 inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
