@@ -100,7 +100,8 @@ inline Plan plan_of(const MatrixVectorProblem& p, const DeviceFacts& facts) {
 inline Plan plan_of(const RankUpdateProblem& p, const DeviceFacts& facts) {
   Plan plan{"rank update"};
   const BlasNumbers numbers(plan, p.a.origin.type, facts);
-  const BlasTiles tiles(facts, numbers.bytes == 4 ? 8 : 4);
+  BlasTiles tiles(facts, numbers.bytes <= 8 ? 4 : 2);
+  tiles.part = std::min(tiles.part, tiles.side);
   numbers.pass(
       plan.launch(
               tiles.spec(kernels::blas_rank_update, numbers).add({{"ADDS_MIRROR", p.adds_mirror}}),
@@ -139,8 +140,10 @@ inline Plan plan_of(const SolveProblem& p, const DeviceFacts& facts) {
   const BlasNumbers numbers(plan, p.a.origin.type, facts);
   const Index rows = p.a.rows > SolveProblem::most_rows ? SolveProblem::most_rows_of_vector
                                                         : SolveProblem::most_rows;
-  Index columns = p.b.columns == 1 ? 1 : 8;
-  Index step = 16;
+  // A work-group takes about as long whatever its columns, so it gets as many as leave no unit
+  // idle.
+  Index columns = p.b.columns == 1 ? 1 : p.b.columns > 8 * facts.compute_units ? 16 : 8;
+  Index step = numbers.bytes == 4 ? 16 : 8;
   while (step > 1 && rows * ((columns | 1) + (step | 1) + 1) * numbers.bytes > facts.local_bytes)
     (columns >= step ? columns : step) /= 2;
   const BlasMatrix b = p.a.region == Region::lower ? p.b : p.b.upside_down();

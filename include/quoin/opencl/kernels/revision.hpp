@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x8ede02886dc06d82U;
+inline constexpr std::uint64_t revision = 0x31c8b4bdb69148c3U;
 }
