@@ -22,7 +22,7 @@ std::vector<std::vector<std::int64_t>> lists_in(const std::vector<std::int64_t>&
 
 /// Both sides repeat one table of random values, so that no large operand passes between them.
 template <class T>
-Array<T> operand(const Array<float>& table, const detail::Layout& layout) {
+QUOIN_NOINLINE Array<T> operand(const Array<float>& table, const detail::Layout& layout) {
   std::int64_t last = layout.offset;
   for (int axis = 0; axis < layout.rank(); ++axis)
     last += (layout.extent(axis) - 1) * layout.stride(axis);
@@ -40,88 +40,103 @@ QUOIN_NOINLINE void save_sample(const bench::Request& request, const Array<T>& r
 }
 
 template <class T>
+struct Operands {
+  using Other = std::conditional_t<sizeof(T) == 4, half, float>;
+
+  std::vector<std::int64_t> n;  ///< The settings.
+  std::int64_t axis = 0;
+  Array<T> x, y, z, out;
+  Array<Other> cast;
+  Array<std::int64_t> places, found;
+  Array<bool> mask;
+};
+
+// The first call makes the result, and later ones write into it.
+#define CALL(function, result, ...)                              \
+  (s.result.size() == 0 ? void(s.result = function(__VA_ARGS__)) \
+                        : function##_into(s.result, __VA_ARGS__))
+#define NAMED(wanted, ...) \
+  if (name == #wanted) return [](Operands<T>& s) { __VA_ARGS__; }
+#define PLAIN(function, ...) NAMED(function, CALL(function, out, __VA_ARGS__))
+
+template <class T>
+auto operation_named(const std::string& name) -> void (*)(Operands<T>&) {
+  NAMED(copy, s.out.size() == 0 ? void(s.out = s.x.clone()) : s.out.copy_from(s.x));
+  NAMED(cast, s.cast = s.x.template as<typename Operands<T>::Other>());
+  PLAIN(exp, s.x);
+  PLAIN(tanh, s.x);
+  PLAIN(gelu, s.x);
+  PLAIN(add, s.x, s.y);
+  PLAIN(swiglu, s.x, s.y);
+  PLAIN(where, s.x < s.y, s.x, s.y);
+  PLAIN(triu, s.x);
+  PLAIN(pad, s.x, {.before = s.n, .after = s.n});
+  PLAIN(sum, s.x, {.axes = s.n});
+  PLAIN(amax, s.x, {.axes = s.n});
+  PLAIN(variance, s.x, {.axes = s.n});
+  PLAIN(logsumexp, s.x, {.axes = s.n});
+  PLAIN(l2norm, s.x, {.axes = s.n});
+  PLAIN(l2_normalize, s.x, {.axis = s.axis});
+  PLAIN(softmax, s.x, {.axis = s.axis});
+  PLAIN(log_softmax, s.x, {.axis = s.axis});
+  NAMED(argmax, CALL(argmax, found, s.x, {.axis = s.axis}));
+  NAMED(argmin, CALL(argmin, found, s.x, {.axis = s.axis}));
+  PLAIN(rms_norm, s.x, s.y, {.axis = s.axis});
+  PLAIN(layer_norm, s.x, s.y, s.z, {.axis = s.axis});
+  PLAIN(group_norm, s.x, s.n[0], s.y, s.z);
+  PLAIN(cumsum, s.x, {.axis = s.axis});
+  NAMED(sort, s.out = sort(s.x, {.axis = s.axis}).values);
+  NAMED(top_k, s.out = top_k(s.x, s.n.at(1), {.axis = s.axis}).values);
+  PLAIN(flip, s.x, s.axis);
+  PLAIN(concat, {s.x, s.y}, s.axis);
+  PLAIN(gather, s.x, s.places, {.axis = s.axis});
+  PLAIN(take_along_axis, s.x, s.places, {.axis = s.axis});
+  NAMED(scatter, scatter_into(s.out = s.x.clone(), s.places, s.z, {.axis = s.axis, .add = true}));
+  PLAIN(conv, s.x, s.y, {.stride = {s.n.at(0)}, .padding = {s.n.at(1)}, .groups = s.n.at(2)});
+  PLAIN(max_pool, s.x, {{s.n.at(0)}, {s.n.at(1)}});
+  PLAIN(average_pool, s.x, {{s.n.at(0)}, {s.n.at(1)}});
+  NAMED(rotary, CALL(rotary_embedding, out, s.x, s.y, s.z));
+  PLAIN(gemm, s.x, s.y);
+  PLAIN(linear, s.x, s.y, s.z);
+  NAMED(attention, const AttentionOptions options{.causal = s.n.at(0) != 0, .window = s.n.at(1)};
+        s.mask.size() == 0 ? CALL(attention, out, s.x, s.y, s.z, options)
+                           : CALL(attention, out, s.x, s.y, s.z, s.mask, options));
+  throw InvalidArgument("there is no operation " + name);
+}
+
+template <class T>
 bench::Call prepare(const bench::Request& request) {
   const auto lists = lists_in(request.numbers);
-  const std::vector<std::int64_t>& n = lists.at(0);
   const Array<float> tables = load_npy<float>(request.folder / "tables.npy", request.backend);
-  const auto in = [&]<class Element = T>(std::size_t slot, const Array<float>& table) {
-    return operand<Element>(
-        table, {lists.at(3 * slot + 1), lists.at(3 * slot + 2), lists.at(3 * slot + 3).at(0)});
-  };
-  const auto real = [&](std::size_t slot) {
-    return in(slot, tables.select(0, static_cast<std::int64_t>(slot)));
-  };
-  const auto below = [&](std::size_t slot, std::int64_t end) {
-    return in.template operator()<std::int64_t>(slot, floor(abs(tables.select(0, 1)) * (end - 1)));
-  };
-  const auto call = [&](const auto& work) -> bench::Call {
-    save_sample(request, work());
-    return work;
-  };
-  const std::string& name = request.name;
-  const Array<T> x = real(0);
-  const std::int64_t axis = n.empty() ? -1 : n[0];
-
-  if (name == "copy") return call([=] { return x.clone(); });
-  if (name == "cast")
-    return call([=] { return x.template as<std::conditional_t<sizeof(T) == 4, half, float>>(); });
-  if (name == "exp") return call([=] { return exp(x); });
-  if (name == "tanh") return call([=] { return tanh(x); });
-  if (name == "gelu") return call([=] { return gelu(x); });
-  if (name == "sum") return call([=] { return sum(x, {.axes = n}); });
-  if (name == "amax") return call([=] { return amax(x, {.axes = n}); });
-  if (name == "variance") return call([=] { return variance(x, {.axes = n}); });
-  if (name == "logsumexp") return call([=] { return logsumexp(x, {.axes = n}); });
-  if (name == "l2norm") return call([=] { return l2norm(x, {.axes = n}); });
-  if (name == "l2_normalize") return call([=] { return l2_normalize(x, {.axis = axis}); });
-  if (name == "softmax") return call([=] { return softmax(x, {.axis = axis}); });
-  if (name == "log_softmax") return call([=] { return log_softmax(x, {.axis = axis}); });
-  if (name == "argmax") return call([=] { return argmax(x, {.axis = axis}); });
-  if (name == "argmin") return call([=] { return argmin(x, {.axis = axis}); });
-  if (name == "cumsum") return call([=] { return cumsum(x, {.axis = axis}); });
-  if (name == "sort") return call([=] { return sort(x, {.axis = axis}).values; });
-  if (name == "top_k") return call([=] { return top_k(x, n.at(1), {.axis = axis}).values; });
-  if (name == "flip") return call([=] { return flip(x, axis); });
-  if (name == "triu") return call([=] { return triu(x); });
-  if (name == "pad") return call([=] { return pad(x, {.before = n, .after = n}); });
-  if (name == "max_pool") return call([=] { return max_pool(x, {{n.at(0)}, {n.at(1)}}); });
-  if (name == "average_pool") return call([=] { return average_pool(x, {{n.at(0)}, {n.at(1)}}); });
-
-  if (name == "gather" || name == "take_along_axis" || name == "scatter") {
-    const Array<std::int64_t> places = below(1, x.shape()[static_cast<int>(axis)]);
-    if (name == "gather") return call([=] { return gather(x, places, {.axis = axis}); });
-    if (name != "scatter") return call([=] { return take_along_axis(x, places, {.axis = axis}); });
-    return call([=, values = real(2)] {
-      Array<T> out = x.clone();
-      scatter_into(out, places, values, {.axis = axis, .add = true});
-      return out;
-    });
+  const auto s = std::make_shared<Operands<T>>();
+  s->n = lists.at(0);
+  s->axis = s->n.empty() ? -1 : s->n[0];
+  const bool is_indexed =
+      request.name == "gather" || request.name == "take_along_axis" || request.name == "scatter";
+  for (std::size_t slot = 0; slot < lists.size() / 3; ++slot) {
+    const detail::Layout layout{lists[3 * slot + 1], lists[3 * slot + 2],
+                                lists.at(3 * slot + 3).at(0)};
+    const auto below = [&](std::int64_t end) {
+      return operand<std::int64_t>(floor(abs(tables.select(0, 1)) * (end - 1)), layout);
+    };
+    if (slot == 3) {  // the lengths of padded sequences
+      const std::int64_t keys = s->y.shape()[2];
+      s->mask = arange<std::int64_t>(0, static_cast<double>(keys), 1, request.backend) <=
+                below(keys - keys / 4) + keys / 4;
+    } else if (slot == 1 && is_indexed) {
+      s->places = below(s->x.shape()[s->axis]);
+    } else {
+      (slot == 0   ? s->x
+       : slot == 1 ? s->y
+                   : s->z) = operand<T>(tables.select(0, static_cast<std::int64_t>(slot)), layout);
+    }
   }
-
-  const Array<T> y = real(1);
-  if (name == "add") return call([=] { return x + y; });
-  if (name == "swiglu") return call([=] { return swiglu(x, y); });
-  if (name == "where") return call([=] { return where(x < y, x, y); });
-  if (name == "concat") return call([=] { return concat({x, y}, axis); });
-  if (name == "rms_norm") return call([=] { return rms_norm(x, y, {.axis = axis}); });
-  if (name == "gemm") return call([=] { return gemm(x, y); });
-  if (name == "conv") {
-    const ConvOptions options{.stride = {n.at(0)}, .padding = {n.at(1)}, .groups = n.at(2)};
-    return call([=] { return conv(x, y, options); });
-  }
-
-  const Array<T> z = real(2);
-  if (name == "layer_norm") return call([=] { return layer_norm(x, y, z, {.axis = axis}); });
-  if (name == "group_norm") return call([=] { return group_norm(x, n.at(0), y, z); });
-  if (name == "rotary") return call([=] { return rotary_embedding(x, y, z); });
-  if (name == "linear") return call([=] { return linear(x, y, z); });
-  if (name != "attention") throw InvalidArgument("there is no operation " + name);
-  const AttentionOptions options{.causal = n.at(0) != 0, .window = n.at(1)};
-  if (n.at(2) == 0) return call([=] { return attention(x, y, z, options); });
-  const std::int64_t keys = y.shape()[2];
-  const auto places = arange<std::int64_t>(0, static_cast<double>(keys), 1, request.backend);
-  const Array<bool> is_token = places <= below(3, keys - keys / 4) + keys / 4;
-  return call([=] { return attention(x, y, z, is_token, options); });
+  const auto run = operation_named<T>(request.name);
+  run(*s);
+  s->found.size() > 0  ? save_sample(request, s->found)
+  : s->cast.size() > 0 ? save_sample(request, s->cast)
+                       : save_sample(request, s->out);
+  return [=] { run(*s); };
 }
 
 bench::Call prepare_any(const bench::Request& request) {

@@ -176,8 +176,7 @@ def build_ahead(program: str, cases: Sequence[Case], folder: Path, deadline: flo
 
 
 def keep_freed_memory() -> None:
-    """Every side allocates its result. With glibc, none then spends its time on fresh pages."""
-    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**31 - 1))
+    """The peers allocate their results. With glibc, they then seldom spend their time on fresh pages."""
     trim_threshold, mmap_max = -1, -4
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -132,6 +132,52 @@ TEST_ON_TYPES_AND_BACKENDS(argmax_gives_the_first_largest, "[network]") {
   CHECK_REFUSED(argmax(empty<T>({2, 0}, backend)), "argmax", "empty");
 }
 
+// Rows that are short, odd, side by side, turned on the way out, and too few for the device.
+TEST_ON_BACKENDS(rows_lie_and_split_in_any_way, "[network]") {
+  struct Case {
+    Shape shape;
+    int axis;
+    bool is_transposed = false;
+  };
+  for (const auto& each : {Case{{700, 3}, 1}, Case{{3, 100'003}, 1}, Case{{30'000, 12}, 0},
+                           Case{{9001, 35}, 0, true}}) {
+    const int axis = each.axis;
+    CAPTURE(each.shape, axis);
+    const auto x = uniform<float>(each.shape, -9, 9, 1);
+    const auto rows = x.transpose(0, 1 - axis);
+    const int64_t length = rows.shape()[1];
+    std::vector<int64_t> places(detail::to_size(rows.shape()[0]));
+    for (int64_t i = 0; i < rows.shape()[0]; ++i) {
+      const int64_t place = places[detail::to_size(i)] =
+          i % 2 == 0 ? i / 2 % length : length - 1 - i * 7919 % length * (i > 1);
+      rows(i, place) = rows(i, (place + length) / 2) = 10;
+    }
+    const auto there = each.is_transposed
+                           ? x.transpose(0, 1).contiguous().to(backend).transpose(0, 1)
+                           : x.to(backend);
+    CHECK(argmax(there, {axis}).to_vector() == places);
+    CHECK_PASSES(compare(softmax(there, {axis}), testing::reference_softmax(x, {axis})));
+    CHECK_PASSES(compare(l2_normalize(there, {axis}), testing::reference_l2_normalize(x, {axis})));
+
+    const auto wide = rows.template as<double>();
+    const auto logs = wide - logsumexp(wide, {.axes = {1}, .keep_dims = true});
+    CHECK_PASSES(compare(log_softmax(there, {axis}).transpose(0, 1 - axis), logs,
+                         {.absolute = 0x1p-21, .relative = 0x1p-22}));
+    const auto weight = uniform<float>({length}, 1, 2, 2);
+    const auto centred = wide - mean(wide, {.axes = {1}, .keep_dims = true});
+    const auto unit =
+        centred * rsqrt(mean(centred * centred, {.axes = {1}, .keep_dims = true}) + 1e-5);
+    CHECK_PASSES(compare(layer_norm(there.transpose(0, 1 - axis), weight.to(backend)),
+                         unit * weight.template as<double>(),
+                         {.absolute = 0x1p-19, .relative = 0x1p-20}));
+
+    rows(1, length - 1) = rows(1, length / 2) = NAN;
+    there.copy_from(x.to(backend));
+    CHECK(argmax(there, {axis}).to_vector().at(1) == length / 2);
+    CHECK_PASSES(compare(softmax(there, {axis}), testing::reference_softmax(x, {axis})));
+  }
+}
+
 TEST_ON_BACKENDS(gather_picks_slices, "[network]") {
   const auto table = tensor<std::int16_t>({2, 3}, {1, 2, 3, 4, 5, 6}, backend);
   const auto picks = tensor<int64_t>({2, 2}, {2, 0, -1, 1}, backend);

@@ -1,10 +1,12 @@
 // A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
 // at a time.
 //
-// Defined by the host: TYPE, which is real or an integer; DEPTH; the counts OPERANDS, NUMBERS and
-// RESULTS; and the lists INPUTS(EACH) and OUTPUTS(EACH) of EACH(operand, type, access, value),
-// NUMBER_VALUES(EACH) of EACH(index, value), and STEPS, which declares a value for each step.
+// Defined by the host: TYPE, which is real or an integer; DEPTH; IS_SMALL, if places within an
+// operand fit an int; the counts OPERANDS, NUMBERS and RESULTS; and the lists INPUTS(EACH) and
+// OUTPUTS(EACH) of EACH(operand, type, access, value), NUMBER_VALUES(EACH) of EACH(index, value),
+// and STEPS, which declares a value for each step.
 #include "ops/activation.cl"
+#include "ops/digits.cl"
 #include "ops/values.cl"
 
 // How an operand's elements lie, as Access counts.
@@ -16,7 +18,7 @@
 
 // The host writes these as one list of longs. Axes go from the innermost.
 typedef struct {
-  long extent[DEPTH];
+  long extent[DEPTH];               // or if IS_SMALL, its divider
   long place[OPERANDS][1 + DEPTH];  // an offset, and then strides
   long number[NUMBERS + 1];
 } Walk;
@@ -78,12 +80,22 @@ INLINE long place_of(const Walk* walk, const int operand, const int access, long
                      const int v) {
   long place = walk->place[operand][0];
   if (access == CONTIGUOUS) return place + visit + v;
+#if IS_SMALL
+  uint rest = (uint)visit + (access == SCATTERED ? v : 0),
+       within = access == SCATTERED ? 0 : v * (uint)walk->place[operand][1];
+  UNROLL
+  for (int axis = 0; axis < DEPTH; ++axis)
+    within += (axis + 1 == DEPTH ? rest : take_small_digit(&rest, walk->extent[axis])) *
+              (uint)walk->place[operand][1 + axis];
+  return place + as_int(within);
+#else
   if (access == SCATTERED) visit += v;
   UNROLL
   for (int axis = 0; axis < DEPTH; ++axis)
     place += (axis + 1 == DEPTH ? visit : take_digit(&visit, walk->extent[axis])) *
              walk->place[operand][1 + axis];
   return access == SCATTERED ? place : place + v * walk->place[operand][1];
+#endif
 }
 
 INLINE Pack load_operand(const Walk* walk, const int operand, const int type, const int access,

@@ -10,7 +10,8 @@ KERNEL void map(FORMULA_PARAMETERS, const long size) {
   const int self = get_local_id(0);
   long block = get_group_id(0);
 #if TILES
-  const long columns = walk.extent[0], step = GROUP / SIDE * columns;
+  const long columns = IS_SMALL ? (uint)walk.extent[0] : walk.extent[0],
+             step = GROUP / SIDE * columns;
   const long column =
       (take_digit(&block, CEIL_DIV(columns, SIDE * VECTOR)) * SIDE + self / (GROUP / SIDE)) *
       VECTOR;

@@ -1,4 +1,5 @@
 // A nest of loops over a target and a source, innermost axis first.
+#include "ops/digits.cl"
 #include "runtime/formats.cl"
 
 #define MAX_DEPTH 9  // the length of the arrays
@@ -6,6 +7,7 @@
 SHARED typedef struct {
   long size;
   long extent[9];
+  long divider[8];  // of each extent; 0 if the nest is too large for them
   long to_stride[9];
   long from_stride[9];
 } Nest;
@@ -19,6 +21,19 @@ SHARED typedef struct {
 // `strides` may be another nest of the same extents, which lets two share the divisions.
 INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long visit) {
   Offsets at = {0, 0};
+  if (depth > 1 && nest->divider[0] != 0) {
+    uint rest = visit;
+    UNROLL
+    for (int axis = 0; axis < MAX_DEPTH; ++axis) {
+      if (axis < depth) {
+        const uint position =
+            axis + 1 == depth ? rest : take_small_digit(&rest, nest->divider[axis % 8]);
+        at.to += position * strides->to_stride[axis];
+        at.from += position * strides->from_stride[axis];
+      }
+    }
+    return at;
+  }
   UNROLL
   for (int axis = 0; axis < MAX_DEPTH; ++axis) {
     if (axis < depth) {

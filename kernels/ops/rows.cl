@@ -1,289 +1,242 @@
 // Reduces rows of type TYPE, as OPERATION says.
 //
-// A work-group is cut into slots, one for each row, and each slot into `lanes` that take VECTOR
-// elements at a time. Each lane sums up its elements in a Summary, and the lanes' are then joined.
-// But where a row is just one vector, each work-item takes several ROWS alone.
+// A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
+// its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
+// elements of one row, or if ACROSS, one of each of so many. Short rows come several ROWS to a
+// slot, and with ONE_LANE a slot has only that. If a slot HOLDS its rows in registers, they are
+// read once.
+// A RAGGED row starts and ends anywhere, and its first lanes take what lies outside whole vectors.
+//
+// Where rows are too few to fill the device, `parts` groups share each. One launch then leaves the
+// parts' summaries, and the next starts from them.
 #include "ops/nest.cl"
-#include "ops/square_sum.cl"
+#include "ops/row_summary.cl"
 #include "runtime/lanes.cl"
 
-#define RMS_NORM 0
-#define SOFTMAX 1
-#define LAYER_NORM 2
-#define ARGMAX 3
-#define ARGMIN 4
+#ifndef HOLDS
+#define HOLDS 0
+#endif
+#ifndef RAGGED
+#define RAGGED 0
+#endif
+#ifndef ONE_LANE
+#define ONE_LANE 0
+#endif
 
 SHARED typedef struct {
   Offsets origin;
   long weight_origin;
   long bias_origin;
-  long vectors;  // in a row; the strides are theirs too
+  long length;  // of a row, or 0 if only summaries are read; the strides are of loads
   long out_stride;
   long x_stride;
   long weight_stride;
   long bias_stride;
-  long lanes;
+  long next_out;  // between the lone results of a load's rows
   long rows_are_nearer;
+  long epsilon_exponent;
+  long lanes;
+  long parts;
+  long summaries_given;  // for each row; with none, x is read
+  long leaves_summaries;
 } RowArguments;
-
-#if OPERATION == RMS_NORM
-typedef SquareSum Summary;
-
-INLINE Summary nothing(void) { return no_squares(); }
-INLINE void take(Summary* summary, real* values, const long place) {
-  add_squares(VECTOR, BYTES(TYPE) == 2 ? 8 : 4, summary, values);
-}
-INLINE Summary both(const Summary a, const Summary b) { return joined(a, b); }
-
-#elif OPERATION == SOFTMAX
-// The sum of exp(x - largest), and what its rounding dropped.
-typedef struct {
-  real largest;
-  real total;
-  real error;
-} Summary;
-
-INLINE Summary nothing(void) { return (Summary){-INFINITY, 0, 0}; }
-
-INLINE Summary shifted(const Summary summary, const real largest) {
-  const real factor = summary.largest == largest ? 1 : exp(summary.largest - largest);
-  return (Summary){largest, summary.total * factor, summary.error * factor};
-}
-
-INLINE void take(Summary* summary, real* values, const long place) {
-  real largest = summary->largest, terms = summary->error;
-  UNROLL
-  for (int v = 0; v < VECTOR; ++v) largest = fmax(largest, values[v]);
-  if (largest > summary->largest) {
-    *summary = shifted(*summary, largest);
-    terms = summary->error;
-  }
-  UNROLL
-  for (int v = 0; v < VECTOR; ++v) terms += exp(values[v] - (largest == -INFINITY ? 0 : largest));
-  const real total = summary->total + terms;
-  summary->error = terms - (total - summary->total);
-  summary->total = total;
-}
-
-INLINE Summary both(Summary a, Summary b) {
-  a = shifted(a, fmax(a.largest, b.largest));
-  b = shifted(b, a.largest);
-  return (Summary){a.largest, a.total + b.total, a.error + b.error};
-}
-
-#elif OPERATION == LAYER_NORM
-// The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
-typedef struct {
-  real count;
-  real pivot;
-  real sum;
-  real squares;
-} Summary;
-
-INLINE Summary nothing(void) { return (Summary){0, 0, 0, 0}; }
-
-INLINE Summary about(const Summary s, const real pivot) {
-  const real shift = s.pivot - pivot, sum = s.sum + s.count * shift;
-  return (Summary){s.count, pivot, sum, s.squares + shift * (s.sum + sum)};
-}
-
-INLINE void take(Summary* summary, real* values, const long place) {
-  if (summary->count == 0) {
-    UNROLL
-    for (int v = 0; v < VECTOR; ++v) summary->pivot += values[v] / VECTOR;
-  }
-  summary->count += VECTOR;
-  UNROLL
-  for (int v = 0; v < VECTOR; ++v) {
-    const real deviation = values[v] - summary->pivot;
-    summary->sum += deviation;
-    summary->squares += deviation * deviation;
-  }
-}
-
-// Lanes have about as many elements each, and those with none come last.
-INLINE Summary both(Summary a, Summary b) {
-  a = about(a, b.count == 0 ? a.pivot : a.pivot / 2 + b.pivot / 2);
-  b = about(b, a.pivot);
-  return (Summary){a.count + b.count, a.pivot, a.sum + b.sum, a.squares + b.squares};
-}
-
-#else
-typedef struct {
-  long place;
-  real value;
-} Summary;
-
-INLINE Summary nothing(void) { return (Summary){LONG_MAX, -INFINITY}; }
-
-INLINE Summary both(const Summary a, const Summary b) {
-  const bool ties = a.value == b.value || (isnan(a.value) && isnan(b.value));
-  return (ties ? a.place < b.place : a.value > b.value || isnan(a.value)) ? a : b;
-}
-
-INLINE void take(Summary* summary, real* values, const long place) {
-  UNROLL
-  for (int v = 0; v < VECTOR; ++v)
-    *summary = both(*summary, (Summary){place + v, OPERATION == ARGMAX ? values[v] : -values[v]});
-}
-#endif
 
 DEFINE_JOINED_LANES(Summary, both)
 
-#define IN_FLIGHT (BYTES(TYPE) == 2 ? 2 : 4)  // 16 values at most, to spare registers
-
-INLINE void unpack(real* values, const Pack pack) {
-  UNROLL
-  for (int v = 0; v < VECTOR; ++v) values[v] = value_at(TYPE, pack, v);
-}
-
-INLINE void load_some(Pack* packs, global const uchar* from, const long stride, const long first,
-                      const int lanes, const long end) {
-  UNROLL
-  for (int i = 0; i < IN_FLIGHT; ++i) {
-    packs[i] = zero_pack();
-    if (first + i * lanes < end)
-      packs[i] = load_pack(TYPE, VECTOR, from, (first + i * lanes) * stride);
-  }
-}
-
-// What a row's results are made from. For rms_norm, `extra` is one more element of each row, which
-// stands for epsilon, and `gain` turns a division by the norm into one by the root of the mean. For
-// layer_norm, `extra` is epsilon.
+// A lane's PACKS loads from the one numbered `first`, of which `loaded` lie in the row.
 typedef struct {
-  real extra;
-  real gain;
-  real shift;
-  real offset;
-  real factor;
-#if OPERATION == RMS_NORM
-  Divisor by;
-#endif
-} Scaling;
+  long first;
+  int loaded;
+  int lanes;
+} Turn;
 
-INLINE void take_extra(Summary* summary, real extra) {
-#if OPERATION == RMS_NORM
-  add_squares(1, 1, summary, &extra);
-#endif
+INLINE Turn turn_from(const long first, const long end, const int lanes) {
+  const int left = HOLDS ? (int)end - (int)first : (int)min(end - first, (long)PACKS * lanes);
+  return (Turn){first, clamp((left + lanes - 1) >> (31 - clz(lanes)), 0, PACKS), lanes};
 }
 
-INLINE void scale_by(Scaling* s, const Summary summary) {
-#if OPERATION == RMS_NORM
-  s->by = divisor_of(summary, 0, 1);
-#elif OPERATION == SOFTMAX
-  s->shift = summary.largest;
-  s->factor = 1 / (summary.total + summary.error);
-#elif OPERATION == LAYER_NORM
-  s->shift = summary.pivot;
-  s->offset = summary.sum / summary.count;
-  const real variance = fmax(summary.squares / summary.count - s->offset * s->offset, 0);
-  s->factor = isfinite(summary.squares) ? rsqrt(variance + s->extra) : NAN;
-#endif
+// In bytes, from one of a turn's loads to the next. The vectors of a row are always contiguous.
+INLINE long leap_of(const Turn turn, const long stride) {
+  return RUN > 1 ? turn.lanes * RUN * BYTES(TYPE) : turn.lanes * stride * BYTES(TYPE);
 }
 
-INLINE Pack results_of(const Scaling* s, const Pack pack, const Pack weights, const Pack biases) {
-  Pack results = zero_pack();
-  real values[VECTOR];
-  unpack(values, pack);
-#if OPERATION == RMS_NORM
-  divide_values(VECTOR, values, s->by, false);
-#endif
+// Loads past the row's end repeat the last. A branch would let the compiler wait for each in turn.
+INLINE void load_packs(Pack* packs, global const uchar* x, const Offsets* at, const long stride,
+                       const Turn turn) {
   UNROLL
-  for (int v = 0; v < VECTOR; ++v) {
-    real value = OPERATION == RMS_NORM  ? values[v] * s->gain
-                 : OPERATION == SOFTMAX ? exp(values[v] - s->shift) * s->factor
-                                        : (values[v] - s->shift - s->offset) * s->factor;
-    if (HAS_WEIGHT) value *= value_at(TYPE, weights, v);
-    set_value(TYPE, &results, v, HAS_BIAS ? value + value_at(TYPE, biases, v) : value);
+  for (int r = 0; r < ROWS; ++r) {
+    global const uchar* from =
+        x + (at[r].from + (turn.loaded > 0 ? turn.first : 0) * stride) * BYTES(TYPE);
+    UNROLL
+    for (int i = 0; i < PACKS; from += ++i < turn.loaded ? leap_of(turn, stride) : 0)
+      packs[r * PACKS + i] = load_pack(TYPE, VECTOR, from, 0);
   }
-  return results;
+#ifdef PADDING
+  Pack padding = zero_pack();
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) set_value(TYPE, &padding, v, PADDING);
+  UNROLL
+  for (int i = 0; i < LOADS; ++i) {
+    UNROLL
+    for (int word = 0; word < CEIL_DIV(VECTOR * BYTES(TYPE), 4); ++word)
+      packs[i].words[word] = i % PACKS < turn.loaded ? packs[i].words[word] : padding.words[word];
+  }
+#endif
 }
 
-INLINE void store_place(global uchar* out, const long at, const Summary summary) {
-#if OPERATION >= ARGMAX
-  ((global long*)out)[at] = summary.place;
-#endif
+INLINE void unpack(real* values, const Pack* packs, const int set) {
+  UNROLL
+  for (int i = 0; i < COUNT; ++i)
+    values[i] = value_at(TYPE, packs[set / WIDTH * PACKS + i / RUN], set % WIDTH + i % RUN);
+}
+
+INLINE void apply_factor(const bool adds, real (*values)[COUNT], global const uchar* factor,
+                         const long stride, const Turn turn) {
+  factor += turn.first * stride * BYTES(TYPE);
+  UNROLL
+  for (int i = 0; i < PACKS; factor += ++i < turn.loaded ? leap_of(turn, stride) : 0) {
+    const Pack pack = RAGGED ? zero_pack() : load_pack(TYPE, RUN, factor, 0);
+    UNROLL
+    for (int j = 0; j < SETS * RUN; ++j) {
+      real* const value = &values[j / RUN][i * RUN + j % RUN];
+      const real by = RAGGED ? load_value(TYPE, factor, j) : value_at(TYPE, pack, j % RUN);
+      *value = adds ? *value + by : *value * by;
+    }
+  }
+}
+
+INLINE void store_row(global uchar* out, real (*values)[COUNT], const long stride,
+                      const Turn turn) {
+  out += turn.first * stride * BYTES(TYPE);
+  UNROLL
+  for (int i = 0; i < PACKS; ++i, out += leap_of(turn, stride)) {
+    Pack pack = zero_pack();
+    UNROLL
+    for (int v = 0; v < VECTOR; ++v)
+      set_value(TYPE, &pack, v, values[v % WIDTH][i * RUN + v % RUN]);
+    if (i < turn.loaded) store_pack(TYPE, VECTOR, out, 0, pack);
+  }
 }
 
 KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* weight,
-                 global const uchar* bias, const Nest nest, const RowArguments launch,
-                 const real extra, const real gain) {
-  const int self = get_local_id(0);
-  real values[VECTOR];
-  Pack packs[IN_FLIGHT], weights[IN_FLIGHT], biases[IN_FLIGHT];
-  UNROLL
-  for (int i = 0; i < IN_FLIGHT; ++i) weights[i] = biases[i] = zero_pack();
-  Scaling scaling = {extra, gain};
-  weight += launch.weight_origin * BYTES(TYPE);
-  bias += launch.bias_origin * BYTES(TYPE);
-  x += launch.origin.from * BYTES(TYPE);
-#if ROWS > 1
-  const long own = get_group_id(0) * (long)(ROWS * GROUP) + self;
-  Pack whole[ROWS];
-  UNROLL
-  for (int i = 0; i < ROWS; ++i)
-    whole[i] = load_pack(TYPE, VECTOR, x,
-                         offsets_of(DEPTH, &nest, min(own + i * GROUP, nest.size - 1)).from);
-  if (HAS_WEIGHT) weights[0] = load_pack(TYPE, VECTOR, weight, 0);
-  if (HAS_BIAS) biases[0] = load_pack(TYPE, VECTOR, bias, 0);
-  UNROLL
-  for (int i = 0; i < ROWS; ++i) {
-    if (own + i * GROUP >= nest.size) return;
-    Summary summary = nothing();
-    unpack(values, whole[i]);
-    take(&summary, values, 0);
-    take_extra(&summary, extra);
-    scale_by(&scaling, summary);
-    const long at = launch.origin.to + offsets_of(DEPTH, &nest, own + i * GROUP).to;
-    store_place(out, at, summary);
-    if (OPERATION < ARGMAX)
-      store_pack(TYPE, VECTOR, out, at, results_of(&scaling, whole[i], weights[0], biases[0]));
+                 global const uchar* bias, global const Summary* given, global Summary* left,
+                 const Nest nest, const RowArguments arguments, const real epsilon,
+                 const real gain) {
+  RowArguments p = arguments;
+  if (ONE_LANE) p.lanes = 1;
+  if (HOLDS) p.parts = 1, p.summaries_given = p.leaves_summaries = 0;
+  const int self = get_local_id(0), lanes = p.lanes, lane_bits = 31 - clz(lanes);
+  const int slots = GROUP >> lane_bits;
+  const int lane = p.rows_are_nearer ? self >> (31 - clz(slots)) : self & (lanes - 1);
+  long block = get_group_id(0), part = 0;
+  if (p.parts > 1) {
+    part = block;
+    block = take_digit(&part, CEIL_DIV(nest.size, ROWS * slots));
   }
-#else
-  local Summary scratch[GROUP];
-  const int lanes = launch.lanes, slots = GROUP / lanes;
-  const int lane = launch.rows_are_nearer ? self / slots : self % lanes;
-  const int pitch = launch.rows_are_nearer ? slots : 1;
   const long row =
-      get_group_id(0) * (long)slots + (launch.rows_are_nearer ? self % slots : self / lanes);
-  const long end = row < nest.size ? launch.vectors : 0;
-  const Offsets at = offsets_of(DEPTH, &nest, row < nest.size ? row : 0);
-  x += at.from * BYTES(TYPE);
-
-  if (HAS_WEIGHT && !HAS_BIAS) load_some(weights, weight, launch.weight_stride, lane, lanes, end);
-  Summary summary = nothing();
-  ROLLED
-  for (long first = lane; first < end; first += IN_FLIGHT * lanes) {
-    load_some(packs, x, launch.x_stride, first, lanes, end);
-    UNROLL
-    for (int i = 0; i < IN_FLIGHT; ++i) {
-      unpack(values, packs[i]);
-      if (first + i * lanes < end) take(&summary, values, (first + i * lanes) * VECTOR);
-    }
-#if OPERATION == LAYER_NORM
-    if (first + IN_FLIGHT * lanes < end)
-      summary = about(summary, summary.pivot + summary.sum / summary.count);
-#endif
+      block * ROWS * slots + (p.rows_are_nearer ? self & (slots - 1) : self >> lane_bits);
+  Offsets at[ROWS];
+  UNROLL
+  for (int r = 0; r < ROWS; ++r) {
+    at[r] = offsets_of(DEPTH, &nest, min(row + r * slots, nest.size - 1));
+    at[r] = (Offsets){at[r].to + p.origin.to, at[r].from + p.origin.from};
   }
-  take_extra(&summary, lane == 0 ? extra : 0);
-  summary = joined_lanes(true, scratch, summary, lane, lanes, pitch);
+  const int head = RAGGED ? -at[0].from & (VECTOR - 1) : 0;
+  weight += (p.weight_origin + head) * BYTES(TYPE);
+  bias += (p.bias_origin + head) * BYTES(TYPE);
+  const long begin = part * PACKS * lanes + lane, step = p.parts * PACKS * lanes;
+  const long end = row >= nest.size ? 0 : max(p.length - head, 0L) / RUN;
+  const long edge = lane < head ? lane : end * VECTOR + lane;
+  const bool has_edge = RAGGED && end > 0 && part == 0 && edge < p.length;
+  const real edge_value = has_edge ? load_value(TYPE, x, at[0].from + edge) : 0;
+  at[0].from += head;
+  if (WRITES_ROWS) at[0].to += head;
+  if (HAS_WEIGHT && begin < end) fetch_soon(weight + begin * p.weight_stride * BYTES(TYPE));
 
-  if (lane == 0 && end > 0) store_place(out, launch.origin.to + at.to, summary);
-  scale_by(&scaling, summary);
+  Pack packs[LOADS];
+  real values[SETS][COUNT];
+  Summary summaries[SETS];
+  UNROLL
+  for (int set = 0; set < SETS; ++set) summaries[set] = nothing();
   ROLLED
-  for (long first = lane; first < end && OPERATION < ARGMAX; first += IN_FLIGHT * lanes) {
-    // A short row is still in registers, as is its weight unless a bias would need as many again.
-    const bool is_long = end > IN_FLIGHT * lanes;
-    if (is_long) load_some(packs, x, launch.x_stride, first, lanes, end);
-    if (HAS_WEIGHT && (is_long || HAS_BIAS))
-      load_some(weights, weight, launch.weight_stride, first, lanes, end);
-    if (HAS_BIAS) load_some(biases, bias, launch.bias_stride, first, lanes, end);
+  for (long other = lane; other < p.summaries_given; other += lanes) {
     UNROLL
-    for (int i = 0; i < IN_FLIGHT; ++i) {
-      const Pack results = results_of(&scaling, packs[i], weights[i], biases[i]);
-      const long place = launch.origin.to + at.to + (first + i * lanes) * launch.out_stride;
-      if (first + i * lanes < end) store_pack(TYPE, VECTOR, out, place, results);
+    for (int set = 0; set < SETS; ++set) {
+      const long own = min(row + set / WIDTH * slots, nest.size - 1);
+      summaries[set] = both(summaries[set], given[(other * WIDTH + set % WIDTH) * nest.size + own]);
     }
   }
+  long first = begin;
+  ROLLED
+  for (; HOLDS || first < end; first += step) {
+    if (p.summaries_given > 0) continue;
+    const Turn turn = turn_from(first, end, lanes);
+    load_packs(packs, x, at, p.x_stride, turn);
+    UNROLL
+    for (int set = 0; set < SETS; ++set) {
+      unpack(values[set], packs, set);
+      take(&summaries[set], values[set], turn.loaded, head + first * RUN, lanes);
+    }
+    if (HOLDS) break;
+  }
+
+  Summary whole[SETS];
+#if !ONE_LANE
+  local Summary scratch[GROUP];
 #endif
+  UNROLL
+  for (int set = 0; set < SETS; ++set) {
+    whole[set] = summaries[set];
+    if (has_edge && p.summaries_given == 0) whole[set] = both(whole[set], of_one(edge_value, edge));
+#if !ONE_LANE
+    whole[set] =
+        joined_lanes(WRITES_ROWS, scratch, whole[set], lane, lanes, p.rows_are_nearer ? slots : 1);
+    if (set + 1 < SETS) barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+  }
+  Scaling scalings[SETS];
+  UNROLL
+  for (int set = 0; set < SETS; ++set) {
+    const long own = row + set / WIDTH * slots;
+    if (lane == 0 && own < nest.size) {
+      if (p.leaves_summaries) left[(part * WIDTH + set % WIDTH) * nest.size + own] = whole[set];
+      if (!p.leaves_summaries)
+        store_lone_result(out, at[set / WIDTH].to + set % WIDTH * p.next_out, whole[set]);
+    }
+    scalings[set] = scaling_of(whole[set], epsilon, p.epsilon_exponent, gain);
+  }
+
+  if (has_edge && WRITES_ROWS && !p.leaves_summaries) {
+    real alone[COUNT] = {edge_value};
+    scale(alone, scalings[0]);
+    if (HAS_WEIGHT) alone[0] *= load_value(TYPE, weight, edge - head);
+    if (HAS_BIAS) alone[0] += load_value(TYPE, bias, edge - head);
+    store_value(TYPE, out, at[0].to - head + edge, alone[0]);
+  }
+  // Backwards, since the last that was read is the likeliest to be in a cache.
+  if (!HOLDS) first -= step;
+  ROLLED
+  for (; WRITES_ROWS && !p.leaves_summaries && first >= begin && first < end; first -= step) {
+    const Turn turn = turn_from(first, end, lanes);
+    if (!HOLDS) load_packs(packs, x, at, p.x_stride, turn);
+    UNROLL
+    for (int set = 0; set < SETS; ++set) {
+#if HOLDS && OPERATION == SOFTMAX
+      const real factor = EXP(summaries[set].largest - scalings[set].shift) * scalings[set].factor;
+      UNROLL
+      for (int i = 0; i < COUNT; ++i) values[set][i] *= factor;
+#else
+      unpack(values[set], packs, set);
+      scale(values[set], scalings[set]);
+#endif
+    }
+    if (HAS_WEIGHT) apply_factor(false, values, weight, p.weight_stride, turn);
+    if (HAS_BIAS) apply_factor(true, values, bias, p.bias_stride, turn);
+    UNROLL
+    for (int r = 0; r < ROWS; ++r) {
+      if (row + r * slots < nest.size)
+        store_row(out + at[r].to * BYTES(TYPE), values + r * WIDTH, p.out_stride, turn);
+    }
+    if (HOLDS) break;
+  }
 }

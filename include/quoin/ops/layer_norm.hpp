@@ -64,7 +64,6 @@ template <class T, class Backend>
 QUOIN_NOINLINE void run_layer_norm(const char* operation, const Tensor<T, Backend>& out,
                                    const Tensor<const T, Backend>& x, std::span<const View> factors,
                                    const LayerNormOptions& options) {
-  constexpr Index longest_row = 32768;  // which stays in a cache
   const int first = resolve_axis(operation, options.axis, x.rank());
   check_standardizing(operation, view_of(out), view_of(x), factors,
                       std::span(x.shape().begin() + first, x.shape().end()), options.epsilon);
@@ -72,8 +71,7 @@ QUOIN_NOINLINE void run_layer_norm(const char* operation, const Tensor<T, Backen
   std::optional<RowProblem> problem =
       row_problem(RowOperation::layer_norm, view_of(out), view_of(x), first, x.rank(),
                   given(factors, 0), given(factors, 1));
-  if (!problem || problem->along.extent > longest_row ||
-      magnitude(problem->along.strides[RowProblem::of_x]) > 2)
+  if (!problem)
     return standardize(operation, out, x, first, given(factors, 0), given(factors, 1),
                        options.epsilon);
   problem->epsilon = options.epsilon;

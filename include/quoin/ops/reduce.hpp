@@ -135,16 +135,6 @@ QUOIN_NOINLINE auto run_logsumexp(const char* operation, const Out& out,
 }
 
 template <class Out, class T, class Backend>
-QUOIN_NOINLINE auto run_log_softmax(const char* operation, const Out& out,
-                                    const Tensor<T, Backend>& x, const SoftmaxOptions& options) {
-  const auto [shift, total] = shifted_exponentials(operation, x, {options.axis});
-  log_into(total, total);
-  return run_mixed<Plain<T>, T>(
-      operation, {}, out, [](auto value, auto by, auto all) { return value - by - all; }, x, shift,
-      total);
-}
-
-template <class Out, class T, class Backend>
 QUOIN_NOINLINE auto run_cumsum(const char* operation, const Out& out, const Tensor<T, Backend>& x,
                                const CumsumOptions& options) {
   using Sum = SumOf<Plain<T>>;
@@ -202,8 +192,6 @@ QUOIN_REDUCTION(logsumexp, ReduceOptions, real_elements<T>(),
                 run_logsumexp(operation, out, x, options))
 QUOIN_REDUCTION(variance, VarianceOptions, real_elements<T>(),
                 run_variance(operation, out, x, options))
-QUOIN_REDUCTION(log_softmax, SoftmaxOptions, real_elements<T>(),
-                run_log_softmax(operation, out, x, options))
 QUOIN_REDUCTION(cumsum, CumsumOptions, ordered_elements<T>(),
                 run_cumsum(operation, out, x, options))
 

@@ -1,4 +1,4 @@
-// rms_norm, softmax, argmax and argmin: the operations that reduce each row of a tensor.
+// rms_norm, softmax, log_softmax, argmax and argmin: the operations that reduce each row.
 #pragma once
 
 #include "quoin/ops/norm.hpp"
@@ -67,14 +67,15 @@ QUOIN_NOINLINE void run_rms_norm(const char* operation, const Tensor<T, Backend>
 }
 
 template <class Out, class Backend, class T, class BackendX>
-QUOIN_NOINLINE void run_softmax(const char* operation, const Tensor<Out, Backend>& out,
-                                const Tensor<T, BackendX>& x, const SoftmaxOptions& options) {
+QUOIN_NOINLINE void run_softmax(const char* operation, RowOperation which,
+                                const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                                const SoftmaxOptions& options) {
   if constexpr (real_operands<Out, Backend, Tensor<T, BackendX>>()) {
     const int axis = resolve_axis(operation, options.axis, x.rank());
     check_like_input(operation, view_of(out), view_of(x));
     submit_call(operation, out.backend(),
-                *row_problem(RowOperation::softmax, view_of(out), view_of(x), axis, axis + 1),
-                Types<Out>{}, view_of(out), view_of(x));
+                *row_problem(which, view_of(out), view_of(x), axis, axis + 1), Types<Out>{},
+                view_of(out), view_of(x));
   }
 }
 
@@ -156,14 +157,29 @@ Tensor<detail::Plain<T>, Backend> rms_norm(const Tensor<T, Backend>& x,
 template <class Out, class Backend, class T, class BackendX>
 void softmax_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
                   const SoftmaxOptions& options = {}) {
-  detail::run_softmax("softmax_into", out, x, options);
+  detail::run_softmax("softmax_into", detail::RowOperation::softmax, out, x, options);
 }
 
 template <class T, class Backend>
 Tensor<detail::Plain<T>, Backend> softmax(const Tensor<T, Backend>& x,
                                           const SoftmaxOptions& options = {}) {
   auto out = detail::allocate<detail::Plain<T>>("softmax", x.shape(), x.backend());
-  detail::run_softmax("softmax", out, x, options);
+  detail::run_softmax("softmax", detail::RowOperation::softmax, out, x, options);
+  return out;
+}
+
+/// `out` may be `x`.
+template <class Out, class Backend, class T, class BackendX>
+void log_softmax_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
+                      const SoftmaxOptions& options = {}) {
+  detail::run_softmax("log_softmax_into", detail::RowOperation::log_softmax, out, x, options);
+}
+
+template <class T, class Backend>
+Tensor<detail::Plain<T>, Backend> log_softmax(const Tensor<T, Backend>& x,
+                                              const SoftmaxOptions& options = {}) {
+  auto out = detail::allocate<detail::Plain<T>>("log_softmax", x.shape(), x.backend());
+  detail::run_softmax("log_softmax", detail::RowOperation::log_softmax, out, x, options);
   return out;
 }
 

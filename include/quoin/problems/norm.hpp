@@ -1,8 +1,7 @@
 // The problem of l2norm and l2_normalize.
 #pragma once
 
-#include "quoin/core/backend.hpp"
-#include "quoin/core/loop.hpp"
+#include "quoin/problems/rows.hpp"
 
 namespace quoin::detail {
 
@@ -16,6 +15,19 @@ struct NormProblem {
   /// Whether `out` takes x / max(norm, epsilon) and not the norm. `out` may then be `x`.
   bool normalizes = false;
   double epsilon = 0;
+
+  bool is_of_rows() const { return reduced.rank() == 1 && reduced.size() > 0; }
+  RowProblem as_rows() const {
+    const auto [length, strides] = reduced.innermost();
+    return {normalizes ? RowOperation::l2_normalize : RowOperation::l2norm,
+            out,
+            x,
+            {},
+            {},
+            kept,
+            {length, {strides[of_out], strides[of_x]}},
+            epsilon};
+  }
 };
 
 }  // namespace quoin::detail

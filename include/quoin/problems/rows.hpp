@@ -6,10 +6,19 @@
 
 namespace quoin::detail {
 
-/// kernels/ops/rows.cl uses the same numbers.
-enum class RowOperation { rms_norm, softmax, layer_norm, argmax, argmin };
+/// kernels/ops/rows.cl uses the same numbers. The last two are only for NormProblem::as_rows.
+enum class RowOperation {
+  rms_norm,
+  softmax,
+  layer_norm,
+  log_softmax,
+  argmax,
+  argmin,
+  l2_normalize,
+  l2norm
+};
 
-/// Reduces each row of x, and writes a row or one int64. `out` may be x. Types: <T>.
+/// Reduces each row of x, and writes a row or one value. `out` may be x. Types: <T>.
 struct RowProblem {
   enum : std::size_t { of_out, of_x, of_weight, of_bias };
   RowOperation operation;
@@ -21,7 +30,10 @@ struct RowProblem {
   Loop<4>::Axis along;
   double epsilon = 0;
 
-  bool writes_rows() const { return operation < RowOperation::argmax; }
+  bool finds_places() const {
+    return operation == RowOperation::argmax || operation == RowOperation::argmin;
+  }
+  bool writes_rows() const { return !finds_places() && operation != RowOperation::l2norm; }
 };
 
 }  // namespace quoin::detail

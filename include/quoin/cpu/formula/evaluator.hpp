@@ -2,7 +2,7 @@
 #pragma once
 
 #include "quoin/cpu/formula/scalar.hpp"
-#include "quoin/cpu/simd/sets.hpp"
+#include "quoin/cpu/ops/runs.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -52,7 +52,7 @@ class BlockMover {
   QUOIN_NOINLINE void move(const Context& context, R* block, Index begin, Index count,
                            bool streams = false) const {
     const auto move_run = [&](R* values, Index pitch, Index offset, Index stride, Index length) {
-      char* const elements = address(offset);
+      char* const elements = address_of(origin_, offset);
       if (is_output_) return cast_(context, {elements, stride, values, pitch, length, streams});
       const bool repeats = stride == 0 && pitch == 1;
       cast_(context, {values, pitch, elements, stride, repeats ? 1 : length, false});
@@ -88,12 +88,6 @@ class BlockMover {
   }
 
  private:
-  using Cast = void (*)(const Context&, const CopyRun&);
-
-  char* address(Index offset) const {
-    return static_cast<char*>(origin_.memory) + (origin_.offset + offset) * bytes_of(origin_.type);
-  }
-
   template <class To, class From>
   static void cast_truths(const Context& context, const CopyRun& run) {
     if (run.to_stride != 1 || run.from_stride != 1) return cast_run<To, From>(context, run);
@@ -102,11 +96,11 @@ class BlockMover {
   }
 
   template <class Stored>
-  static Cast cast_for(bool is_output) {
+  static Convert cast_for(bool is_output) {
     if constexpr (OneOf<Stored, bool>) {
       return is_output ? cast_truths<std::uint8_t, R> : cast_truths<R, std::uint8_t>;
     } else if constexpr (OneOf<Wide<Stored>, R>) {
-      return is_output ? cast_run<Stored, R> : cast_run<R, Stored>;
+      return is_output ? convert_spaced<Stored, R> : convert_spaced<R, Stored>;
     }
     return nullptr;
   }
@@ -114,7 +108,7 @@ class BlockMover {
   Origin origin_;
   Loop<1> loop_{Loop<1>::Uncleared{}};
   bool is_output_;
-  Cast cast_;
+  Convert cast_;
   Index held_phase_;
   Index held_count_;
 };

@@ -25,13 +25,10 @@ void step_on_scalars(Op op, BlockStep<R> step, Index count, ElementType /*type*/
   }
   if constexpr (std::is_same_v<R, double>) {
     switch (op) {
-      QUOIN_STEP(exp, std::exp(a))
       QUOIN_STEP(expm1, std::expm1(a))
       QUOIN_STEP(log, std::log(a))
       QUOIN_STEP(log1p, std::log1p(a))
-      QUOIN_STEP(tanh, std::tanh(a))
       QUOIN_STEP(erf, std::erf(a))
-      QUOIN_STEP(sigmoid, a < 0 ? std::exp(a) / (1 + std::exp(a)) : 1 / (1 + std::exp(-a)))
       QUOIN_STEP(round, std::nearbyint(a))
       QUOIN_STEP(floor, std::floor(a))
       QUOIN_STEP(ceil, std::ceil(a))

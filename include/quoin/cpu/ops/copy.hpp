@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "quoin/cpu/simd/sets.hpp"
+#include "quoin/cpu/ops/runs.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -15,13 +15,6 @@ void to_floats(const Context& context, float* to, const T* from, Index count, bo
 template <class T>
 void from_floats(const Context& context, T* to, const float* from, Index count, bool streams) {
   QUOIN_CPU_KERNEL(context.path, convert_run<T, float>)(to, from, count, streams);
-}
-
-template <int Bytes>
-void move_each(CopyRun run) {
-  for (Index i = 0; i < run.count; ++i)
-    std::memcpy(static_cast<char*>(run.to) + i * run.to_stride * Bytes,
-                static_cast<const char*>(run.from) + i * run.from_stride * Bytes, Bytes);
 }
 
 /// The commonest sizes are spelt out, which saves a call.
@@ -57,10 +50,6 @@ void transpose_tile(const Context& context, const CopyRun& tile, Index rows) {
                         static_cast<const char*>(tile.from) + i * Bytes, tile.from_stride,
                         tile.count, false});
   }
-}
-
-inline char* address_of(const Origin& origin, Index offset) {
-  return static_cast<char*>(origin.memory) + (origin.offset + offset) * bytes_of(origin.type);
 }
 
 /// One thread's means of doing a share of a copy.

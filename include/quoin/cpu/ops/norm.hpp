@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "quoin/cpu/simd/sets.hpp"
+#include "quoin/cpu/ops/bands.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -62,14 +62,8 @@ class NormWork {
     if (problem_.normalizes)
       return band_.extent == 1 ? divide_one(unit, begin, end, *sums)
                                : divide_band(unit, begin, end, sums);
-    for (Index j = 0; j < unit.width; ++j) {
-      const Index at = unit.out + j * band_.strides[of_out];
-      if (problem_.out.type == problem_.x.type) {
-        problem_.out.address<T>()[at] = convert<T>(sums[j].root());
-      } else {
-        problem_.out.address<R>()[at] = convert<R>(sums[j].root());
-      }
-    }
+    for (Index j = 0; j < unit.width; ++j)
+      store_norm<T>(problem_.out, unit.out + j * band_.strides[of_out], sums[j].root());
   }
 
   void end_task() const {
@@ -149,10 +143,23 @@ void run_norms_in_parts(const Work& work, ThreadPool& pool, int threads, bool no
   });
 }
 
+/// Whether the rows are too short, or too scattered, to be worked on where they lie.
+inline bool suits_bands(const NormProblem& p) {
+  const auto [length, along] = p.reduced.innermost();
+  const auto [rows, across] = p.kept.innermost();
+  const auto is_contiguous = [&](const Loop<2>::Offsets& strides) {
+    return strides[NormProblem::of_x] == 1 && (!p.normalizes || strides[NormProblem::of_out] == 1);
+  };
+  return p.is_of_rows() && p.kept.size() * length >= 256 &&
+         (length < 128 ? p.kept.size() >= 16
+                       : !is_contiguous(along) && !(is_contiguous(across) && rows >= 32));
+}
+
 template <class T>
 void run(Context& context, const NormProblem& problem, Types<T> /*types*/) {
   const NormWork<T> work(problem, context);
   const int threads = context.threads_for_bytes(work.bytes());
+  if (suits_bands(problem)) return run_in_bands<T>(context, problem.as_rows(), threads);
   if (threads > 1 && work.units() < Index{4} * threads) {
     return run_norms_in_parts(work, context.pool, threads, problem.normalizes);
   }

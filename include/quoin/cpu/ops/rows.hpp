@@ -1,40 +1,56 @@
 // The operations that reduce each row, on the CPU.
 #pragma once
 
-#include "quoin/cpu/simd/sets.hpp"
+#include "quoin/cpu/ops/bands.hpp"
 
 namespace quoin::detail::cpu {
 
+/// Whether a thread does best to take one whole row at a time, where it lies.
+inline bool goes_by_rows(const RowProblem& p, int threads) {
+  const auto [out_stride, x_stride, weight_stride, bias_stride] = p.along.strides;
+  const Index rows = p.rows.size();
+  const bool is_contiguous = x_stride == 1 && (!p.writes_rows() || out_stride == 1);
+  const bool is_short = p.along.extent < (p.along.extent % 16 == 0 ? 64 : 128) && rows >= 16;
+  return (is_contiguous && !is_short && (rows >= threads || p.along.extent < 65536)) ||
+         rows * p.along.extent < 256;
+}
+
 template <class T>
-void run(Context& context, const RowProblem& p, Types<T> /*types*/) {
+void run_row(Path path, const RowProblem& p, Index out_at, Index x_at, bool streams) {
   const Index length = p.along.extent;
-  const Index bytes = p.rows.size() * length * Index{sizeof(T)};
-  const int threads = context.threads_for_bytes(2 * bytes);
-  const bool streams =
-      p.writes_rows() && context.streams(bytes) && p.out.address<T>() != p.x.address<T>();
+  const Run<const T> x{p.x.address<T>() + x_at, p.along.strides[RowProblem::of_x]};
+  if (p.finds_places()) {
+    return store_bits(p.out.address<Index>() + out_at,
+                      QUOIN_CPU_KERNEL(path, place_of_largest<T>)(
+                          x, length, p.operation == RowOperation::argmax ? 1 : -1));
+  }
+  const Run<T> out{p.out.address<T>() + out_at, p.along.strides[RowProblem::of_out]};
   const Run<const T> weight{p.weight.address<T>(), p.along.strides[RowProblem::of_weight]};
   const Run<const T> bias{p.bias.address<T>(), p.along.strides[RowProblem::of_bias]};
+  if (p.operation == RowOperation::rms_norm) {
+    QUOIN_CPU_KERNEL(path, rms_norm_row<T>)(out, x, weight, length, p.epsilon, streams);
+  } else if (p.operation == RowOperation::layer_norm) {
+    QUOIN_CPU_KERNEL(path, layer_norm_row<T>)(out, x, weight, bias, length, p.epsilon, streams);
+  } else {
+    QUOIN_CPU_KERNEL(path, softmax_row<T>)
+    (out, x, length, p.operation == RowOperation::log_softmax, streams);
+  }
+}
+
+template <class T>
+void run(Context& context, const RowProblem& p, Types<T> /*types*/) {
+  const Index bytes = p.rows.size() * p.along.extent * Index{sizeof(T)};
+  const int threads = context.threads_for_bytes(2 * bytes);
+  if (!goes_by_rows(p, threads)) return run_in_bands<T>(context, p, threads);
+  const bool streams =
+      p.writes_rows() && context.streams(bytes) && p.out.address<T>() != p.x.address<T>();
+  const Loop<2>::Offsets strides = p.rows.innermost().strides;
   context.pool.run(threads, threads, [&](Index task) {
     const Share share(p.rows.size(), threads, task);
-    for (Index row = share.begin; row < share.end; ++row) {
-      const auto [out_at, x_at] = p.rows.offsets(row);
-      const Run<const T> x{p.x.address<T>() + x_at, p.along.strides[RowProblem::of_x]};
-      if (!p.writes_rows()) {
-        store_bits(p.out.address<Index>() + out_at,
-                   QUOIN_CPU_KERNEL(context.path, place_of_largest<T>)(
-                       x, length, p.operation == RowOperation::argmax ? 1 : -1));
-        continue;
-      }
-      const Run<T> out{p.out.address<T>() + out_at, p.along.strides[RowProblem::of_out]};
-      if (p.operation == RowOperation::softmax) {
-        QUOIN_CPU_KERNEL(context.path, softmax_row<T>)(out, x, length, streams);
-      } else if (p.operation == RowOperation::layer_norm) {
-        QUOIN_CPU_KERNEL(context.path, layer_norm_row<T>)
-        (out, x, weight, bias, length, p.epsilon, streams);
-      } else {
-        QUOIN_CPU_KERNEL(context.path, rms_norm_row<T>)(out, x, weight, length, p.epsilon, streams);
-      }
-    }
+    p.rows.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
+      for (Index i = 0; i < count; ++i)
+        run_row<T>(context.path, p, at[0] + i * strides[0], at[1] + i * strides[1], streams);
+    });
     if (streams) QUOIN_CPU_KERNEL(context.path, end_streaming)();
   });
 }

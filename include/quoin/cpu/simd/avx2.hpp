@@ -105,6 +105,12 @@ QUOIN_INLINE double sum_lanes(Doubles x) {
   return sums[0] + sums[1];
 }
 
+QUOIN_INLINE float largest_lane(Floats x) {
+  __m128 best = _mm_max_ps(_mm256_castps256_ps128(x.lanes), _mm256_extractf128_ps(x.lanes, 1));
+  best = _mm_max_ps(best, _mm_movehl_ps(best, best));
+  return _mm_max_ss(best, _mm_movehdup_ps(best))[0];
+}
+
 QUOIN_INLINE Doubles widen_low(Floats x) {
   return {_mm256_cvtps_pd(_mm256_castps256_ps128(x.lanes))};
 }
@@ -134,6 +140,12 @@ QUOIN_INLINE Doubles if_equal(Doubles a, Doubles b, Doubles then, Doubles otherw
   return {
       _mm256_blendv_pd(otherwise.lanes, then.lanes, _mm256_cmp_pd(a.lanes, b.lanes, _CMP_EQ_OQ))};
 }
+#if !__FINITE_MATH_ONLY__  // which lets the compiler swap the operands
+QUOIN_INLINE Floats most_or_second(Floats a, Floats b) { return {_mm256_max_ps(a.lanes, b.lanes)}; }
+QUOIN_INLINE Floats least_or_second(Floats a, Floats b) {
+  return {_mm256_min_ps(a.lanes, b.lanes)};
+}
+#endif
 QUOIN_INLINE Floats square_root(Floats x) { return {_mm256_sqrt_ps(x.lanes)}; }
 QUOIN_INLINE Doubles square_root(Doubles x) { return {_mm256_sqrt_pd(x.lanes)}; }
 QUOIN_INLINE Floats with_sign(Floats size, Floats sign) {

@@ -78,6 +78,7 @@ QUOIN_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
 
 QUOIN_INLINE float sum_lanes(Floats x) { return _mm512_reduce_add_ps(x.lanes); }
 QUOIN_INLINE double sum_lanes(Doubles x) { return _mm512_reduce_add_pd(x.lanes); }
+QUOIN_INLINE float largest_lane(Floats x) { return _mm512_reduce_max_ps(x.lanes); }
 
 QUOIN_INLINE Doubles widen_low(Floats x) {
   return {_mm512_cvtps_pd(_mm512_castps512_ps256(x.lanes))};
@@ -109,6 +110,12 @@ QUOIN_INLINE Doubles if_equal(Doubles a, Doubles b, Doubles then, Doubles otherw
   return {_mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_EQ_OQ), otherwise.lanes,
                                then.lanes)};
 }
+#if !__FINITE_MATH_ONLY__  // which lets the compiler swap the operands
+QUOIN_INLINE Floats most_or_second(Floats a, Floats b) { return {_mm512_max_ps(a.lanes, b.lanes)}; }
+QUOIN_INLINE Floats least_or_second(Floats a, Floats b) {
+  return {_mm512_min_ps(a.lanes, b.lanes)};
+}
+#endif
 QUOIN_INLINE Floats square_root(Floats x) { return {_mm512_sqrt_ps(x.lanes)}; }
 QUOIN_INLINE Doubles square_root(Doubles x) { return {_mm512_sqrt_pd(x.lanes)}; }
 QUOIN_INLINE Floats with_sign(Floats size, Floats sign) {

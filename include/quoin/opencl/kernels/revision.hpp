@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x31c8b4bdb69148c3U;
+inline constexpr std::uint64_t revision = 0x7cc7d67fdd07cda7U;
 }

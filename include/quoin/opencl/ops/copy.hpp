@@ -62,6 +62,17 @@ QUOIN_NOINLINE inline void add_copy(Plan& plan, const CopyProblem& copy, const D
   if (const int axis = transposed_axis(copy.loop); axis >= 0)
     return add_transpose(plan, copy, axis, facts);
   const Index vector = copy_vector(copy);
+  if (const Index whole = before_tail(copy.loop); whole < copy.loop.size() && vector == 1) {
+    CopyProblem part = copy;
+    part.loop[0].extent = whole;
+    if (copy_vector(part) > 1) {
+      add_copy(plan, part, facts);
+      part.loop[0].extent = copy.loop.size() - whole;
+      part.to.offset += whole;
+      part.from.offset += whole;
+      return add_copy(plan, part, facts);
+    }
+  }
   const Loop<2> loop = in_vectors(copy.loop, vector);
   const Index visits = visits_for(vector * bytes_of(copy.from.type));
   KernelSpec spec = cast_spec(kernels::copy, copy, facts);

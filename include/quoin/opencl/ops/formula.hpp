@@ -63,6 +63,18 @@ inline Index formula_vector(const FormulaProblem& p, Index run, int operands) {
   return run % limit == 0 ? limit : run % 4 == 0 ? 4 : 1;
 }
 
+/// Whether the count of visits, and every distance within an operand, fit 32 bits.
+inline bool is_small(const OperandLoop& visits, int operands) {
+  bool fits = visits.size() <= small_count;
+  for (int i = 0; i < operands; ++i) {
+    Index reach = 0;
+    for (int axis = 0; axis < visits.rank(); ++axis)
+      reach += (visits[axis].extent - 1) * magnitude(visits[axis].strides[to_size(i)]);
+    fits = fits && reach <= small_count;
+  }
+  return fits;
+}
+
 /// With its FORMULA_PARAMETERS. `spec` has what only its kernel needs.
 QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, Index groups,
                                                  const FormulaProblem& p, const OperandLoop& visits,
@@ -87,20 +99,24 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
                      sizeof(Formula::Step) * to_size(formula.step_count), next);
   // Only a few depths are built, so that a new shape rarely needs a new program.
   const int depth = !divides ? 1 : visits.rank() <= 4 ? std::max(visits.rank(), 1) : max_rank;
+  const bool has_dividers = is_small(visits, formula.operands());
   spec.add({{"USES_DOUBLE", is_double},
             {"TYPE", formula.type},
             {"OPERANDS", formula.operands()},
             {"RESULTS", formula.outputs},
             {"NUMBERS", formula.number_count},
             {"VECTOR", vector},
-            {"DEPTH", depth}});
+            {"DEPTH", depth},
+            {"IS_SMALL", has_dividers}});
   spec.set_code({code, next});
   spec.steps = &formula_steps;
 
   Index walk[max_rank + Formula::max_operands * (1 + max_rank) + Formula::max_numbers + 1];
   Index* word = walk;
-  for (int back = 1; back <= depth; ++back)
-    *word++ = back <= visits.rank() ? visits[visits.rank() - back].extent : 1;
+  for (int back = 1; back <= depth; ++back) {
+    const Index extent = back <= visits.rank() ? visits[visits.rank() - back].extent : 1;
+    *word++ = has_dividers ? divider_of(extent) : extent;
+  }
   for (int i = 0; i < formula.operands(); ++i) {
     *word++ = p.operands[i].offset;
     for (int back = 1; back <= depth; ++back)
@@ -136,9 +152,11 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   const Index loads = along ? terms / vector : terms;  // of each slot
   const Index slots = along ? results : results / vector;
   const bool whole_rows = along && loads == 1;
-  const Index visits = loads < 4 && !whole_rows ? 1 : 4;
+  const Index visits = loads < 4 && !whole_rows                              ? 1
+                       : vector == 1 && loads >= 64 && p.formula.inputs <= 2 ? 16
+                                                                             : 4;
   // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
-  const Index each = slots > 8 * facts.compute_units ? 16 : visits;
+  const Index each = slots > 8 * facts.compute_units ? std::max<Index>(16, 2 * visits) : visits;
   const Index widest = widest_slot(along, slots, group);
   const Index lanes =
       std::min(power_of_two_from(
@@ -215,9 +233,21 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
 inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& facts) {
   const int group = facts.usual_group();
   const Index size = p.kept.size();
+  if (const Index whole = before_tail(p.kept);
+      whole < size && formula_vector(p, size, p.formula.operands()) == 1) {
+    FormulaProblem part = p;
+    part.kept[0].extent = whole;
+    add_map(plan, part, facts);
+    part.kept[0].extent = size - whole;
+    for (int i = 0; i < p.formula.operands(); ++i)
+      part.operands[i].offset += whole * p.kept[0].strides[to_size(i)];
+    return add_map(plan, part, facts);
+  }
   const Index columns = p.transposes ? p.kept.innermost().extent : size;
   const Index vector = formula_vector(p, columns, p.formula.operands());
-  const Index visits = vector == 1 || p.transposes ? 4 : 2;
+  const Index visits = vector == 1 && p.formula.step_count <= 8 ? 8
+                       : vector == 1 || p.transposes            ? 4
+                                                                : 2;
   const Index side = p.transposes ? std::min(group, 16) : 0;
   KernelSpec spec(kernels::map, group,
                   {{"VISITS", visits}, {"TILES", p.transposes}, {"SIDE", side}});

@@ -20,6 +20,16 @@ constexpr Index widest_vector(ElementType type) {
   return std::min<Index>(vector_bytes / bytes_of(type), 8);
 }
 
+/// Counts up to this need only 32 bits, with room to spare for a work-group past the end.
+inline constexpr Index small_count = Index{1} << 30;
+
+/// The extent, and above it the multiplier of Granlund and Montgomery's division by it.
+constexpr Index divider_of(Index extent) {
+  const auto base = static_cast<std::uint64_t>(extent);
+  const std::uint64_t multiplier = ((std::bit_ceil(base) - base) << 32) / base + 1;
+  return static_cast<Index>(multiplier << 32 | base);
+}
+
 /// Over the loop's first operand, and the one numbered `source`.
 template <std::size_t Operands>
 QUOIN_NOINLINE Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1) {
@@ -29,6 +39,8 @@ QUOIN_NOINLINE Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1) 
     const auto axis =
         i < loop.rank() ? loop[loop.rank() - 1 - i] : typename Loop<Operands>::Axis{1, {}};
     nest.extent[i] = axis.extent;
+    if (i < max_rank && nest.size > 0 && nest.size <= small_count)
+      nest.divider[i] = i < loop.rank() ? divider_of(axis.extent) : divider_of(1);
     nest.to_stride[i] = axis.strides[0];
     nest.from_stride[i] = axis.strides[source];
   }
@@ -73,8 +85,18 @@ Loop<Operands> in_vectors(Loop<Operands> loop, Index vector) {
   return loop;
 }
 
+/// Cuts a long run into whole vectors, and a tail for a launch of its own. Returns the first's
+/// length.
+template <std::size_t Operands>
+Index before_tail(const Loop<Operands>& loop) {
+  const Index size = loop.size();
+  return loop.rank() == 1 && size > Index{1} << 21 ? size / vector_bytes * vector_bytes : size;
+}
+
 /// Narrow loads keep memory busy only if each work-item has several in flight.
-constexpr Index visits_for(Index load_bytes) { return load_bytes == vector_bytes ? 2 : 4; }
+constexpr Index visits_for(Index load_bytes) {
+  return load_bytes == vector_bytes ? 2 : load_bytes > 4 ? 4 : 8;
+}
 
 inline Index power_of_two_from(Index value) {
   return static_cast<Index>(std::bit_ceil(to_size(value)));

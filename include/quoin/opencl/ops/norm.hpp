@@ -1,11 +1,8 @@
 // Plans l2norm and l2_normalize. kernels/ops/norm.cl explains slots, lanes and parts.
 #pragma once
 
-#include <cmath>
-#include <limits>
-
 #include "quoin/opencl/kernels/ops/norm.hpp"
-#include "quoin/opencl/ops/nest.hpp"
+#include "quoin/opencl/ops/rows.hpp"
 #include "quoin/problems/norm.hpp"
 
 namespace quoin::detail::opencl {
@@ -58,23 +55,15 @@ inline Index norm_lanes(const NormLoops& loops, bool normalizes, Index group, In
   return std::min(most, std::max<Index>(to_fill, normalizes ? power_of_two_from(visits / 8) : 32));
 }
 
-/// Splits epsilon into the value and the biased exponent of kernels/ops/square_sum.cl.
-template <class R>
-RealArgument scaled_epsilon(double epsilon, Index& exponent) {
-  using Limits = std::numeric_limits<R>;
-  constexpr int bias = Limits::max_exponent - 1;
-  const int biased = epsilon == 0 ? 1 : std::clamp(std::ilogb(epsilon) + bias, 1, 2 * bias - 1);
-  exponent = biased;
-  const double value =
-      std::clamp<double>(std::ldexp(epsilon, bias - biased), Limits::min(), Limits::max());
-  return {epsilon == 0 ? 0 : value, sizeof(R) == sizeof(double)};
-}
-
 inline Plan plan_of(const NormProblem& p, const DeviceFacts& facts) {
   enum : Index { alone, writes_partials, reads_partials };
   Plan plan{p.normalizes ? "l2_normalize" : "l2norm"};
   const bool is_double = facts.uses_double(plan.operation, p.x.type);
   const NormLoops loops = norm_loops(p);
+  // That kernel holds a row in registers, and keeps more narrow loads in flight.
+  if (p.is_of_rows() && p.out.type == p.x.type &&
+      (loops.vector == 1 || loops.reduced.size() <= (p.normalizes ? 1024 : 16)))
+    return plan_of(p.as_rows(), facts);
   const Index slot_bytes = (loops.across ? loops.vector : 1) * (is_double ? 24 : 12);
   int group = facts.usual_group();
   while (group * slot_bytes > facts.local_bytes) group /= 2;

@@ -61,8 +61,6 @@ QUOIN_NOINLINE inline Doubles activate(Doubles x, Activation activation) {
   return load(lanes);
 }
 
-QUOIN_INLINE Doubles silu(Doubles x) { return activate(x, Activation::silu); }
-
 template <class Out, class R>
 QUOIN_INLINE Index scale_whole_vectors(Run<Out> out, const R* sums, Index n, R alpha) {
   Index j = 0;

@@ -14,5 +14,6 @@
 #include "quoin/cpu/simd/kernels/functions.inl"
 #include "quoin/cpu/simd/kernels/formula.inl"
 #include "quoin/cpu/simd/kernels/rows.inl"
+#include "quoin/cpu/simd/kernels/columns.inl"
 #include "quoin/cpu/simd/kernels/window.inl"
 // clang-format on

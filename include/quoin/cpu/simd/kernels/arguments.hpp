@@ -182,6 +182,42 @@ struct BlockStep {
   bool streams;
 };
 
+/// The most rows of a tensor that lie side by side in a panel.
+inline constexpr Index max_band = 512;
+
+/// Value i is in column i % period. The period is whole vectors, and so is the panel's room.
+template <class R>
+struct Panel {
+  R* values;
+  Index count;
+  Index period;
+  Lookahead* lookahead;
+};
+
+/// What is known of each column of a panel.
+template <class R>
+struct alignas(cache_line) Columns {
+  static constexpr Index room = max_band + 16;
+  R pivots[room];
+  R prescales[room];
+  R shifts[room];
+  R offsets[room];
+  R factors[room];
+  double totals[2][room];
+  double errors[2][room];  ///< Only of doubles.
+  Index places[room];
+};
+
+/// `out` has elements of T, or of the type that T works in.
+template <class T>
+void store_norm(const Origin& out, Index at, double norm) {
+  if (out.type == element_type_of<T>()) {
+    out.address<T>()[at] = convert<T>(norm);
+  } else {
+    out.address<Wide<T>>()[at] = convert<Wide<T>>(norm);
+  }
+}
+
 /// How many neighbouring norms are summed in one pass.
 inline constexpr Index max_norm_columns = 2048;
 

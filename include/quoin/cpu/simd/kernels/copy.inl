@@ -62,10 +62,10 @@ template <class To, class From>
 QUOIN_NOINLINE void transpose_corner(To* to, Index to_stride, Grid<const From> from, Index rows,
                                      Index columns) {
   constexpr Index side = width<From>;
-  using Lane = std::conditional_t<sizeof(From) == sizeof(double), double, float>;
-  Lane square[side * side];
+  using R = Lane<Vector<From>>;
+  R square[side * side];
   for (Index j = 0; j < side; ++j) {
-    store(square + j * side, j < columns ? load_first(from.from(0, j).data, rows) : splat(Lane{0}));
+    store(square + j * side, j < columns ? load_first(from.from(0, j).data, rows) : splat(R{0}));
   }
   transpose_square(square, side, square, side);
   for (Index i = 0; i < rows; ++i)

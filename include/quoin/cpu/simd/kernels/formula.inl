@@ -2,12 +2,12 @@
 
 template <class V>
 QUOIN_INLINE V maximum(V a, V b) {
-  return if_less(b, a, a, if_equal(a, a, b, a));
+  return if_equal(a, a, most_or_second(a, b), a);
 }
 
 template <class V>
 QUOIN_INLINE V minimum(V a, V b) {
-  return if_less(a, b, a, if_equal(a, a, b, a));
+  return if_equal(a, a, least_or_second(a, b), a);
 }
 
 #define QUOIN_STEP(name, ...)                                                      \
@@ -46,18 +46,18 @@ bool step_on_vectors(Op op, BlockStep<R> step, Index count) {
     QUOIN_STEP(gelu, activate(a, Activation::gelu))
     QUOIN_STEP(gelu_tanh, activate(a, Activation::gelu_tanh))
     QUOIN_STEP(silu, silu(a))
+    QUOIN_STEP(exp, exponential(a))
+    QUOIN_STEP(tanh, hyperbolic_tangent(a))
+    QUOIN_STEP(sigmoid, logistic(a))
     default:
       break;
   }
   if constexpr (std::is_same_v<R, float>) {
     switch (op) {
-      QUOIN_STEP(exp, exponential(a))
       QUOIN_STEP(expm1, if_less(a, splat(20.0F), moderate_expm1(a), exponential(a)))
       QUOIN_STEP(log, logarithm(a, zero))
       QUOIN_STEP(log1p, logarithm_of_one_plus(a))
-      QUOIN_STEP(tanh, hyperbolic_tangent(a))
       QUOIN_STEP(erf, error_function(a))
-      QUOIN_STEP(sigmoid, logistic(a))
       QUOIN_STEP(round, nearest_integer(a))
       QUOIN_STEP(floor, nearest_integer(a) - if_less(a, nearest_integer(a), one, zero))
       QUOIN_STEP(ceil, with_sign(nearest_integer(a) + if_less(nearest_integer(a), a, one, zero), a))

@@ -1,8 +1,9 @@
-// Elementary functions of floats, over their whole range. docs/arrays.md has their errors.
+// Elementary functions over their whole range. docs/arrays.md has their errors.
 
-/// In two steps, so that the exponent may be anywhere from -252 to 254.
-QUOIN_INLINE Floats times_power_of_two(Floats x, Floats exponent) {
-  const Floats half = nearest_integer(exponent * splat(0.5F));
+/// In two steps, so that the exponent may be twice as far out as one power of two allows.
+template <class V>
+QUOIN_INLINE V times_power_of_two(V x, V exponent) {
+  const V half = nearest_integer(exponent * splat(Lane<V>{0.5}));
   return pinned(x * power_of_two(half)) * power_of_two(exponent - half);
 }
 
@@ -16,34 +17,55 @@ QUOIN_INLINE Floats expm1_of_rest(Floats x, Floats& twos) {
   return pinned(multiply_add(rest * rest, polynomial(rest, taylor), rest));
 }
 
-/// A NaN stays one.
-QUOIN_INLINE Floats clamped(Floats x, float low, float high) {
-  return if_less(x, splat(low), splat(low), if_less(splat(high), x, splat(high), x));
+QUOIN_INLINE Doubles expm1_of_rest(Doubles x, Doubles& twos) {
+  constexpr double taylor[] = {1.0 / 2,       1.0 / 6,        1.0 / 24,        1.0 / 120,
+                               1.0 / 720,     1.0 / 5040,     1.0 / 40320,     1.0 / 362880,
+                               1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
+  twos = nearest_integer(x * splat(1.4426950408889634));
+  const Doubles rest = pinned(multiply_add(twos, splat(-1.9082149292705877e-10),
+                                           pinned(multiply_add(twos, splat(-0x1.62E42FEEp-1), x))));
+  return pinned(multiply_add(rest * rest, polynomial(rest, taylor), rest));
 }
 
-QUOIN_INLINE Floats exponential(Floats x) {
-  Floats twos;
-  const Floats part = expm1_of_rest(clamped(x, -105, 89), twos);
-  return times_power_of_two(pinned(part + splat(1.0F)), twos);
+/// A NaN stays one.
+template <class V>
+QUOIN_INLINE V clamped(V x, Lane<V> low, Lane<V> high) {
+  return least_or_second(splat(high), most_or_second(splat(low), x));
+}
+
+template <class V>
+QUOIN_INLINE V exponential(V x) {
+  V twos;
+  const V part =
+      expm1_of_rest(OneOf<V, Floats> ? clamped(x, -105, 89) : clamped(x, -746, 710), twos);
+  return times_power_of_two(pinned(part + splat(Lane<V>{1})), twos);
 }
 
 /// For x up to 80.
-QUOIN_INLINE Floats moderate_expm1(Floats x) {
-  Floats twos;
-  const Floats part = expm1_of_rest(clamped(x, -20, 80), twos);
-  const Floats power = power_of_two(twos);
-  return with_sign(multiply_add(part, power, pinned(power - splat(1.0F))), x);
+template <class V>
+QUOIN_INLINE V moderate_expm1(V x) {
+  V twos;
+  const V part = expm1_of_rest(clamped(x, OneOf<V, Floats> ? -20 : -40, 80), twos);
+  const V power = power_of_two(twos);
+  return with_sign(multiply_add(part, power, pinned(power - splat(Lane<V>{1}))), x);
 }
 
-QUOIN_INLINE Floats hyperbolic_tangent(Floats x) {
-  const Floats grown = moderate_expm1(with_sign(x + x, splat(1.0F)));
-  return with_sign(grown / pinned(grown + splat(2.0F)), x);
+template <class V>
+QUOIN_INLINE V hyperbolic_tangent(V x) {
+  const V grown = moderate_expm1(with_sign(x + x, splat(Lane<V>{1})));
+  return with_sign(grown / pinned(grown + splat(Lane<V>{2})), x);
 }
 
 /// Unlike the activations' sigmoid, it gives subnormals too.
-QUOIN_INLINE Floats logistic(Floats x) {
-  const Floats decay = exponential(with_sign(x, splat(-1.0F)));
-  return if_less(x, splat(0.0F), decay, splat(1.0F)) / (splat(1.0F) + decay);
+template <class V>
+QUOIN_INLINE V logistic(V x) {
+  const V one = splat(Lane<V>{1});
+  const V decay = exponential(with_sign(x, splat(Lane<V>{-1})));
+  return if_less(x, splat(Lane<V>{0}), decay, one) / (one + decay);
+}
+
+QUOIN_INLINE Doubles silu(Doubles x) {
+  return if_less(x, splat(-1e30), splat(0.0), x * logistic(x));
 }
 
 /// log(x) + addend. With x = 2^twos * (1 + f) and s = f / (2 + f), the series is that of 2

@@ -1,19 +1,12 @@
 // The norms, softmax and argmax of one row, and the softmax inside attention.
 
-template <OneOf<Doubles> V>
-QUOIN_INLINE V exp_of_negative(V x) {
-  double lanes[Doubles::width];
-  store(lanes, x);
-  for (double& lane : lanes) lane = std::exp(lane);
-  return load(lanes);
-}
+QUOIN_INLINE Doubles exp_of_negative(Doubles x) { return exponential(x); }
 
 /// The lanes of x before `left`, and the others of `rest`.
 template <class V>
 QUOIN_INLINE V first_lanes(V x, Index left, V rest) {
-  using R = std::conditional_t<std::is_same_v<V, Floats>, float, double>;
-  constexpr R counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return left >= V::width ? x : if_less(load(counting), splat(static_cast<R>(left)), x, rest);
+  return left >= V::width ? x
+                          : if_less(lane_numbers<V>(), splat(static_cast<Lane<V>>(left)), x, rest);
 }
 
 /// Lanes past the run's end are minus infinity, which neither a largest value nor exp() notices.
@@ -24,8 +17,7 @@ QUOIN_INLINE Vector<T> load_scores(Run<const T> x, Index left, Wide<T> sign = 1)
 
 template <class V>
 QUOIN_INLINE V larger(V best, V x, V for_nan) {
-  x = if_less(x, for_nan, x, for_nan);
-  return if_less(best, x, x, best);
+  return most_or_second(least_or_second(x, for_nan), best);
 }
 
 /// Of the elements times `sign`. A NaN counts as infinity.
@@ -36,6 +28,7 @@ QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count, Wide<T> sign) {
   Vector<T> best[2] = {splat(-infinite<R>()), splat(-infinite<R>())};
   Index i = 0;
   for (; x.stride == 1 && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data, i + 64 * per_line<T>);
     Vector<T> values[2];
     load_two(x.data + i, values[0], values[1]);
     best[0] = larger(best[0], values[0] * splat(sign), top);
@@ -43,32 +36,35 @@ QUOIN_NOINLINE Wide<T> largest_of(Run<const T> x, Index count, Wide<T> sign) {
   }
   for (; i < count; i += width<T>)
     best[0] = larger(best[0], load_scores(x.from(i), count - i, sign), top);
-  R lanes[width<T>];
-  store(lanes, if_less(best[0], best[1], best[1], best[0]));
-  R largest = lanes[0];
-  for (const R lane : lanes) largest = largest < lane ? lane : largest;
-  return largest;
+  return largest_lane(most_or_second(best[0], best[1]));
 }
 
+/// Finds the block that has it, and then looks at that one again.
 template <class T>
 Index place_of_largest(Run<const T> x, Index count, Wide<T> sign) {
-  constexpr Index block = 512;
-  Index place = 0;
-  Wide<T> best = -infinite<Wide<T>>();
+  using R = Wide<T>;
+  constexpr Index block = 256;
+  const R top = infinite<R>();
+  Index first = 0;
+  R best = -top;
   for (Index begin = 0; begin < count; begin += block) {
     const Index end = std::min(begin + block, count);
-    const Wide<T> largest = largest_of(x.from(begin), end - begin, sign);
-    if (largest <= best && largest < infinite<Wide<T>>()) continue;
-    for (Index i = begin; i < end; ++i) {
-      const Wide<T> value = Wide<T>{x[i]} * sign;
-      if (is_nan(value)) return i;
-      if (value > best) {
-        best = value;
-        place = i;
-      }
+    const R largest = largest_of(x.from(begin), end - begin, sign);
+    for (Index i = begin; largest >= top && i < end; ++i) {
+      if (is_nan(R{x[i]})) return i;
     }
+    first = largest > best ? begin : first;
+    best = std::max(best, largest);
   }
-  return place;
+  // Places are negated, so that the first is the largest.
+  const Index length = std::min(block, count - first);
+  Vector<T> here = splat(R{0}) - lane_numbers<Vector<T>>();
+  Vector<T> place = splat(R{-block});
+  for (Index i = 0; i < length; i += width<T>, here = here - splat(R{width<T>})) {
+    const Vector<T> values = load_scores(x.from(first + i), length - i, sign);
+    place = most_or_second(if_equal(values, splat(best), here, splat(R{-block})), place);
+  }
+  return first - static_cast<Index>(largest_lane(place));
 }
 
 /// terms = exp(x - shift), padded to whole vectors. Returns their sum.
@@ -96,18 +92,55 @@ QUOIN_NOINLINE double exponentiate(Wide<T>* terms, Run<const T> x, Index count, 
   return total.sum + total.error;
 }
 
+/// out = (x - first_shift - second_shift) * scale * weight + bias. The last two may have no data.
+template <class T>
+QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> weight,
+                                    Run<const T> bias, Index count, Wide<T> first_shift,
+                                    Wide<T> second_shift, Wide<T> scale, bool streams) {
+  using R = Wide<T>;
+  const Vector<T> pivot = splat(first_shift);
+  const Vector<T> offset = splat(second_shift);
+  const Vector<T> factor = splat(scale);
+  const bool is_contiguous = out.stride == 1 && x.stride == 1 &&
+                             (weight.data == nullptr || weight.stride == 1) &&
+                             (bias.data == nullptr || bias.stride == 1);
+  Index i = 0;
+  for (; is_contiguous && i + 2 * width<T> <= count; i += 2 * width<T>) {
+    prefetch_run<2 * width<T>>(x.data, i + count);
+    Vector<T> values[2];
+    Vector<T> weights[2] = {splat(R{1}), splat(R{1})};
+    Vector<T> biases[2] = {splat(R{0}), splat(R{0})};
+    load_two(x.data + i, values[0], values[1]);
+    if (weight.data != nullptr) load_two(weight.data + i, weights[0], weights[1]);
+    if (bias.data != nullptr) load_two(bias.data + i, biases[0], biases[1]);
+    store_two(out.data + i,
+              multiply_add((pinned(values[0] - pivot) - offset) * factor, weights[0], biases[0]),
+              multiply_add((pinned(values[1] - pivot) - offset) * factor, weights[1], biases[1]),
+              streams);
+  }
+  for (; i < count; i += width<T>) {
+    Vector<T> values = (pinned(load(x.from(i), count - i) - pivot) - offset) * factor;
+    if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
+    if (bias.data != nullptr) values = values + load(bias.from(i), count - i);
+    store(out.from(i), values, count - i, streams);
+  }
+}
+
 /// The exponentials of a row too long to keep them for are made twice.
 template <class T>
-void softmax_row(Run<T> out, Run<const T> x, Index count, bool may_stream) {
+void softmax_row(Run<T> out, Run<const T> x, Index count, bool is_log, bool may_stream) {
   using R = Wide<T>;
-  constexpr Index block = Index{1} << 17;
+  const Index block = Index{1} << (is_log ? 10 : 17);
   R* const terms = scratch<R>(round_up(std::min(block, count), width<T>));
   const R largest = largest_of(x, count, 1);
   double total = 0;
   for (Index at = 0; at < count; at += block)
     total += exponentiate(terms, x.from(at), std::min(block, count - at), largest);
-  const Vector<T> factor = splat(static_cast<R>(1 / total));
   const bool streams = may_stream && out.fills_lines(count);
+  if (is_log)
+    return standardize_row<T>(out, x, {}, {}, count, largest, std::log(static_cast<R>(total)), 1,
+                              streams);
+  const Vector<T> factor = splat(static_cast<R>(1 / total));
   for (Index at = 0; at < count; at += block) {
     const Index length = std::min(block, count - at);
     if (count > block) exponentiate(terms, x.from(at), length, largest);
@@ -203,33 +236,9 @@ void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T
         static_cast<R>(mean_deviations(x, std::min(round_up(count / 8 + 1, 32), count), rough)[0]);
   const auto [mean, square] = mean_deviations(x, count, rough);
   const double variance = is_finite(square) ? std::max(square - mean * mean, 0.0) : not_a_number;
-  const Vector<T> pivot = splat(rough);
-  const Vector<T> offset = splat(static_cast<R>(mean));
-  const Vector<T> factor = splat(static_cast<R>(1 / std::sqrt(variance + epsilon)));
-  const bool streams = may_stream && out.fills_lines(count);
-  const bool is_contiguous = out.stride == 1 && x.stride == 1 &&
-                             (weight.data == nullptr || weight.stride == 1) &&
-                             (bias.data == nullptr || bias.stride == 1);
-  Index i = 0;
-  for (; is_contiguous && i + 2 * width<T> <= count; i += 2 * width<T>) {
-    prefetch_run<2 * width<T>>(x.data, i + count);
-    Vector<T> values[2];
-    Vector<T> weights[2] = {splat(R{1}), splat(R{1})};
-    Vector<T> biases[2] = {splat(R{0}), splat(R{0})};
-    load_two(x.data + i, values[0], values[1]);
-    if (weight.data != nullptr) load_two(weight.data + i, weights[0], weights[1]);
-    if (bias.data != nullptr) load_two(bias.data + i, biases[0], biases[1]);
-    store_two(out.data + i,
-              multiply_add((pinned(values[0] - pivot) - offset) * factor, weights[0], biases[0]),
-              multiply_add((pinned(values[1] - pivot) - offset) * factor, weights[1], biases[1]),
-              streams);
-  }
-  for (; i < count; i += width<T>) {
-    Vector<T> values = (pinned(load(x.from(i), count - i) - pivot) - offset) * factor;
-    if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
-    if (bias.data != nullptr) values = values + load(bias.from(i), count - i);
-    store(out.from(i), values, count - i, streams);
-  }
+  standardize_row(out, x, weight, bias, count, rough, static_cast<R>(mean),
+                  static_cast<R>(1 / std::sqrt(variance + epsilon)),
+                  may_stream && out.fills_lines(count));
 }
 
 template <class R>

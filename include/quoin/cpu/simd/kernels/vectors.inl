@@ -7,6 +7,9 @@ using Vector = std::conditional_t<sizeof(T) == sizeof(double), Doubles, Floats>;
 template <class T>
 QUOIN_PER_LIBRARY inline constexpr Index width = Vector<T>::width;
 
+template <class V>
+using Lane = std::conditional_t<std::is_same_v<V, Floats>, float, double>;
+
 /// Keeps -ffast-math from regrouping the arithmetic that made x with any that uses it.
 template <class V>
 QUOIN_INLINE V pinned(V x) {
@@ -40,6 +43,43 @@ QUOIN_INLINE V operator/(V a, V b) {
 #else
   return {a.lanes / b.lanes};
 #endif
+}
+
+/// Where either is a NaN, these two give the second.
+template <class V>
+QUOIN_INLINE V most_or_second(V a, V b) {
+  return if_less(b, a, a, b);
+}
+template <class V>
+QUOIN_INLINE V least_or_second(V a, V b) {
+  return if_less(a, b, a, b);
+}
+
+/// No lane may be a NaN.
+template <class V>
+QUOIN_INLINE Lane<V> largest_lane(V x) {
+  Lane<V> lanes[V::width];
+  store(lanes, x);
+  return *std::max_element(lanes, lanes + V::width);
+}
+
+template <class V>
+QUOIN_INLINE V lane_numbers() {
+  static constexpr Lane<V> counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(counting);
+}
+
+/// For magnitudes under 2^51.
+QUOIN_INLINE Doubles nearest_integer(Doubles x) {
+  return pinned(pinned(x + splat(0x1.8p52)) - splat(0x1.8p52));
+}
+
+/// Right for whole exponents from -1022 to 1023. The sum has the exponent's field in its last bits.
+QUOIN_INLINE Doubles power_of_two(Doubles exponent) {
+  std::uint64_t bits[Doubles::width];
+  store(reinterpret_cast<double*>(bits), exponent + splat(0x1p52 + 1023));
+  for (std::uint64_t& lane : bits) lane <<= 52;
+  return load(reinterpret_cast<const double*>(bits));
 }
 
 QUOIN_INLINE Floats load(const bfloat16* from) {

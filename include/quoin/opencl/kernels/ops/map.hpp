@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile map{"map", (0xbfa407fefa0284bcU) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
+inline constexpr SourceFile map{"map", (0xb8c6ecbaa7b1968eU) * 31 + formula.digest, {&formula, }, R"quoin(// A formula, element by element. A work-item has VISITS vectors in flight.
 //
 // With TILES, a work-group takes SIDE vectors of each of many rows. Neighbouring work-items then
 // have neighbouring rows, so that a transposed operand too is read in runs.
@@ -16,7 +16,8 @@ KERNEL void map(FORMULA_PARAMETERS, const long size) {
   const int self = get_local_id(0);
   long block = get_group_id(0);
 #if TILES
-  const long columns = walk.extent[0], step = GROUP / SIDE * columns;
+  const long columns = IS_SMALL ? (uint)walk.extent[0] : walk.extent[0],
+             step = GROUP / SIDE * columns;
   const long column =
       (take_digit(&block, CEIL_DIV(columns, SIDE * VECTOR)) * SIDE + self / (GROUP / SIDE)) *
       VECTOR;
