@@ -4,6 +4,19 @@
 using namespace quoin;
 using namespace test;
 
+TEST_CASE("many tiny products are shared among threads", "[gemm][cpu]") {
+  for (const auto& [a_shape, b_shape] : {std::pair<Shape, Shape>{{9001, 3, 4}, {9001, 4, 1}},
+                                         {{9001, 1, 37}, {9001, 37, 1}},
+                                         {{20'011, 16}, {16, 1}},
+                                         {{3, 1001, 5, 4}, {1001, 4, 3}}}) {
+    CAPTURE(a_shape, b_shape);
+    const auto a = quoin::testing::small_integers<float>(a_shape, 1).to(test::cpu());
+    const auto b = quoin::testing::small_integers<float>(b_shape, 2).to(test::cpu());
+    CHECK_PASSES(quoin::testing::compare(
+        gemm(a, b, {.alpha = 2}), 2 * sum(a.unsqueeze(-1) * b.unsqueeze(-3), {.axes = {-2}})));
+  }
+}
+
 TEST_ON_TYPES_AND_BACKENDS(gemm_takes_sizes_that_fit_no_tile, "[gemm]") {
   for (const Shape& size : {Shape{1, 1, 1}, Shape{67, 131, 33}, Shape{3, 301, 517},
                             Shape{301, 1, 517}, Shape{5, 7, 2051}, Shape{133, 37, 613}}) {

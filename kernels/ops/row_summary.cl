@@ -68,7 +68,11 @@ typedef struct {
 
 INLINE Summary nothing(void) { return (Summary){-INFINITY, 0, 0}; }
 INLINE Summary of_one(const real value, const long place) {
-  return (Summary){fmax(value, -INFINITY), value == -INFINITY ? 0 : value < INFINITY ? 1 : NAN, 0};
+  return (Summary){isnan(value) ? -INFINITY : value,
+                   value == -INFINITY ? 0
+                   : value < INFINITY ? 1
+                                      : NAN,
+                   0};
 }
 
 INLINE Summary both(const Summary a, const Summary b) {

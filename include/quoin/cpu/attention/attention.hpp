@@ -1,7 +1,7 @@
 // attention on the CPU, on the GEMM kernels. Scores exist for one block of keys at a time.
 #pragma once
 
-#include "quoin/cpu/gemm/blocks.hpp"
+#include "quoin/cpu/gemm/amx.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -9,7 +9,7 @@ namespace quoin::detail::cpu {
 template <class T>
 class AttentionTask {
  public:
-  static constexpr Index max_rows = 144;
+  static constexpr Index max_rows = 192;
 
   AttentionTask(Path path, const AttentionProblem& problem, Index batch, Index shared_head,
                 Share rows)
@@ -21,15 +21,20 @@ class AttentionTask {
         rows_(rows.size()),
         columns_(tile_shape<R>(path).columns),
         is_thin_(rows_ <= 4 && p_.k.at.column == 1 && p_.v.at.column == 1),
-        block_(is_thin_ ? 512 : 128),
-        first_key_(p_.first_key(query_of(0))),
-        keys_(p_.visible_keys(query_of(rows_ - 1))),
+        is_paired_(OneOf<T, bfloat16> && rows_ >= 16 && multiplies_pairs(path)),
+        block_(is_thin_ || is_paired_ ? 512 : 256),
+        first_key_(p_.first_key(first_ / p_.group)),
+        keys_(p_.visible_keys((rows.end - 1) / p_.group)),
         q_{nullptr, padded_row<R>(p_.depth), 1},
         sums_{nullptr, padded_row<R>(p_.value_depth), 1},
         scores_{nullptr, padded_row<R>(block_), 1} {
-    const Index panels =
-        is_thin_ ? 0 : block_ * round_up(std::max(p_.depth, p_.value_depth), columns_);
-    q_.data = scratch<R>(rows_ * (q_.row_stride + sums_.row_stride + scores_.row_stride) + panels);
+    const Index panels = is_paired_ ? rows_ * scores_.row_stride
+                         : is_thin_
+                             ? 0
+                             : block_ * round_up(std::max(p_.depth, p_.value_depth), columns_);
+    q_.data = scratch<R>(rows_ * (q_.row_stride + sums_.row_stride + scores_.row_stride) + panels,
+                         Scope::call);
+    for (Index r = 0; r < rows_; ++r) queries_[r] = (first_ + r) / p_.group;
     sums_.data = q_.row(rows_).data;
     scores_.data = sums_.row(rows_).data;
     panels_ = scores_.row(rows_).data;
@@ -39,10 +44,14 @@ class AttentionTask {
   /// ends with one is done again, and carefully.
   void run() {
     for (Index r = 0; r < rows_; ++r) {
-      QUOIN_CPU_KERNEL(path_, copy_grid<R, T>)
-      (q_.row(r).data, 0, row_of<const T>(p_.q, r), 1, p_.depth);
+      const Grid<const T> query = row_of<const T>(p_.q, r);
+      if (!is_paired_)
+        QUOIN_CPU_KERNEL(path_, copy_grid<R, T>)(q_.row(r).data, 0, query, 1, p_.depth);
+      for (Index j = 0; is_paired_ && j < p_.depth; ++j)
+        store_bits(&narrow(q_).row(r)[j], query.row(0)[j]);
     }
-    finish(q_, rows_, p_.depth, {.wide_out = q_, .alpha = static_cast<R>(p_.scale)});
+    if (!is_paired_)
+      finish(q_, rows_, p_.depth, {.wide_out = q_, .alpha = static_cast<R>(p_.scale)});
     sum_values(false);
     const bool may_hide =
         p_.mask_kind != MaskKind::none || p_.has_window() || p_.visible_keys(query_of(0)) < keys_;
@@ -65,7 +74,7 @@ class AttentionTask {
  private:
   using R = Wide<T>;
 
-  Index query_of(Index r) const { return (first_ + r) / p_.group; }
+  Index query_of(Index r) const { return queries_[r]; }
 
   template <class U>
   Grid<U> head_of(const HeadOperand& x, Index head) const {
@@ -77,7 +86,13 @@ class AttentionTask {
 
   template <class U>
   Grid<U> row_of(const HeadOperand& x, Index r) const {
-    return head_of<U>(x, shared_head_ * p_.group + (first_ + r) % p_.group).from(query_of(r), 0);
+    return head_of<U>(x, shared_head_ * p_.group + first_ + r - query_of(r) * p_.group)
+        .from(query_of(r), 0);
+  }
+
+  /// The same memory, for elements that are not widened.
+  static Grid<T> narrow(Grid<R> wide) {
+    return {reinterpret_cast<T*>(wide.data), wide.row_stride * Index{sizeof(R) / sizeof(T)}, 1};
   }
 
   void finish(Grid<const R> sums, Index m, Index n, const Epilogue<T>& epilogue) const {
@@ -98,16 +113,38 @@ class AttentionTask {
     for (Index at = first_key_; at < keys_; at += block_) {
       const Index count = std::min(block_, keys_ - at);
       const bool is_last = at + count == keys_;
-      multiply(scores_, q_, shared(p_.k).from(at, 0).transposed(), count, p_.depth, false);
-      for (Index r = 0; r < rows_; ++r) weigh(r, at, count, is_careful);
-      const Grid<const T> values =
-          is_careful ? finite_values(reinterpret_cast<T*>(totals + totals_size), at, count)
-                     : shared(p_.v).from(at, 0);
-      multiply(sums_, scores_, values, p_.value_depth, count, true);
+      add_block(at, at + count, is_careful ? reinterpret_cast<T*>(totals + totals_size) : nullptr);
       const bool ends_segment = is_last || (at + count - first_key_) % segment == 0;
       for (Index r = 0; totals_size > 0 && ends_segment && r < rows_; ++r)
         add_segment(r, totals + r * pitch, is_last);
     }
+  }
+
+  /// Leaves out the rows, and the keys at either end, that add nothing. `copy` is room for values,
+  /// if the task is being careful.
+  void add_block(Index begin, Index end, T* copy) {
+    Share rows(rows_);
+    while (rows.size() > 0 && p_.visible_keys(query_of(rows.begin)) <= begin) ++rows.begin;
+    while (rows.size() > 0 && p_.first_key(query_of(rows.end - 1)) >= end) --rows.end;
+    if (p_.mask_kind != MaskKind::none) {
+      const auto is_unseen = [&](Index key) {
+        // Rows that share one row of the mask need only one look.
+        const bool is_shared = p_.mask.at.row == 0 && (p_.mask.at.head == 0 || p_.group == 1);
+        for (Index r = rows.end - 1; r >= (is_shared ? rows.end - 1 : rows.begin); --r) {
+          if (!is_masked(r, key)) return false;
+        }
+        return true;
+      };
+      while (rows.size() > 0 && begin < end && is_unseen(end - 1)) --end;
+      while (rows.size() > 0 && begin < end && is_unseen(begin)) ++begin;
+    }
+    const Index count = end - begin;
+    if (rows.size() == 0 || count == 0) return;
+    multiply(scores_, q_, shared(p_.k).from(begin, 0).transposed(), rows, count, p_.depth, false);
+    for (Index r = rows.begin; r < rows.end; ++r) weigh(r, begin, count, copy != nullptr);
+    const Grid<const T> values =
+        copy != nullptr ? finite_values(copy, begin, count) : shared(p_.v).from(begin, 0);
+    multiply(sums_, scores_, values, rows, p_.value_depth, count, true);
   }
 
   void add_segment(Index r, double* totals, bool is_last) {
@@ -123,7 +160,11 @@ class AttentionTask {
   }
 
   bool is_hidden(Index r, Index key) const {
-    if (key < p_.first_key(query_of(r)) || key >= p_.visible_keys(query_of(r))) return true;
+    return key < p_.first_key(query_of(r)) || key >= p_.visible_keys(query_of(r)) ||
+           is_masked(r, key);
+  }
+
+  bool is_masked(Index r, Index key) const {
     if (p_.mask_kind == MaskKind::boolean) return !row_of<const bool>(p_.mask, r).row(0)[key];
     return p_.mask_kind == MaskKind::additive &&
            R{row_of<const T>(p_.mask, r).row(0)[key]} == -infinite<R>();
@@ -148,18 +189,42 @@ class AttentionTask {
     return {copy, p_.value_depth, 1};
   }
 
-  /// out = a @ b, or += if `adds`.
-  QUOIN_NOINLINE void multiply(Grid<R> out, Grid<const R> a, Grid<const T> b, Index n, Index k,
-                               bool adds) const {
-    if (is_thin_) {
-      if (adds) return QUOIN_CPU_KERNEL(path_, add_product_by_rows<T>)(out, a, b, rows_, n, k);
-      for (Index r = 0; r < rows_; ++r) std::fill_n(out.row(r).data, n, R{0});
-      return QUOIN_CPU_KERNEL(path_, add_product_by_columns<T>)(out, a, b, rows_, n, k);
+  /// out = a @ b, or += if `adds`, which is so of the weights and the values.
+  QUOIN_NOINLINE void multiply(Grid<R> out, Grid<R> a, Grid<const T> b, Share rows, Index n,
+                               Index k, bool adds) const {
+    const Index m = rows.size();
+    out = out.from(rows.begin, 0);
+    a = a.from(rows.begin, 0);
+#if defined(QUOIN_AMX)
+    if constexpr (OneOf<T, bfloat16>) {
+      if (is_paired_ && k > 0) {
+        const Grid<T> factors =
+            adds ? Grid<T>{reinterpret_cast<T*>(panels_), padded_row<T>(k), 1} : narrow(a);
+        if (adds) finish(a, m, k, {.out = factors});
+        Epilogue<T> epilogue{
+            .wide_out = out, .alpha = adds ? 1 : static_cast<R>(p_.scale), .beta = 1};
+        if (adds) epilogue.wide_c = out;
+        return amx::multiply<T>(path_, {m, n, k, factors, b, epilogue}, false, nullptr);
+      }
     }
-    QUOIN_CPU_KERNEL(path_, pack_panels<T>)(panels_, b, k, n);
-    QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)
-    ({rows_, n, k, a, panels_, columns_, columns_ * k, out.data, out.row_stride,
-      adds ? out.data : nullptr, out.row_stride, 1, 1, nullptr});
+#endif
+    if (is_thin_) {
+      if (adds) return QUOIN_CPU_KERNEL(path_, add_product_by_rows<T>)(out, a, b, m, n, k);
+      for (Index r = 0; r < m; ++r) std::fill_n(out.row(r).data, n, R{0});
+      return QUOIN_CPU_KERNEL(path_, add_product_by_columns<T>)(out, a, b, m, n, k);
+    }
+    // A part of b at a time, which stays in the nearest cache while every row passes it.
+    const Index part =
+        std::max(small_operand_bytes * 3 / 4 / Index{sizeof(R)} / std::max<Index>(k, 1) / columns_,
+                 Index{1}) *
+        columns_;
+    for (Index j = 0; j < n; j += part) {
+      const Index width = std::min(part, n - j);
+      QUOIN_CPU_KERNEL(path_, pack_panels<T>)(panels_, b.from(0, j), k, width);
+      QUOIN_CPU_KERNEL(path_, multiply_tiles<R>)
+      ({m, width, k, a, panels_, columns_, columns_ * k, out.data + j, out.row_stride,
+        adds ? out.data + j : nullptr, out.row_stride, 1, 1, nullptr});
+    }
   }
 
   void weigh(Index r, Index at, Index count, bool is_careful) {
@@ -171,7 +236,11 @@ class AttentionTask {
       QUOIN_CPU_KERNEL(path_, cap_scores<R>)(scores, seen, static_cast<R>(p_.softcap));
     if (p_.mask_kind == MaskKind::boolean) {
       const Run<const bool> mask = row_of<const bool>(p_.mask, r).row(0).from(at);
-      for (Index j = 0; j < seen; ++j) scores[j] = mask[j] ? scores[j] : hidden;
+      const bool hides = mask.stride != 1 || std::memchr(mask.data, 0, to_size(seen)) != nullptr;
+      for (Index j = 0; hides && j < seen; ++j) {
+        const R choices[] = {hidden, scores[j]};  // a branch could not be foreseen
+        scores[j] = choices[mask[j]];
+      }
     } else if (p_.mask_kind == MaskKind::additive) {
       Epilogue<T> plus_mask{.wide_out = scores_.from(r, 0), .beta = 1};
       if constexpr (Narrow<T>) {
@@ -197,6 +266,8 @@ class AttentionTask {
   Index rows_;
   Index columns_;
   bool is_thin_;
+  bool is_paired_;  ///< Whether the products take bfloat16 as it is, and so the weights rounded to
+                    ///< that.
   Index block_;
   Index first_key_;
   Index keys_;
@@ -204,6 +275,7 @@ class AttentionTask {
   Grid<R> sums_;
   Grid<R> scores_;
   R* panels_ = nullptr;
+  Index queries_[max_rows];
   RunningSoftmax<R> running_[max_rows];
 };
 

@@ -1,5 +1,8 @@
-// bfloat16 products on Intel's AMX tiles. AMX takes subnormal operands and sums as zero.
+// bfloat16 products on Intel's AMX tiles, or else by AVX512-BF16. Both take subnormal operands and
+// sums as zero.
 #pragma once
+
+#include <optional>
 
 #include "quoin/cpu/gemm/blocks.hpp"
 
@@ -68,6 +71,36 @@ inline void multiply_square(Grid<float> sums, Grid<const bfloat16> a, const bflo
 
 #undef QUOIN_TILE_IN
 #undef QUOIN_TILE_OUT
+
+/// As multiply_square, on vectors, and for only so many rows.
+__attribute__((target("avx512f"))) inline void multiply_square_by_dots(Grid<float> sums,
+                                                                       Grid<const bfloat16> a,
+                                                                       const bfloat16* panel,
+                                                                       Index rows, Index depth,
+                                                                       bool adds) {
+  constexpr int strip = 8;
+  for (Index i = 0; i < rows; i += strip) {
+    __m512 tile[2 * strip];
+    QUOIN_UNROLL
+    for (int v = 0; v < 2 * strip; ++v)
+      tile[v] = adds ? _mm512_loadu_ps(sums.from(i + v / 2, v % 2 * 16).data) : _mm512_setzero_ps();
+    for (Index at = 0; at < depth; at += 2) {
+      prefetch(panel, (at + 16) * side);
+      prefetch(panel, (at + 17) * side);
+      const __m512i left = _mm512_loadu_si512(panel + at * side);
+      const __m512i right = _mm512_loadu_si512(panel + at * side + side);
+      QUOIN_UNROLL
+      for (int r = 0; r < strip; ++r) {
+        const __m512i pair = _mm512_set1_epi32(load_bits<int>(a.row(i + r).data + at));
+        asm("vdpbf16ps %2, %1, %0" : "+v"(tile[2 * r]) : "v"(pair), "v"(left));
+        asm("vdpbf16ps %2, %1, %0" : "+v"(tile[2 * r + 1]) : "v"(pair), "v"(right));
+      }
+    }
+    QUOIN_UNROLL
+    for (int v = 0; v < 2 * strip; ++v)
+      _mm512_storeu_ps(sums.from(i + v / 2, v % 2 * 16).data, tile[v]);
+  }
+}
 
 /// Copies to contiguous rows, bit for bit.
 template <class T>
@@ -138,8 +171,8 @@ using PairReader = FunctionRef<void(bfloat16* panels, Index column, Index n, Ind
 
 /// Rows and columns past the edges are multiplied too, from whatever is there, and never stored.
 template <class T>
-void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* reader,
-                    const PairReader* of_b) {
+void multiply_block(bool has_tiles, const Product<T>& p, bool b_is_packed,
+                    const Reader<T, T>* reader, const PairReader* of_b) {
   const Index depth = even_block(p.k, block_side, side);
   const Index strip_size = side * padded_row<bfloat16>(depth);
   // Packed panels may all fall in the same cache sets, so they are copied if they are used often.
@@ -181,8 +214,10 @@ void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* r
       }
       for (Index j = 0; j < p.n; j += side) {
         next_strip.step();
-        multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded, at > 0,
-                        reads_b_in_place && i == 0);
+        has_tiles ? multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded,
+                                    at > 0, reads_b_in_place && i == 0)
+                  : multiply_square_by_dots(sums.from(0, j), copies ? strip : a, b.from(0, j).data,
+                                            rows, padded, at > 0);
       }
       if (at + count == p.k) avx512::finish_rows<T>(sums, rows, p.n, p.epilogue.from(i, 0));
     }
@@ -190,14 +225,16 @@ void multiply_block(const Product<T>& p, bool b_is_packed, const Reader<T, T>* r
 }
 
 template <class T>
-void multiply(const Product<T>& whole, bool b_is_packed, const Reader<T, T>* reader,
+void multiply(Path path, const Product<T>& whole, bool b_is_packed, const Reader<T, T>* reader,
               const PairReader* of_b = nullptr) {
-  const TileRegisters registers;
+  std::optional<TileRegisters> registers;
+  if (path == Path::amx) registers.emplace();
   const Index rows = even_block(whole.m, block_side, side);
   const Index columns = even_block(whole.n, block_side, side);
   for (Index i = 0; i < whole.m; i += rows) {
     for (Index j = 0; j < whole.n; j += columns) {
-      multiply_block(whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)),
+      multiply_block(path == Path::amx,
+                     whole.part(i, std::min(rows, whole.m - i), j, std::min(columns, whole.n - j)),
                      b_is_packed, reader, of_b);
     }
   }

@@ -61,7 +61,7 @@ struct Multiplier {
         ThinMultiplier<In>{path, schedule.method, extensions.add_by_panels}.multiply(p);
       } else if constexpr (std::is_same_v<In, bfloat16>) {
 #if defined(QUOIN_AMX)
-        amx::multiply(p, schedule.method == GemmMethod::amx_packed, extensions.narrow_a);
+        amx::multiply(path, p, schedule.method == GemmMethod::amx_packed, extensions.narrow_a);
 #endif
       }
       if (++begin == end) return;

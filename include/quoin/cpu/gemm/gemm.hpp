@@ -8,44 +8,90 @@
 namespace quoin::detail {
 namespace cpu {
 
-/// Whether the micro-kernel can do each member alone, on this thread, with all operands in place.
-/// Scheduling such a product would take longer than doing it.
+/// Whether the micro-kernel can do each member alone, with all operands in place. Scheduling such a
+/// product would take longer than doing it.
 template <class T>
 bool is_tiny(const GemmProblem& p) {
   constexpr Index most = small_operand_bytes / Index{sizeof(T)};
   return (p.m | p.n | p.k) < 128 &&
-         p.batch.size() * (p.m + 4) * (p.n + 4) * (p.k + 4) < 2 * min_work_per_thread &&
+         ((p.m | p.n | p.k) < 32 ||
+          p.batch.size() * (p.m + 4) * (p.n + 4) * (p.k + 4) < 2 * min_work_per_thread) &&
          p.out.column_stride == 1 && p.b.column_stride == 1 &&
          p.k * magnitude(p.b.row_stride) <= most && (!p.has_c() || p.c.column_stride == 1) &&
          p.activation == Activation::none;
 }
 
 template <class T>
-void multiply_tiny(Path path, const GemmProblem& p) {
-  const auto multiply = QUOIN_CPU_KERNEL(path, multiply_tiles<T>);
-  TileProduct<T> tiles{p.m,
-                       p.n,
-                       p.k,
-                       grid_of<const T>(p.a, 0),
-                       p.b.origin.address<T>(),
-                       p.b.row_stride,
-                       *QUOIN_CPU_KERNEL(path, tile_columns<T>),
-                       p.out.origin.address<T>(),
-                       p.out.row_stride,
-                       p.c.origin.address<T>(),
-                       p.c.row_stride,
-                       static_cast<T>(p.alpha.real()),
-                       static_cast<T>(p.beta.real()),
-                       nullptr};
-  multiply(tiles);
-  for (Index member = 1, count = p.batch.size(); member < count; ++member) {
-    const Loop<4>::Offsets at = p.batch.offsets(member);
-    tiles.out = p.out.origin.address<T>() + at[GemmProblem::of_out];
-    tiles.a.data = p.a.origin.address<T>() + at[GemmProblem::of_a];
-    tiles.b = p.b.origin.address<T>() + at[GemmProblem::of_b];
-    tiles.addend = p.c.origin.address<T>() + at[GemmProblem::of_c];
-    multiply(tiles);
-  }
+QUOIN_INLINE TileProduct<T> tiny_member(Path path, const GemmProblem& p,
+                                        const Loop<4>::Offsets& at) {
+  return {p.m,
+          p.n,
+          p.k,
+          grid_of<const T>(p.a, at[GemmProblem::of_a]),
+          p.b.origin.address<T>() + at[GemmProblem::of_b],
+          p.b.row_stride,
+          *QUOIN_CPU_KERNEL(path, tile_columns<T>),
+          p.out.origin.address<T>() + at[GemmProblem::of_out],
+          p.out.row_stride,
+          p.c.origin.address<T>() + at[GemmProblem::of_c],
+          p.c.row_stride,
+          static_cast<T>(p.alpha.real()),
+          static_cast<T>(p.beta.real()),
+          nullptr};
+}
+
+inline int threads_for_work(const Context& context, const GemmProblem& p) {
+  return static_cast<int>(
+      std::clamp<double>(work_of(p, 8) / min_work_per_thread, 1, context.pool.size()));
+}
+
+template <class T>
+QUOIN_NOINLINE void multiply_tiny_batch(Context& context, const GemmProblem& p) {
+  const int threads = threads_for_work(context, p);
+  const auto multiply = QUOIN_CPU_KERNEL(context.path, multiply_tiles<T>);
+  const Loop<4>::Offsets steps = p.batch.innermost().strides;
+  context.pool.run(threads, threads, [&](Index task) {
+    const Share share(p.batch.size(), threads, task);
+    p.batch.for_each_run(share.begin, share.end, [&](Loop<4>::Offsets at, Index count) {
+      TileProduct<T> tiles = tiny_member<T>(context.path, p, at);
+      for (multiply(tiles); --count > 0; multiply(tiles)) {
+        tiles.out += steps[GemmProblem::of_out];
+        tiles.a.data += steps[GemmProblem::of_a];
+        tiles.b += steps[GemmProblem::of_b];
+        tiles.addend += steps[GemmProblem::of_c];
+      }
+    });
+  });
+}
+
+/// Whether it is many short dot products, whose results are evenly spaced.
+inline bool is_of_short_vectors(const GemmProblem& p) {
+  return p.n == 1 && p.k > 0 && p.k <= 128 && p.a.column_stride == 1 && p.b.row_stride == 1 &&
+         !p.has_c() && p.activation == Activation::none && p.batch.size() * p.m >= 16 &&
+         (p.batch.rank() == 0 ||
+          (p.batch.rank() == 1 &&
+           (p.m == 1 || p.batch[0].strides[GemmProblem::of_out] == p.m * p.out.row_stride)));
+}
+
+template <class T>
+QUOIN_NOINLINE void multiply_short_vectors(Context& context, const GemmProblem& p) {
+  const int threads = threads_for_work(context, p);
+  const Loop<4>::Offsets steps = p.batch.innermost().strides;
+  context.pool.run(threads, threads, [&](Index task) {
+    const Share rows(p.batch.size() * p.m, threads, task, 16);
+    QUOIN_CPU_KERNEL(context.path, multiply_vectors<T>)
+    ({{p.out.origin.address<T>(), p.m == 1 ? steps[GemmProblem::of_out] : p.out.row_stride},
+      rows.end,
+      p.m,
+      p.k,
+      p.a.origin.address<T>(),
+      p.a.row_stride,
+      steps[GemmProblem::of_a],
+      p.b.origin.address<T>(),
+      steps[GemmProblem::of_b],
+      static_cast<T>(p.alpha.real())},
+     rows.begin);
+  });
 }
 
 template <class In>
@@ -75,7 +121,13 @@ void run(Context& context, const GemmProblem& problem, Types<T> /*types*/) {
     multiply_complex<T>(context, problem);
   } else {
     if constexpr (!Narrow<T>) {
-      if (is_tiny<T>(problem)) return multiply_tiny<T>(context.path, problem);
+      if (is_of_short_vectors(problem)) return multiply_short_vectors<T>(context, problem);
+      if (problem.m == 1 && is_of_short_vectors(problem.transposed()))
+        return multiply_short_vectors<T>(context, problem.transposed());
+      if (is_tiny<T>(problem))
+        return problem.batch.rank() > 0 ? multiply_tiny_batch<T>(context, problem)
+                                        : QUOIN_CPU_KERNEL(context.path, multiply_tiles<T>)(
+                                              tiny_member<T>(context.path, problem, {}));
     }
     multiply_real<T>(context, problem);
   }
@@ -134,6 +186,8 @@ PreparedGemm prepare(const Cpu& backend, const GemmProblem& problem, Types<T> /*
     if (p.k > longest_plain_sum) scratch<Wide<R>>(4 * max_ranged_results, Scope::totals);
   };
   context.pool.run(schedule.threads, schedule.threads, reserve, WorkSplit::fixed);
+  if (context.path == Path::avx512_bf16 && method >= GemmMethod::amx)
+    return {method == GemmMethod::amx ? "avx512-bf16" : "avx512-bf16-packed"};
   return {message(name_of(std::min(context.path, Path::avx512)), "-", name_of(method))};
 }
 

@@ -10,7 +10,7 @@ template <class T>
 PackedForm fastest_form(Path path, Side side) {
   constexpr Index line = per_line<T>;
   if (side == Side::left || Complex<T>) return {.steps_unit = line, .odd_units = true};
-  if (std::is_same_v<T, bfloat16> && may_use_amx(path))
+  if (std::is_same_v<T, bfloat16> && multiplies_pairs(path))
     return {.lines = 32, .depth = 2, .steps_unit = 32};
   return {.lines = tile_shape<Wide<RealPart<T>>>(path).columns,
           .steps_are_nearer = false,

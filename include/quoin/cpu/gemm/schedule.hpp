@@ -19,7 +19,7 @@ enum class GemmMethod {
   by_rows,     ///< A few rows of `a`, and a b whose rows are contiguous.
   by_columns,  ///< A few rows of `a`, and a b whose columns are contiguous.
   by_panels,   ///< Some dozens of rows of `a`, and a b that is packed for the micro-kernel.
-  amx,         ///< bfloat16 on Intel's tile registers.
+  amx,         ///< bfloat16 on Intel's tile registers, or by AVX512-BF16.
   amx_packed,  ///< The same, with a b that is packed for them.
 };
 
@@ -71,8 +71,9 @@ inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
 }
 
 inline GemmMethod choose_method(const GemmProblem& p, Path path, Index lanes) {
-  if (p.a.origin.type == ElementType::bfloat16 && p.m > 4 && p.n >= 8 && p.k >= 16 &&
-      may_use_amx(path)) {
+  if (p.a.origin.type == ElementType::bfloat16 &&
+      p.m > (path == Path::amx ? 4 : max_rows_by_rows) && p.n >= 8 && p.k >= 16 &&
+      multiplies_pairs(path)) {
     return GemmMethod::amx;
   }
   const bool b_is_small = p.k * p.n * bytes_of(p.b.origin.type) <= small_operand_bytes;

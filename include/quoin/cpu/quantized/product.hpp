@@ -158,7 +158,8 @@ class QuantizedProduct {
             }
           };
           const amx::PairReader reader(read);
-          amx::multiply<bfloat16>({p_.m, count * Panels::rows, p_.k, x, {}, {.wide_out = sums}},
+          amx::multiply<bfloat16>(Path::amx,
+                                  {p_.m, count * Panels::rows, p_.k, x, {}, {.wide_out = sums}},
                                   false, nullptr, &reader);
         },
         2);

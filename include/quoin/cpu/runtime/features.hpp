@@ -40,19 +40,25 @@
 
 namespace quoin::detail::cpu {
 
-enum class Path { portable, neon, avx2, avx512, amx };
+enum class Path { portable, neon, avx2, avx512, avx512_bf16, amx };
 
 constexpr const char* name_of(Path path) {
-  constexpr const char* names[] = {"portable", "neon", "avx2", "avx512", "amx"};
+  constexpr const char* names[] = {"portable", "neon", "avx2", "avx512", "avx512_bf16", "amx"};
   return names[static_cast<int>(path)];
 }
 
 #if defined(QUOIN_X86)
 /// eax, ebx, ecx and edx. <cpuid.h> would break a <windows.h> that is included after it.
-inline std::array<unsigned, 4> processor_words(unsigned leaf) {
+inline std::array<unsigned, 4> processor_words(unsigned leaf, unsigned subleaf = 0) {
   std::array<unsigned, 4> words{};
-  asm("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
+  asm("cpuid"
+      : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3])
+      : "a"(leaf), "c"(subleaf));
   return words;
+}
+
+inline bool has_bfloat16_dots() {
+  return processor_words(7)[0] >= 1 && (processor_words(7, 1)[0] & 1U << 5) != 0;
 }
 #endif
 
@@ -69,6 +75,7 @@ QUOIN_COLD inline Path fastest_path() {
 #if defined(QUOIN_AMX)
   constexpr unsigned tiles_and_bfloat16 = 1U << 24 | 1U << 22;
   if ((processor_words(7)[3] & tiles_and_bfloat16) == tiles_and_bfloat16) return Path::amx;
+  if (has_bfloat16_dots()) return Path::avx512_bf16;
 #endif
   return Path::avx512;
 #elif defined(QUOIN_NEON)
@@ -105,14 +112,21 @@ QUOIN_PER_LIBRARY inline bool may_use_amx([[maybe_unused]] Path path) {
 #endif
 }
 
+/// Whether bfloat16 is multiplied as it is, two steps of k at a time.
+inline bool multiplies_pairs(Path path) { return path == Path::avx512_bf16 || may_use_amx(path); }
+
 /// The fastest path, or the one that QUOIN_CPU_PATH names.
 QUOIN_COLD inline Path chosen_path() {
   const Path fastest = fastest_path();
   const char* const wanted = std::getenv("QUOIN_CPU_PATH");
   if (wanted == nullptr || *wanted == '\0') return fastest;
   std::string names;
-  for (const Path path : {Path::portable, Path::neon, Path::avx2, Path::avx512, Path::amx}) {
+  for (const Path path :
+       {Path::portable, Path::neon, Path::avx2, Path::avx512, Path::avx512_bf16, Path::amx}) {
     if (path > fastest || (path == Path::neon && path != fastest)) continue;
+#if defined(QUOIN_X86)
+    if (path == Path::avx512_bf16 && !has_bfloat16_dots()) continue;  // a hypervisor may hide it
+#endif
     if (std::string_view(wanted) == name_of(path)) return path;
     names.append(" ").append(name_of(path));
   }

@@ -136,6 +136,22 @@ struct TileProduct {
   Lookahead* lookahead;  ///< Null where all is likely to be in cache.
 };
 
+/// out[i] = alpha * (row i of the matrices, taken in turn) . (that matrix's vector). Rows and
+/// vectors are contiguous.
+template <class R>
+struct VectorProducts {
+  Run<R> out;
+  Index count;  ///< Of rows, in all.
+  Index m;
+  Index k;
+  const R* a;
+  Index row_stride;
+  Index matrix_stride;
+  const R* b;
+  Index vector_stride;
+  R alpha;
+};
+
 /// Where a product's sums go, and what is done to them on the way. Of `out` and `wide_out`, one has
 /// data; of the two forms of c, at most one. Only a narrow type uses the first of each.
 template <class In>

@@ -133,6 +133,38 @@ void add_product_by_columns(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<co
   }
 }
 
+/// Starts at row `first`. A transpose adds up the lanes of as many short dot products at once.
+template <class R>
+void multiply_vectors(VectorProducts<R> p, Index first) {
+  const Index whole = (p.k - 1) / width<R> * width<R>;
+  const Index rest = p.k - whole;
+  Index row = first % p.m;
+  Index a_at = first / p.m * p.matrix_stride + row * p.row_stride;
+  Index b_at = first / p.m * p.vector_stride;
+  for (Index done = first; done < p.count; done += width<R>) {
+    Vector<R> dots[width<R>];
+    QUOIN_UNROLL
+    for (Index i = 0; i < width<R>; ++i) {
+      prefetch(p.a, a_at + 32 * per_line<R>);
+      dots[i] = load_first(p.a + a_at + whole, rest) * load_first(p.b + b_at + whole, rest);
+      for (Index at = 0; at < whole; at += width<R>) {
+        prefetch(p.a, a_at + at + 32 * per_line<R>);
+        dots[i] = multiply_add(load(p.a + a_at + at), load(p.b + b_at + at), dots[i]);
+      }
+      if (done + i + 1 >= p.count) continue;  // the last row stands in for those past it
+      a_at += p.row_stride;
+      if (++row < p.m) continue;
+      a_at += p.matrix_stride - p.m * p.row_stride;
+      b_at += p.vector_stride;
+      row = 0;
+    }
+    transpose(dots);
+    QUOIN_UNROLL
+    for (Index i = width<R> - 1; i > 0; --i) dots[(i - 1) / 2] = dots[(i - 1) / 2] + dots[i];
+    store(p.out.from(done), dots[0] * splat(p.alpha), p.count - done);
+  }
+}
+
 /// Adds a tile's product with each of `Panels` panels. At each step it asks for the memory `ahead`
 /// elements past a panel's start, and `pace` further for each step gone.
 template <int Rows, int Panels, class In>

@@ -257,7 +257,12 @@ void cap_scores(R* scores, Index count, R cap) {
 /// the values weighted so far, and is rescaled to suit.
 template <class R>
 void weigh_scores(R* scores, Index count, RunningSoftmax<R>& running, R* sums, Index sums_count) {
-  const R largest = std::max(running.largest, largest_of<R>({scores, 1}, count, 1));
+  Vector<R> best = splat(-infinite<R>());
+  for (Index i = 0; i < count; i += 2 * width<R>)
+    best = most_or_second(
+        most_or_second(load(scores + i), load(scores + std::min(i + width<R>, count - width<R>))),
+        best);
+  const R largest = std::max(running.largest, largest_lane(best));
   const Vector<R> shift = splat(largest == -infinite<R>() ? 0 : largest);
   if (largest != running.largest && running.total != 0) {
     const R factor = std::exp(running.largest - largest);

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", (0x0a51c24517af4237U) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", (0x8716061c7a39efbaU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 #define RMS_NORM 0
@@ -74,7 +74,11 @@ typedef struct {
 
 INLINE Summary nothing(void) { return (Summary){-INFINITY, 0, 0}; }
 INLINE Summary of_one(const real value, const long place) {
-  return (Summary){fmax(value, -INFINITY), value == -INFINITY ? 0 : value < INFINITY ? 1 : NAN, 0};
+  return (Summary){isnan(value) ? -INFINITY : value,
+                   value == -INFINITY ? 0
+                   : value < INFINITY ? 1
+                                      : NAN,
+                   0};
 }
 
 INLINE Summary both(const Summary a, const Summary b) {
