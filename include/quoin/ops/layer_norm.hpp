@@ -42,6 +42,55 @@ QUOIN_NOINLINE void standardize(const char* operation, const Tensor<T, Backend>&
   complete<T, T>(trace, term, x.backend(), out);
 }
 
+/// For [batch, groups, channels, ...] with the channels last in memory. Every pass over x then has
+/// one number for each channel, and so goes along all of a pixel's.
+template <class T, class Backend>
+QUOIN_NOINLINE void standardize_by_channels(const char* operation, const Tensor<T, Backend>& out,
+                                            const Tensor<const T, Backend>& x,
+                                            std::span<const View> factors, double epsilon) {
+  Shape pixels;
+  int longest = 3;
+  for (int axis = 3; axis < x.rank(); ++axis) {
+    pixels.push_back(axis);
+    if (x.shape()[axis] > x.shape()[longest]) longest = axis;
+  }
+  const auto [rough, offset, squares] =
+      moments_of(operation, x, x.slice(longest, 0, ceil_div(x.shape()[longest], 8)), pixels);
+  const ReduceOptions group{{2}, true};
+  const auto first = rough.slice(2, 0, 1);
+  const auto centre = fuse_reduce(
+      Reduction::mean, group, [](auto r, auto o, auto f) { return r - f + o; }, rough, offset,
+      first);
+  const auto variance = fuse_reduce(
+      Reduction::mean, group,
+      [](auto r, auto o, auto s, auto f, auto c) {
+        const auto distance = r - f - c;
+        return s + distance * (distance + 2 * o);
+      },
+      rough, offset, squares, first, centre);
+
+  // The channel's factor and addend take the places of its squares and its offset.
+  Trace small(operation, operation, element_type_of<T>(), 2);
+  const auto symbol = [&](const View& view) {
+    return Symbol<Wide<T>, Wide<T>>{&small, trace_input(small, view)};
+  };
+  const auto r = symbol(view_of(rough)), f = symbol(view_of(first)), c = symbol(view_of(centre)),
+             v = symbol(view_of(variance));
+  const std::array<Term, 2> given{
+      factors.empty() ? trace_number(small, 1) : symbol(factors[0]).term,
+      factors.empty() ? trace_number(small, 0) : symbol(factors[1]).term};
+  const auto factor =
+      where(isinf(v), not_a_number, rsqrt(maximum(v, 0) + epsilon)) * decltype(r){&small, given[0]};
+  const Term results[] = {factor.term, ((r - f - c) * factor + decltype(r){&small, given[1]}).term};
+  std::construct_at(small.views, view_of(squares));
+  std::construct_at(small.views + 1, view_of(offset));
+  run_trace<Wide<T>>(small, x.backend(), results, {});
+  run_mixed<T, T>(
+      operation, {}, out,
+      [](auto value, auto by, auto times, auto plus) { return (value - by) * times + plus; }, x,
+      rough, squares, offset);
+}
+
 /// `factors` are the weight and then the bias, as far as they are given.
 QUOIN_PREBUILT void check_standardizing(const char* operation, const View& out, const View& x,
                                         std::span<const View> factors, const Shape& shape,
@@ -94,6 +143,25 @@ QUOIN_NOINLINE void run_group_norm(const char* operation, const Tensor<T, Backen
   if (out.size() == 0) return;
   Shape shape{x.shape()[0], groups, x.shape()[1] / groups};
   for (int axis = 2; axis < x.rank(); ++axis) shape.push_back(x.shape()[axis]);
+  const Index pixels = x.size() / x.shape()[0] / x.shape()[1];
+  const bool is_dense = view_of(x).layout.is_contiguous() && view_of(out).layout.is_contiguous();
+  if (is_dense && (factors.empty() || (view_of(x).device == nullptr && pixels >= 16))) {
+    const Shape rows{x.shape()[0] * groups, shape[2] * pixels};
+    RowProblem problem = *row_problem(RowOperation::layer_norm, view_of(out.reshape(rows)),
+                                      view_of(x.reshape(rows)), 1, 2);
+    problem.epsilon = options.epsilon;
+    if (!factors.empty()) {
+      problem.weight = factors[0].origin();
+      problem.bias = factors[1].origin();
+      for (std::size_t i = 0; i < 2; ++i)
+        problem.along.strides[RowProblem::of_weight + i] = factors[i].layout.stride_from_end(0);
+      problem.channel_size = pixels;
+      problem.channels = x.shape()[1];
+    }
+    return submit_call(operation, out.backend(), problem, Types<T>{}, view_of(out), view_of(x),
+                       factors.empty() ? view_of(x) : factors.front(),
+                       factors.empty() ? view_of(x) : factors.back());
+  }
   Layout layouts[2];
   std::vector<View> by_channel;
   for (const View& factor : factors) {
@@ -103,6 +171,9 @@ QUOIN_NOINLINE void run_group_norm(const char* operation, const Tensor<T, Backen
     while (layout.rank() + 1 < shape.rank()) layout = unsqueezed(layout, -1);
     by_channel.push_back(factor.with(layout));
   }
+  if (x.strides()[1] == 1 && pixels >= 16)
+    return standardize_by_channels(operation, out.reshape(shape), x.reshape(shape), by_channel,
+                                   options.epsilon);
   standardize(operation, out.reshape(shape), x.reshape(shape), 2, given(by_channel, 0),
               given(by_channel, 1), options.epsilon);
 }

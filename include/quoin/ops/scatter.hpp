@@ -66,7 +66,8 @@ QUOIN_NOINLINE void scatter_into(const Tensor<Out, Backend>& out,
                        indices.broadcast_to(picks).transpose(options.axis, -1));
     // Sorting brings equal indices together, so that no result depends on which thread is first.
     Sorted<Plain<Id>, Backend> sorted;
-    if (options.add || view_of(out).device != nullptr) {
+    // The CPU needs that only where a total for every choice would take too much room.
+    if ((options.add && problem.choices > 16 * problem.count) || view_of(out).device != nullptr) {
       sorted = sort(places);
       places = sorted.values;
       problem.order = view_of(sorted.indices).origin();

@@ -24,7 +24,7 @@ struct ScatterProblem {
   Origin values;
   /// Dense int64, a row for each line. `choices` has been added to each negative one.
   Origin indices;
-  /// Set if the indices were sorted, as they are on a device or to add: where each came from.
+  /// Set if the indices were sorted, as they always are on a device: where each came from.
   Origin order;
   Loop<2> lines;  ///< Over `out` and the values.
   Index count;

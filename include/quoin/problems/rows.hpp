@@ -29,6 +29,10 @@ struct RowProblem {
   Loop<2> rows;
   Loop<4>::Axis along;
   double epsilon = 0;
+  /// For group_norm on the CPU, whose x is contiguous: if not 0, a row is channels of so many
+  /// elements, and the weight and the bias have a value for each of all the `channels`.
+  Index channel_size = 0;
+  Index channels = 0;
 
   bool finds_places() const {
     return operation == RowOperation::argmax || operation == RowOperation::argmin;

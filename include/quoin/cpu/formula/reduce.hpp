@@ -103,7 +103,7 @@ class Reducer {
         p_(p),
         results_(p.kept.size()),
         terms_(p.reduced.size()),
-        along_(p.walks_along() && (terms_ > 16 || results_ == 1)),
+        along_(p.walks_along() && (terms_ > 64 || results_ == 1)),
         visits_(p.all_visits(along_)),
         tile_(along_ ? 1 : std::min(results_, Index{Totals<R>::capacity})) {
     for (int i = 0; i < p.formula.outputs; ++i)

@@ -93,11 +93,30 @@ struct Copier {
     }
   }
 
+  /// By columns, of as many rows at a time as stay in the nearest cache.
+  void copy_short_rows(Index parts, Index part) const {
+    constexpr Index block = 256;
+    Loop<2> rows = copy.loop;
+    const Loop<2>::Axis across = rows.take_innermost();
+    const Loop<2>::Offsets down = rows.innermost().strides;
+    const Share share(rows.size(), parts, part, cache_line);
+    rows.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
+      for (Index i = 0; i < count; i += block) {
+        for (Index j = 0; j < across.extent; ++j)
+          copy_run({address_of(copy.to, at[0] + i * down[0] + j * across.strides[0]), down[0],
+                    address_of(copy.from, at[1] + i * down[1] + j * across.strides[1]), down[1],
+                    std::min(block, count - i), false});
+      }
+    });
+  }
+
   void copy_share(Index parts, Index part) const {
     if (const int axis = transposed_axis(copy.loop); axis >= 0)
       return copy_transposed(axis, parts, part);
     const Loop<2>::Offsets strides = copy.loop.innermost().strides;
     const Share share(copy.loop.size(), parts, part, cache_line);
+    if (copy.loop.rank() > 1 && copy.loop.innermost().extent <= 4)
+      return copy_short_rows(parts, part);
     copy.loop.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
       copy_run({address_of(copy.to, at[0]), strides[0], address_of(copy.from, at[1]), strides[1],
                 count, streams});

@@ -12,7 +12,7 @@ inline bool goes_by_rows(const RowProblem& p, int threads) {
   const bool is_contiguous = x_stride == 1 && (!p.writes_rows() || out_stride == 1);
   const bool is_short = p.along.extent < (p.along.extent % 16 == 0 ? 64 : 128) && rows >= 16;
   return (is_contiguous && !is_short && (rows >= threads || p.along.extent < 65536)) ||
-         rows * p.along.extent < 256;
+         rows * p.along.extent < 256 || p.channel_size > 0;
 }
 
 template <class T>
@@ -30,7 +30,9 @@ void run_row(Path path, const RowProblem& p, Index out_at, Index x_at, bool stre
   if (p.operation == RowOperation::rms_norm) {
     QUOIN_CPU_KERNEL(path, rms_norm_row<T>)(out, x, weight, length, p.epsilon, streams);
   } else if (p.operation == RowOperation::layer_norm) {
-    QUOIN_CPU_KERNEL(path, layer_norm_row<T>)(out, x, weight, bias, length, p.epsilon, streams);
+    const Index channel = p.channel_size > 0 ? x_at / p.channel_size % p.channels : 0;
+    QUOIN_CPU_KERNEL(path, layer_norm_row<T>)
+    (out, x, weight.from(channel), bias.from(channel), length, p.channel_size, p.epsilon, streams);
   } else {
     QUOIN_CPU_KERNEL(path, softmax_row<T>)
     (out, x, length, p.operation == RowOperation::log_softmax, streams);

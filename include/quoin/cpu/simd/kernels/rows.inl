@@ -92,15 +92,17 @@ QUOIN_NOINLINE double exponentiate(Wide<T>* terms, Run<const T> x, Index count, 
   return total.sum + total.error;
 }
 
-/// out = (x - first_shift - second_shift) * scale * weight + bias. The last two may have no data.
+/// out = (x - how[0] - how[1]) * how[2] * weight + bias. The last two may have no data, and the
+/// bias is then how[3].
 template <class T>
 QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> weight,
-                                    Run<const T> bias, Index count, Wide<T> first_shift,
-                                    Wide<T> second_shift, Wide<T> scale, bool streams) {
+                                    Run<const T> bias, Index count,
+                                    const std::array<Wide<T>, 4>& how, bool streams) {
   using R = Wide<T>;
-  const Vector<T> pivot = splat(first_shift);
-  const Vector<T> offset = splat(second_shift);
-  const Vector<T> factor = splat(scale);
+  const Vector<T> pivot = splat(how[0]);
+  const Vector<T> offset = splat(how[1]);
+  const Vector<T> factor = splat(how[2]);
+  const Vector<T> addend = splat(how[3]);
   const bool is_contiguous = out.stride == 1 && x.stride == 1 &&
                              (weight.data == nullptr || weight.stride == 1) &&
                              (bias.data == nullptr || bias.stride == 1);
@@ -109,7 +111,7 @@ QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> wei
     prefetch_run<2 * width<T>>(x.data, i + count);
     Vector<T> values[2];
     Vector<T> weights[2] = {splat(R{1}), splat(R{1})};
-    Vector<T> biases[2] = {splat(R{0}), splat(R{0})};
+    Vector<T> biases[2] = {addend, addend};
     load_two(x.data + i, values[0], values[1]);
     if (weight.data != nullptr) load_two(weight.data + i, weights[0], weights[1]);
     if (bias.data != nullptr) load_two(bias.data + i, biases[0], biases[1]);
@@ -121,7 +123,7 @@ QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> wei
   for (; i < count; i += width<T>) {
     Vector<T> values = (pinned(load(x.from(i), count - i) - pivot) - offset) * factor;
     if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
-    if (bias.data != nullptr) values = values + load(bias.from(i), count - i);
+    values = values + (bias.data != nullptr ? load(bias.from(i), count - i) : addend);
     store(out.from(i), values, count - i, streams);
   }
 }
@@ -138,8 +140,8 @@ void softmax_row(Run<T> out, Run<const T> x, Index count, bool is_log, bool may_
     total += exponentiate(terms, x.from(at), std::min(block, count - at), largest);
   const bool streams = may_stream && out.fills_lines(count);
   if (is_log)
-    return standardize_row<T>(out, x, {}, {}, count, largest, std::log(static_cast<R>(total)), 1,
-                              streams);
+    return standardize_row<T>(out, x, {}, {}, count,
+                              {largest, std::log(static_cast<R>(total)), 1, 0}, streams);
   const Vector<T> factor = splat(static_cast<R>(1 / total));
   for (Index at = 0; at < count; at += block) {
     const Index length = std::min(block, count - at);
@@ -225,10 +227,11 @@ QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count
 }
 
 /// Deviations are taken from the mean of the row's first eighth. That is near enough to the whole
-/// mean for the variance to lose three bits at most. `weight` and `bias` may have no data.
+/// mean for the variance to lose three bits at most. `weight` and `bias` may have no data,
+/// and have a value for each element, or if `channel_size` is not 0 for each run of so many.
 template <class T>
 void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T> bias, Index count,
-                    double epsilon, bool may_stream) {
+                    Index channel_size, double epsilon, bool may_stream) {
   using R = Wide<T>;
   R rough = x[0];
   if (count > 8)
@@ -236,9 +239,17 @@ void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T
         static_cast<R>(mean_deviations(x, std::min(round_up(count / 8 + 1, 32), count), rough)[0]);
   const auto [mean, square] = mean_deviations(x, count, rough);
   const double variance = is_finite(square) ? std::max(square - mean * mean, 0.0) : not_a_number;
-  standardize_row(out, x, weight, bias, count, rough, static_cast<R>(mean),
-                  static_cast<R>(1 / std::sqrt(variance + epsilon)),
-                  may_stream && out.fills_lines(count));
+  const double scale = 1 / std::sqrt(variance + epsilon);
+  if (channel_size == 0)
+    return standardize_row(out, x, weight, bias, count,
+                           {rough, static_cast<R>(mean), static_cast<R>(scale), 0},
+                           may_stream && out.fills_lines(count));
+  for (Index at = 0, channel = 0; at < count; at += channel_size, ++channel) {
+    standardize_row<T>(
+        out.from(at), x.from(at), {}, {}, channel_size,
+        {rough, static_cast<R>(mean), static_cast<R>(scale * R{weight[channel]}), R{bias[channel]}},
+        may_stream && out.from(at).fills_lines(channel_size));
+  }
 }
 
 template <class R>
