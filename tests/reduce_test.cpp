@@ -64,6 +64,13 @@ TEST_ON_BACKENDS(a_variance_does_not_cancel, "[reduce]") {
                        full<double>({}, (squares - total * total / 4000) / 3999), {.ulps = 16}));
 }
 
+TEST_ON_BACKENDS(a_variance_takes_any_axis, "[reduce]") {
+  const auto x = uniform<float>({40'000, 8}, 99, 101, 1);
+  const auto centred = x.as<double>() - mean(x.as<double>(), {.axes = {0}});
+  CHECK_PASSES(compare(variance(x.to(backend), {.axes = {0}}),
+                       mean(centred * centred, {.axes = {0}}), {.relative = 0x1p-20}));
+}
+
 TEST_ON_BACKENDS(logarithms_of_exponentials_do_not_overflow, "[reduce]") {
   const auto x = tensor<half>({3, 2}, {1000, 1000, -INFINITY, -INFINITY, INFINITY, 0}, backend);
   CHECK_PASSES(

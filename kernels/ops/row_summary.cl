@@ -9,8 +9,9 @@
 #define ARGMIN 5
 #define L2_NORMALIZE 6
 #define L2NORM 7
+#define VARIANCE 8
 
-#define SQUARES (OPERATION == RMS_NORM || OPERATION >= L2_NORMALIZE)
+#define SQUARES (OPERATION == RMS_NORM || OPERATION == L2_NORMALIZE || OPERATION == L2NORM)
 #define EXPONENTIATES (OPERATION == SOFTMAX || OPERATION == LOG_SOFTMAX)
 #define WRITES_ROWS (OPERATION < ARGMAX || OPERATION == L2_NORMALIZE)
 
@@ -97,7 +98,7 @@ INLINE void take(Summary* summary, real* values, const int loaded, const long pl
   *summary = (Summary){largest, total, terms - (total - summary->total)};
 }
 
-#elif OPERATION == LAYER_NORM
+#elif OPERATION == LAYER_NORM || OPERATION == VARIANCE
 // The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
 typedef struct {
   real count;
@@ -225,6 +226,9 @@ INLINE void scale(real* values, const Scaling s) {
 INLINE void store_lone_result(global uchar* out, const long at, const Summary summary) {
 #if OPERATION == L2NORM
   store_value(TYPE, out, at, root(summary));
+#elif OPERATION == VARIANCE
+  const real offset = summary.sum / summary.count;
+  ((global real*)out)[at] = summary.squares / summary.count - offset * offset;
 #elif !WRITES_ROWS
   ((global long*)out)[at] = summary.place;
 #endif

@@ -151,7 +151,6 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   const real edge_value = has_edge ? load_value(TYPE, x, at[0].from + edge) : 0;
   at[0].from += head;
   if (WRITES_ROWS) at[0].to += head;
-  if (HAS_WEIGHT && begin < end) fetch_soon(weight + begin * p.weight_stride * BYTES(TYPE));
 
   Pack packs[LOADS];
   real values[SETS][COUNT];

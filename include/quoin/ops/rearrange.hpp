@@ -38,11 +38,12 @@ Tensor<bool, Backend> upper_places(const char* operation, const Tensor<T, Backen
   if (x.rank() < 2) refuse(operation, "a matrix has rank 2 or more, but the shape is ", x.shape());
   const Index rows = x.shape()[-2];
   const Index columns = x.shape()[-1];
-  const auto truths = from_host<bool>(operation, {x.size() == 0 ? 0 : rows + columns}, x.backend(),
-                                      [&](bool* host, Index count) {
-                                        for (Index i = 0; i < count; ++i)
-                                          host[i] = i - rows >= diagonal;
-                                      });
+  const Index count = x.size() == 0 ? 0 : rows + columns;
+  const auto truths = full<bool>({count}, true, x.backend());
+  const auto below =
+      truths.slice(0, 0, std::min(rows + std::clamp(diagonal, -rows, columns), count));
+  const bool no = false;
+  if (below.size() > 0) Memory<Backend>::fill(x.backend(), view_of(below), &no);
   return Access::with_layout(truths, {{rows, columns}, {-1, 1}, rows});
 }
 

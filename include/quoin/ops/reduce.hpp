@@ -96,16 +96,29 @@ QUOIN_NOINLINE auto run_variance(const char* operation, const Out& out, const Te
   if (!is_finite(options.correction))
     refuse(operation, "correction is ", options.correction, ", but must be finite");
   const Shape shape = norm_shape(operation, x.shape(), {options.axes, options.keep_dims});
-  const auto moments = moments_of(operation, x, x, options.axes);
-  const Index terms = x.size() / std::max<Index>(moments.rough.size(), 1);
+  const auto spread = allocate<Wide<T>>(operation, shape, x.backend());
+  const NormProblem lines =
+      norm_problem(view_of(spread), view_of(x), reduced_axes(operation, x.shape(), options.axes),
+                   element_type_of<T>());
+  // A device is bound by its memory, and the kernel for rows reads x once.
+  if (lines.is_of_rows() && view_of(x).device != nullptr) {
+    RowProblem rows = lines.as_rows();
+    rows.operation = RowOperation::variance;
+    submit_call(operation, x.backend(), rows, Types<Plain<T>>{}, view_of(spread), view_of(x));
+  } else {
+    const auto moments = moments_of(operation, x, x, options.axes);
+    fuse_into(
+        spread, [](auto offset, auto squares) { return squares - offset * offset; },
+        moments.offset.reshape(shape), moments.squares.reshape(shape));
+  }
+  const Index terms = x.size() / std::max<Index>(spread.size(), 1);
   const auto count = static_cast<double>(terms);
   return run_mixed<Plain<T>, T>(
       operation, {}, out,
-      [&](auto offset, auto squares) {
-        return maximum(squares - offset * offset, 0) * count /
-               std::max(count - options.correction, 0.0);
+      [&](auto plain) {
+        return maximum(plain, 0) * count / std::max(count - options.correction, 0.0);
       },
-      moments.offset.reshape(shape), moments.squares.reshape(shape));
+      spread);
 }
 
 /// The largest element where that is finite and else 0, and the sum of exp(x - that).

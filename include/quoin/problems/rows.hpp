@@ -6,7 +6,8 @@
 
 namespace quoin::detail {
 
-/// kernels/ops/rows.cl uses the same numbers. The last two are only for NormProblem::as_rows.
+/// kernels/ops/row_summary.cl uses the same numbers. The last three come from NormProblem::as_rows.
+/// Only a device takes a variance, which is written in the type that x works in.
 enum class RowOperation {
   rms_norm,
   softmax,
@@ -15,7 +16,8 @@ enum class RowOperation {
   argmax,
   argmin,
   l2_normalize,
-  l2norm
+  l2norm,
+  variance
 };
 
 /// Reduces each row of x, and writes a row or one value. `out` may be x. Types: <T>.
@@ -37,7 +39,7 @@ struct RowProblem {
   bool finds_places() const {
     return operation == RowOperation::argmax || operation == RowOperation::argmin;
   }
-  bool writes_rows() const { return !finds_places() && operation != RowOperation::l2norm; }
+  bool writes_rows() const { return !finds_places() && operation < RowOperation::l2norm; }
 };
 
 }  // namespace quoin::detail

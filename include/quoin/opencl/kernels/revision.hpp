@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x6452ce2b0172ef9aU;
+inline constexpr std::uint64_t revision = 0x61f90273ead671cdU;
 }

@@ -47,7 +47,10 @@ inline Index row_vector(const RowProblem& p, bool across) {
     alignment.with(p.weight.offset, p.bias.offset);
   }
   const Index limit = std::min<Index>(widest_vector(p.x.type), across ? 4 : 8);
-  return alignment.allows(limit) ? limit : limit > 4 && alignment.allows(4) ? 4 : 1;
+  for (Index vector = limit; vector > 1; vector /= 2) {
+    if (alignment.allows(vector)) return vector;
+  }
+  return 1;
 }
 
 /// Whether rows are long enough to have a lane for each element outside their whole vectors, and
@@ -81,7 +84,8 @@ struct RowLayout {
         p.writes_rows() && lies_across(RowProblem::of_x) != lies_across(RowProblem::of_out);
     rows_are_nearer = lies_across(RowProblem::of_x) || is_crossed;
     vector = row_vector(p, rows_are_nearer);
-    is_ragged = !rows_are_nearer && vector == 1 && facts.usual_group() >= 16 && may_be_ragged(p);
+    is_ragged = !rows_are_nearer && vector < std::min<Index>(widest_vector(p.x.type), 4) &&
+                facts.usual_group() >= 16 && may_be_ragged(p);
     if (is_ragged) vector = widest_vector(p.x.type);
     across = rows_are_nearer && vector > 1;
     loads = across ? p.along.extent : p.along.extent / vector;
@@ -131,8 +135,9 @@ struct RowLayout {
 };
 
 inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
-  constexpr const char* names[] = {"rms_norm", "softmax", "layer_norm",   "log_softmax",
-                                   "argmax",   "argmin",  "l2_normalize", "l2norm"};
+  constexpr const char* names[] = {"rms_norm",     "softmax", "layer_norm",
+                                   "log_softmax",  "argmax",  "argmin",
+                                   "l2_normalize", "l2norm",  "variance"};
   Plan plan{names[static_cast<int>(p.operation)]};
   const bool is_double = facts.uses_double(plan.operation, p.x.type);
   const RowLayout layout(p, facts);

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", (0x8716061c7a39efbaU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", (0xeaa6e45c52c20f23U) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 #define RMS_NORM 0
@@ -15,8 +15,9 @@ inline constexpr SourceFile row_summary{"row_summary", (0x8716061c7a39efbaU) * 3
 #define ARGMIN 5
 #define L2_NORMALIZE 6
 #define L2NORM 7
+#define VARIANCE 8
 
-#define SQUARES (OPERATION == RMS_NORM || OPERATION >= L2_NORMALIZE)
+#define SQUARES (OPERATION == RMS_NORM || OPERATION == L2_NORMALIZE || OPERATION == L2NORM)
 #define EXPONENTIATES (OPERATION == SOFTMAX || OPERATION == LOG_SOFTMAX)
 #define WRITES_ROWS (OPERATION < ARGMAX || OPERATION == L2_NORMALIZE)
 
@@ -103,7 +104,7 @@ INLINE void take(Summary* summary, real* values, const int loaded, const long pl
   *summary = (Summary){largest, total, terms - (total - summary->total)};
 }
 
-#elif OPERATION == LAYER_NORM
+#elif OPERATION == LAYER_NORM || OPERATION == VARIANCE
 // The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
 typedef struct {
   real count;
@@ -231,6 +232,9 @@ INLINE void scale(real* values, const Scaling s) {
 INLINE void store_lone_result(global uchar* out, const long at, const Summary summary) {
 #if OPERATION == L2NORM
   store_value(TYPE, out, at, root(summary));
+#elif OPERATION == VARIANCE
+  const real offset = summary.sum / summary.count;
+  ((global real*)out)[at] = summary.squares / summary.count - offset * offset;
 #elif !WRITES_ROWS
   ((global long*)out)[at] = summary.place;
 #endif

@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0x9bba36bd38f80f73U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x34b9217eda1e35a5U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -176,7 +176,6 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   const real edge_value = has_edge ? load_value(TYPE, x, at[0].from + edge) : 0;
   at[0].from += head;
   if (WRITES_ROWS) at[0].to += head;
-  if (HAS_WEIGHT && begin < end) fetch_soon(weight + begin * p.weight_stride * BYTES(TYPE));
 
   Pack packs[LOADS];
   real values[SETS][COUNT];
