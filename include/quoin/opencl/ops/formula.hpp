@@ -152,9 +152,9 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   const Index loads = along ? terms / vector : terms;  // of each slot
   const Index slots = along ? results : results / vector;
   const bool whole_rows = along && loads == 1;
-  const Index visits = loads < 4 && !whole_rows                              ? 1
-                       : vector == 1 && loads >= 64 && p.formula.inputs <= 2 ? 16
-                                                                             : 4;
+  const Index visits = loads < 4 && !whole_rows                                              ? 1
+                       : facts.is_gpu && vector == 1 && loads >= 64 && p.formula.inputs <= 2 ? 16
+                                                                                             : 4;
   // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
   const Index each = slots > 8 * facts.compute_units ? std::max<Index>(16, 2 * visits) : visits;
   const Index widest = widest_slot(along, slots, group);
@@ -245,9 +245,9 @@ inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& fact
   }
   const Index columns = p.transposes ? p.kept.innermost().extent : size;
   const Index vector = formula_vector(p, columns, p.formula.operands());
-  const Index visits = vector == 1 && p.formula.step_count <= 8 ? 8
-                       : vector == 1 || p.transposes            ? 4
-                                                                : 2;
+  const Index visits = facts.is_gpu && vector == 1 && p.formula.step_count <= 8 ? 8
+                       : vector == 1 || p.transposes                            ? 4
+                                                                                : 2;
   const Index side = p.transposes ? std::min(group, 16) : 0;
   KernelSpec spec(kernels::map, group,
                   {{"VISITS", visits}, {"TILES", p.transposes}, {"SIDE", side}});
