@@ -35,7 +35,7 @@ SHARED typedef struct {
   long next_out;  // between the lone results of a load's rows
   long rows_are_nearer;
   long epsilon_exponent;
-  long lanes;
+  long lane_bits;  // the logarithm of the lanes
   long parts;
   long summaries_given;  // for each row; with none, x is read
   long leaves_summaries;
@@ -50,9 +50,10 @@ typedef struct {
   int lanes;
 } Turn;
 
-INLINE Turn turn_from(const long first, const long end, const int lanes) {
+INLINE Turn turn_from(const long first, const long end, const int lane_bits) {
+  const int lanes = 1 << lane_bits;
   const int left = HOLDS ? (int)end - (int)first : (int)min(end - first, (long)PACKS * lanes);
-  return (Turn){first, clamp((left + lanes - 1) >> (31 - clz(lanes)), 0, PACKS), lanes};
+  return (Turn){first, clamp((left + lanes - 1) >> lane_bits, 0, PACKS), lanes};
 }
 
 // In bytes, from one of a turn's loads to the next. The vectors of a row are always contiguous.
@@ -123,11 +124,11 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
                  const Nest nest, const RowArguments arguments, const real epsilon,
                  const real gain) {
   RowArguments p = arguments;
-  if (ONE_LANE) p.lanes = 1;
+  if (ONE_LANE) p.lane_bits = 0;
   if (HOLDS) p.parts = 1, p.summaries_given = p.leaves_summaries = 0;
-  const int self = get_local_id(0), lanes = p.lanes, lane_bits = 31 - clz(lanes);
+  const int self = get_local_id(0), lane_bits = p.lane_bits, lanes = 1 << lane_bits;
   const int slots = GROUP >> lane_bits;
-  const int lane = p.rows_are_nearer ? self >> (31 - clz(slots)) : self & (lanes - 1);
+  const int lane = p.rows_are_nearer ? (self << lane_bits) / GROUP : self & (lanes - 1);
   long block = get_group_id(0), part = 0;
   if (p.parts > 1) {
     part = block;
@@ -169,7 +170,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   ROLLED
   for (; HOLDS || first < end; first += step) {
     if (p.summaries_given > 0) continue;
-    const Turn turn = turn_from(first, end, lanes);
+    const Turn turn = turn_from(first, end, lane_bits);
     load_packs(packs, x, at, p.x_stride, turn);
     UNROLL
     for (int set = 0; set < SETS; ++set) {
@@ -216,7 +217,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   if (!HOLDS) first -= step;
   ROLLED
   for (; WRITES_ROWS && !p.leaves_summaries && first >= begin && first < end; first -= step) {
-    const Turn turn = turn_from(first, end, lanes);
+    const Turn turn = turn_from(first, end, lane_bits);
     if (!HOLDS) load_packs(packs, x, at, p.x_stride, turn);
     UNROLL
     for (int set = 0; set < SETS; ++set) {

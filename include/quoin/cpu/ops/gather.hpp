@@ -21,7 +21,12 @@ void pick_elements(const GatherProblem& p, Loop<3>::Offsets at, Index count) {
   }
 }
 
-QUOIN_DEFINITION void run(Context& context, const GatherProblem& p, AnyTypes /*types*/) {
+QUOIN_DEFINITION void run(Context& context, const GatherProblem& given, AnyTypes /*types*/) {
+  GatherProblem p = given;
+  // Tiny runs of picks cost more to start than to do, so they go the other way.
+  if (const int last = p.picks.rank() - 1;
+      last > 0 && p.picks[last].extent <= 4 && p.slice.size() == 1)
+    std::swap(p.picks[last], p.picks[last - 1]);
   const Loop<3>::Offsets steps = p.picks.innermost().strides;
   const auto index_at = [&](Index offset) {
     return load_bits<Index>(p.indices.address<Index>() + offset);

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x9f9c4b7ade1d4fa2U;
+inline constexpr std::uint64_t revision = 0xaf5ad33492eb10e1U;
 }

@@ -187,7 +187,7 @@ inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
                            p.rows.innermost().strides[RowProblem::of_out],
                            layout.rows_are_nearer,
                            exponent,
-                           lanes,
+                           std::countr_zero(to_size(lanes)),
                            parts,
                            given_count,
                            leaves_summaries},
