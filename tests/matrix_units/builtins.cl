@@ -61,3 +61,4 @@ BUILTIN uint max(uint a, uint b) { return a < b ? b : a; }
 BUILTIN int atomic_cmpxchg(global int* at, int old, int x) {
   return __sync_val_compare_and_swap(at, old, x);
 }
+BUILTIN uint clz(uint x) { return x == 0 ? 32 : __builtin_clz(x); }

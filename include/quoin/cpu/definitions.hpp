@@ -28,8 +28,9 @@ QUOIN_DEFINITION Cpu::Cpu(const CpuOptions& options) {
 QUOIN_DEFINITION std::string Cpu::name() const {
   using detail::cpu::Path;
   const int threads = context_->pool.size();
-  const Path path =
-      may_use_amx(context_->path) ? Path::amx : std::min(context_->path, Path::avx512);
+  const Path path = may_use_amx(context_->path) || context_->path == Path::avx512_bf16
+                        ? context_->path
+                        : std::min(context_->path, Path::avx512);
   return detail::message("CPU (", name_of(path), ", ", threads,
                          threads == 1 ? " thread)" : " threads)");
 }
