@@ -460,7 +460,7 @@ TEST_CASE("a fast path that fails to build gives way, and says so", "[fallback]"
     settings.build_options = "-Dstore_fragments=+";  // which both fast paths call
   });
   check_gemm<half>(gpu, sized(8, 8, 8));
-  const auto x = uniform<half>({1, 1, 8, 8}, -1, 1, 1, gpu);
+  const auto x = uniform<half>({1, 1, 2, 8}, -1, 1, 1, gpu);
   CHECK_PASSES(testing::compare(attention(x, x, x), testing::reference_attention(x, x, x)));
   const auto& unusable = cl_detail::context_of(gpu).facts().unusable;
   CHECK(unusable.at("wgmma-f16-64x64-6").find("clBuildProgram") != std::string::npos);

@@ -44,7 +44,7 @@ TEST_CASE("a warm call builds and allocates nothing, even for a new shape", "[co
   CHECK(builds_of(gpu) == 0);
   CHECK(norm_of_ones(100) == 10);
   const int64_t allocations = context_of(gpu).pool().allocations();
-  CHECK(norm_of_ones(64) == 8);
+  CHECK(norm_of_ones(144) == 12);
   CHECK(builds_of(gpu) == 1);
   CHECK(context_of(gpu).pool().allocations() == allocations);
 }
@@ -94,7 +94,7 @@ TEST_CASE("kernels keep inside a small device's limits", "[context]") {
 TEST_CASE("a failed build names the device, the code and the log", "[context]") {
   const OpenCL gpu =
       opencl_variant([](DeviceFacts&, Settings& settings) { settings.build_options = "-DWalk=+"; });
-  CHECK_FAILS(DeviceError, l2norm(zeros<float>({4}, gpu)), "norm", gpu.name(),
+  CHECK_FAILS(DeviceError, l2norm(zeros<float>({400}, gpu)), "norm", gpu.name(),
               "CL_BUILD_PROGRAM_FAILURE", "error");
 }
 
@@ -115,5 +115,5 @@ TEST_CASE("declaring a tensor opens no device", "[.][unopened]") {
 }
 
 TEST_CASE("a trace has each launch", "[.][trace]") {
-  CHECK(l2norm(full<float>({4}, 1, OpenCL())).item() == 2);
+  CHECK(l2norm(full<float>({400}, 1, OpenCL())).item() == 20);
 }

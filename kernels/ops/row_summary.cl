@@ -20,7 +20,6 @@
 #endif
 
 // As the host's loads_in_flight has it.
-#define LOADS (IS_CPU ? 4 : VECTOR == 1 && BYTES(TYPE) < 8 ? 16 : 64 / (VECTOR * BYTES(TYPE)))
 #define PACKS (LOADS / ROWS)
 #define WIDTH (ACROSS ? VECTOR : 1)  // rows in a load
 #define RUN (ACROSS ? 1 : VECTOR)    // a row's elements in a load

@@ -150,6 +150,7 @@ inline Plan plan_of(const RowProblem& p, const DeviceFacts& facts) {
                    {"HAS_BIAS", p.bias.memory != nullptr},
                    {"VECTOR", layout.vector},
                    {"ROWS", layout.rows_each},
+                   {"LOADS", layout.rows_each * layout.packs},
                    {"DEPTH", depth_of(slots)}});
   if (layout.is_ragged) spec.add({{"RAGGED", true}});
   if (layout.across) spec.add({{"ACROSS", true}});

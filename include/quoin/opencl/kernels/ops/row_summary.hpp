@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", (0xeaa6e45c52c20f23U) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", (0x63594c6372724d9fU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 #define RMS_NORM 0
@@ -26,7 +26,6 @@ inline constexpr SourceFile row_summary{"row_summary", (0xeaa6e45c52c20f23U) * 3
 #endif
 
 // As the host's loads_in_flight has it.
-#define LOADS (IS_CPU ? 4 : VECTOR == 1 && BYTES(TYPE) < 8 ? 16 : 64 / (VECTOR * BYTES(TYPE)))
 #define PACKS (LOADS / ROWS)
 #define WIDTH (ACROSS ? VECTOR : 1)  // rows in a load
 #define RUN (ACROSS ? 1 : VECTOR)    // a row's elements in a load
