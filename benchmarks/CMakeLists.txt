@@ -44,11 +44,11 @@ quoin_add_program(sweep EXCLUDE_FROM_ALL sweep.cpp)
 
 find_package(nlohmann_json QUIET)
 if(nlohmann_json_FOUND)
-  quoin_add_program(array_speed array_speed.cpp)
+  quoin_add_program(array_speed EXCLUDE_FROM_ALL array_speed.cpp)
   target_link_libraries(array_speed PRIVATE nlohmann_json::nlohmann_json)
 endif()
 if(TARGET language_model)
-  quoin_add_program(model_speed model_speed.cpp)
+  quoin_add_program(model_speed EXCLUDE_FROM_ALL model_speed.cpp)
   target_link_libraries(model_speed PRIVATE language_model)
 endif()
 

@@ -196,7 +196,7 @@ TEST_CASE("a launch can be printed, and its program is named by its content", "[
   };
   CHECK(message(launch_on(128)) ==
         "rows, 7 groups of 128, USES_DOUBLE=0 TYPE=0 OPERATION=1 HAS_WEIGHT=0 HAS_BIAS=0 "
-        "VECTOR=4 ROWS=1 DEPTH=1");
+        "VECTOR=4 ROWS=1 LOADS=4 DEPTH=1");
   CHECK(launch_on(256).program.digest() == launch_on(1024).program.digest());
   CHECK(launch_on(256).program.digest() != launch_on(128).program.digest());
   CHECK(KernelSpec(kernels::rows, 1, {{"A", 1}}).digest() !=

@@ -1,5 +1,5 @@
 # The peers are those that the folder above found.
-quoin_add_program(blas_benchmark main.cpp)
+quoin_add_program(blas_benchmark EXCLUDE_FROM_ALL main.cpp)
 foreach(peer openblas clblast)
   if(QUOIN_${peer}_INCLUDE AND QUOIN_${peer}_LIBRARY)
     target_sources(blas_benchmark PRIVATE ${peer}.cpp)

@@ -19,7 +19,7 @@
 #define ACROSS 0
 #endif
 
-// As the host's loads_in_flight has it.
+// The host defines LOADS, the count that a lane has in flight.
 #define PACKS (LOADS / ROWS)
 #define WIDTH (ACROSS ? VECTOR : 1)  // rows in a load
 #define RUN (ACROSS ? 1 : VECTOR)    // a row's elements in a load

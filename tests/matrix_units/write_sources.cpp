@@ -170,6 +170,8 @@ int main(int count, char** arguments) {
         // Outside the driver, ptxas allows other targets only 48 KB of local memory.
         const bool fits_ampere = kernel == &mma::kernel && mma::local_kilobytes_of(row) <= 48;
         const DeviceFacts facts = nvidia(fits_ampere && variant > 0 ? 80 : 90);
+        // Hopper's other layouts differ in the same way for each tile.
+        if (variant > 0 && !fits_ampere && row.tile.n != 128) continue;
         GemmSelector selector = GemmSelector().frozen({GemmChoice{kernel, row}.name(), 1});
         write(plan_of(sample_product(row.arithmetic, variant), facts, selector), facts);
         if (variant > 0) continue;

@@ -70,21 +70,22 @@ QUOIN_NOINLINE void standardize_by_channels(const char* operation, const Tensor<
       rough, offset, squares, first, centre);
 
   // The channel's factor and addend take the places of its squares and its offset.
-  Trace small(operation, operation, element_type_of<T>(), 2);
+  Trace per_channel(operation, operation, element_type_of<T>(), 2);
   const auto symbol = [&](const View& view) {
-    return Symbol<Wide<T>, Wide<T>>{&small, trace_input(small, view)};
+    return Symbol<Wide<T>, Wide<T>>{&per_channel, trace_input(per_channel, view)};
   };
   const auto r = symbol(view_of(rough)), f = symbol(view_of(first)), c = symbol(view_of(centre)),
              v = symbol(view_of(variance));
   const std::array<Term, 2> given{
-      factors.empty() ? trace_number(small, 1) : symbol(factors[0]).term,
-      factors.empty() ? trace_number(small, 0) : symbol(factors[1]).term};
-  const auto factor =
-      where(isinf(v), not_a_number, rsqrt(maximum(v, 0) + epsilon)) * decltype(r){&small, given[0]};
-  const Term results[] = {factor.term, ((r - f - c) * factor + decltype(r){&small, given[1]}).term};
-  std::construct_at(small.views, view_of(squares));
-  std::construct_at(small.views + 1, view_of(offset));
-  run_trace<Wide<T>>(small, x.backend(), results, {});
+      factors.empty() ? trace_number(per_channel, 1) : symbol(factors[0]).term,
+      factors.empty() ? trace_number(per_channel, 0) : symbol(factors[1]).term};
+  const auto factor = where(isinf(v), not_a_number, rsqrt(maximum(v, 0) + epsilon)) *
+                      decltype(r){&per_channel, given[0]};
+  const Term results[] = {factor.term,
+                          ((r - f - c) * factor + decltype(r){&per_channel, given[1]}).term};
+  std::construct_at(per_channel.views, view_of(squares));
+  std::construct_at(per_channel.views + 1, view_of(offset));
+  run_trace<Wide<T>>(per_channel, x.backend(), results, {});
   run_mixed<T, T>(
       operation, {}, out,
       [](auto value, auto by, auto times, auto plus) { return (value - by) * times + plus; }, x,

@@ -92,7 +92,8 @@ class AttentionTask {
 
   /// The same memory, for elements that are not widened.
   static Grid<T> narrow(Grid<R> wide) {
-    return {reinterpret_cast<T*>(wide.data), wide.row_stride * Index{sizeof(R) / sizeof(T)}, 1};
+    return {reinterpret_cast<T*>(wide.data), wide.row_stride * Index{sizeof(R)} / Index{sizeof(T)},
+            1};
   }
 
   void finish(Grid<const R> sums, Index m, Index n, const Epilogue<T>& epilogue) const {

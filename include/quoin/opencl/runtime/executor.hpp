@@ -188,8 +188,7 @@ class Executor {
   QUOIN_COLD std::shared_ptr<Context> context_apart() {
     Settings settings = context_.settings();
     settings.profiles = false;
-    const std::shared_ptr<Context> apart =
-        Context::make(context_.device(), settings, context_.handle());
+    std::shared_ptr<Context> apart = Context::make(context_.device(), settings, context_.handle());
     apart->state<Kept>().has_proved_instructions = true;
     return apart;
   }

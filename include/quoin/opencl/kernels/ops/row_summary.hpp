@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", (0x63594c6372724d9fU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", (0x66c80ce64f3cf7beU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 #define RMS_NORM 0
@@ -25,7 +25,7 @@ inline constexpr SourceFile row_summary{"row_summary", (0x63594c6372724d9fU) * 3
 #define ACROSS 0
 #endif
 
-// As the host's loads_in_flight has it.
+// The host defines LOADS, the count that a lane has in flight.
 #define PACKS (LOADS / ROWS)
 #define WIDTH (ACROSS ? VECTOR : 1)  // rows in a load
 #define RUN (ACROSS ? 1 : VECTOR)    // a row's elements in a load

@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0xf271645b2628b767U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x5fbf7935b1ae0ea8U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -90,12 +90,15 @@ INLINE long leap_of(const Turn turn, const long stride) {
 INLINE void load_packs(Pack* packs, global const uchar* x, const Offsets* at, const long stride,
                        const Turn turn) {
   UNROLL
-  for (int r = 0; r < ROWS; ++r) {
-    global const uchar* from =
-        x + (at[r].from + (turn.loaded > 0 ? turn.first : 0) * stride) * BYTES(TYPE);
+  for (int i = 0; i < LOADS; ++i) packs[i] = zero_pack();
+  if (turn.loaded > 0) {
     UNROLL
-    for (int i = 0; i < PACKS; from += ++i < turn.loaded ? leap_of(turn, stride) : 0)
-      packs[r * PACKS + i] = load_pack(TYPE, VECTOR, from, 0);
+    for (int r = 0; r < ROWS; ++r) {
+      global const uchar* from = x + (at[r].from + turn.first * stride) * BYTES(TYPE);
+      UNROLL
+      for (int i = 0; i < PACKS; from += ++i < turn.loaded ? leap_of(turn, stride) : 0)
+        packs[r * PACKS + i] = load_pack(TYPE, VECTOR, from, 0);
+    }
   }
 #ifdef PADDING
   Pack padding = zero_pack();
@@ -164,7 +167,9 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   Offsets at[ROWS];
   UNROLL
   for (int r = 0; r < ROWS; ++r) {
-    at[r] = offsets_of(DEPTH, &nest, min(row + r * slots, nest.size - 1));
+    // A row past the last repeats the lane's own first, which in place nobody else writes.
+    at[r] = offsets_of(DEPTH, &nest,
+                       row + r * slots < nest.size ? row + r * slots : min(row, nest.size - 1));
     at[r] = (Offsets){at[r].to + p.origin.to, at[r].from + p.origin.from};
   }
   const int head = RAGGED ? -at[0].from & (VECTOR - 1) : 0;
