@@ -30,7 +30,8 @@ class Outcome:
 
 
 GPU_GEMM = [
-    Row("16-bit, large and aligned", "gemm/(half|bfloat16)/(?!4095|1024)", "cuBLAS"),
+    Row("16-bit, large and aligned", "/gemm/(half|bfloat16)/(?!4095|1024)", "cuBLAS"),
+    Row("the same, on other shapes", "other-gemm/", "cuBLAS"),
     Row("16-bit, 1024³", "gemm/(half|bfloat16)/1024", "cuBLAS"),
     Row("16-bit, unaligned", "gemm/(half|bfloat16)/4095", "cuBLAS"),
     Row("16-bit, `mma.sync` forced", "-mma/", "cuBLAS"),
@@ -44,11 +45,14 @@ GPU_OTHERS = [
     Row("double", "gemm/double/", "CLBlast"),
     Row("1 to 64 rows, 16-bit", "thin/(half|bfloat16)/", "cuBLAS"),
     Row("1 to 64 rows, float", "thin/float/", "cuBLAS"),
+    Row("skinny float", "skinny/float/", "cuBLAS"),
     Row("complex float", "gemm/complex<float>/", "CLBlast"),
     Row("complex double", "gemm/complex<double>/", "CLBlast"),
     Row("packed B, 1 to 512 rows", "packed/", "quoin plain"),
 ]
 GPU_OPERATIONS = [
+    Row("attention, models' shapes", "gpu/attention/", "PyTorch"),
+    Row("attention, 24 drawn shapes", "gpu/other-attention/", "PyTorch"),
     Row("concat", "memory/.*/concat", "copy"),
     Row("`l2norm`", "memory/.*/l2norm", "copy"),
     Row("`l2_normalize`", "l2_normalize/rows", "copy"),
@@ -57,6 +61,12 @@ GPU_OPERATIONS = [
     Row("`rms_norm`, `softmax`", "memory/.*/(rms_norm|softmax)", "copy"),
     Row("`exp`, `fuse`, reductions, `layer_norm`", "memory/.*/formula/", "copy"),
     Row("the same kinds, on awkward shapes", "memory/.*/awkward/", "copy"),
+    Row("quantised, 1 row, `quantize_input`", "quantized/rounded/1/", "copy"),
+    Row("the same, 4 and 8 rows", "quantized/rounded/[48]/", "copy"),
+    Row("quantised, 1 row, exact", "quantized/exact/", "copy"),
+    Row("a call on tiny tensors", "tiny/", "launch"),
+]
+GPU_ARRAYS = [
     Row("`top_k`, `sort`, `cumsum`", "array/order/", "PyTorch"),
     Row("the same, on other shapes", "array/other-order/", "PyTorch"),
     Row("ResNet-50's convolutions, batch 1", "array/conv/1/", "cuDNN"),
@@ -64,10 +74,6 @@ GPU_OPERATIONS = [
     Row("other convolutions", "array/other-conv/", "cuDNN"),
     Row("`embed`", "array/embed/", "PyTorch"),
     Row("`classify`", "array/classify/", "PyTorch"),
-    Row("quantised, 1 row, `quantize_input`", "quantized/rounded/1/", "copy"),
-    Row("the same, 4 and 8 rows", "quantized/rounded/[48]/", "copy"),
-    Row("quantised, 1 row, exact", "quantized/exact/", "copy"),
-    Row("a call on tiny tensors", "tiny/", "launch"),
 ]
 CPU = [
     Row("float GEMM", "gemm/float/", "OpenBLAS"),
@@ -113,7 +119,6 @@ MODEL = [
     Row("generation, tokens a second", "llama/generation", "read"),
     Row("device memory, GB", "llama/memory", "weights and cache"),
     Row("the same in q4_0", "llama/q4_0/memory", "weights and cache"),
-    Row("attention, TFLOP/s", "gpu/attention", "PyTorch"),
 ]
 
 
@@ -168,14 +173,14 @@ def model_table() -> str:
     rows = [
         [row.label, f"{found.speed:.3g}" if found.speed < 100 else f"{found.speed:,.0f}", row.peer, f"**{found.ratio:.2f}**"]
         for row in MODEL
-        for found in outcomes("h200", row)
+        for found in outcomes("h100", row)
     ]
     return table(["case", "quoin", "against", "ratio"], rows)
 
 
 def llama_cpp_table() -> str:
     rows = []
-    for results, machine in (("h200", "H200"), ("xeon", "Xeon, 16 threads"), ("epyc", "EPYC, 2 threads")):
+    for results, machine in (("h100", "H100"), ("xeon", "Xeon, 16 threads"), ("epyc", "EPYC, 2 threads")):
         prompts, generations = (outcomes(results, Row("", f"/llama.cpp/.*/{phase}", "llama.cpp")) for phase in ("prompt", "generation"))
         for both in zip(prompts, generations):
             case = ", ".join(both[0].contest.split("/llama.cpp/")[1].split("/")[:-1])
@@ -202,7 +207,7 @@ def draw_chart() -> None:
 
 if __name__ == "__main__":
     page = PAGE.read_text(encoding="utf-8")
-    on_gpus = {"gpu": gpu_table("h100", GPU_GEMM + GPU_OTHERS), "operations": gpu_table("h200", GPU_OPERATIONS)}
+    on_gpus = {"gpu": gpu_table("h100", GPU_GEMM + GPU_OTHERS), "operations": gpu_table("h100", GPU_OPERATIONS), "arrays": gpu_table("h200", GPU_ARRAYS)}
     for name, body in (on_gpus | {"cpu": cpu_table(), "model": model_table(), "llama.cpp": llama_cpp_table()}).items():
         start, end = f"<!-- {name} table -->", f"<!-- end of {name} table -->"
         page = f"{page[: page.index(start)]}{start}\n{body}\n{page[page.index(end) :]}"

@@ -75,7 +75,8 @@ QUOIN_COLD inline Path fastest_path() {
 #if defined(QUOIN_AMX)
   constexpr unsigned tiles_and_bfloat16 = 1U << 24 | 1U << 22;
   if ((processor_words(7)[3] & tiles_and_bfloat16) == tiles_and_bfloat16) return Path::amx;
-  if (has_bfloat16_dots()) return Path::avx512_bf16;
+  // On a Xeon they have half the speed of products in float.
+  if (has_bfloat16_dots() && __builtin_cpu_is("amd")) return Path::avx512_bf16;
 #endif
   return Path::avx512;
 #elif defined(QUOIN_NEON)
