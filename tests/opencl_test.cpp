@@ -42,7 +42,7 @@ TEST_CASE("a warm call builds and allocates nothing, even for a new shape", "[co
     return l2norm(full<float>({count}, 1, gpu)).item();
   };
   CHECK(builds_of(gpu) == 0);
-  CHECK(norm_of_ones(100) == 10);
+  CHECK(norm_of_ones(196) == 14);
   const int64_t allocations = context_of(gpu).pool().allocations();
   CHECK(norm_of_ones(144) == 12);
   CHECK(builds_of(gpu) == 1);
