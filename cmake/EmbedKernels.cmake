@@ -62,7 +62,8 @@ foreach(source IN LISTS sources)
     string(APPEND structs "struct ${CMAKE_MATCH_2} ${CMAKE_MATCH_1};\n")
     set(rest "${CMAKE_MATCH_3}")
   endwhile()
-  string(REPLACE "\n  long " "\n  Index " structs "${structs}")
+  # The host's own long has 32 bits on Windows.
+  string(REGEX REPLACE "\n +long([ \n])" "\n  Index\\1" structs "${structs}")
 
   string(REGEX REPLACE "\\.cl$" "" path "${source}")
   write_header(${path} "${includes}#include \"quoin/opencl/runtime/source.hpp\"\n"

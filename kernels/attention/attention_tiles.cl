@@ -10,8 +10,8 @@ SHARED typedef struct {
   long parts;    // of the columns
   long section;  // the sets whose keys stay in the cache together
   long tasks;
-  long
-      blocks;  // these are of the mask's survey, and 1 along an axis that the mask does not vary on
+  // The rest are of the mask's survey, and 1 along an axis that the mask does not vary on.
+  long blocks;
   long surveyed_tiles;
   long surveyed_sets;
   long surveyed_batch;

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xddb88c70c3a85fa4U;
+inline constexpr std::uint64_t revision = 0x7ab1fc8998672135U;
 }

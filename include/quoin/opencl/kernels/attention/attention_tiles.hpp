@@ -9,14 +9,14 @@ struct Tiling {
   Index parts;    // of the columns
   Index section;  // the sets whose keys stay in the cache together
   Index tasks;
-  long
-      blocks;  // these are of the mask's survey, and 1 along an axis that the mask does not vary on
+  // The rest are of the mask's survey, and 1 along an axis that the mask does not vary on.
+  Index blocks;
   Index surveyed_tiles;
   Index surveyed_sets;
   Index surveyed_batch;
 };
 namespace kernels {
-inline constexpr SourceFile attention_tiles{"attention_tiles", (0x14c020c519009c78U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// How attention for many rows is cut into tasks, and what is noted of each block of KEYS keys.
+inline constexpr SourceFile attention_tiles{"attention_tiles", (0xb3c866beb8e8aa32U) * 31 + attention_common.digest, {&attention_common, }, R"quoin(// How attention for many rows is cut into tasks, and what is noted of each block of KEYS keys.
 //
 // The heads that share their keys make a set, whose rows are each query's heads in turn. A task is
 // a tile of ROWS rows, one split of the keys, and WIDTH columns of the result.
@@ -28,8 +28,8 @@ SHARED typedef struct {
   long parts;    // of the columns
   long section;  // the sets whose keys stay in the cache together
   long tasks;
-  long
-      blocks;  // these are of the mask's survey, and 1 along an axis that the mask does not vary on
+  // The rest are of the mask's survey, and 1 along an axis that the mask does not vary on.
+  long blocks;
   long surveyed_tiles;
   long surveyed_sets;
   long surveyed_batch;
