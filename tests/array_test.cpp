@@ -1,5 +1,6 @@
 // Operators, functions and fuse.
 #include <cmath>
+#include <numeric>
 
 #include "support/backends.hpp"
 
@@ -157,3 +158,24 @@ TEST_ON_BACKENDS(formulas_refuse_bad_arguments, "[array]") {
 }
 
 }  // namespace arrays
+
+// Large enough for several tiles each way, with inputs of two widths that lie down the result.
+TEST_ON_BACKENDS(formulas_read_large_transposed_inputs, "[array]") {
+  for (const auto& [rows, columns] : {std::pair<int, int>{301, 523}, {9, 5000}, {5000, 9}}) {
+    const int size = 2 * rows * columns;
+    std::vector<float> counting(static_cast<std::size_t>(size)), want;
+    std::iota(counting.begin(), counting.end(), 0.0F);
+    const auto plain = tensor<float>({2, rows, columns}, counting, backend);
+    const auto turned = plain.reshape({2, columns, rows}).transpose(1, 2);
+    const auto is_late = (turned > 1000).transpose(1, 2).clone().transpose(1, 2);
+    for (int i = 0; i < size; ++i) {
+      const int from = i - i % (size / 2) + i % columns * rows + i / columns % rows;
+      want.push_back(static_cast<float>(from > 1000 ? from + 2 * i : -from));
+    }
+    const auto out = empty<float>(plain.shape(), backend);
+    fuse_into(
+        out, [](auto a, auto b, auto late) { return where(late, a + 2 * b, -a); }, turned, plain,
+        is_late);
+    CHECK(out.to_vector() == want);
+  }
+}

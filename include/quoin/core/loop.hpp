@@ -33,6 +33,8 @@ class Loop {
     return count;
   }
 
+  void clear() { rank_ = 0; }
+
   /// Adds an innermost axis, joining it to the one before where every operand allows.
   void add(Index extent, const Offsets& strides) {
     if (extent == 1) return;

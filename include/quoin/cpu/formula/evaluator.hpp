@@ -14,6 +14,7 @@ class BlockMover {
 
   void set(const Origin& origin, const OperandLoop& loop, int operand, bool is_output) {
     origin_ = origin;
+    loop_.clear();
     add_operand_axes(loop_, loop, operand);
     is_output_ = is_output;
     held_count_ = held_phase_ = 0;
@@ -128,7 +129,7 @@ class Evaluator {
         formula_(p.formula),
         turn_size_((formula_.inputs + formula_.step_count) * pitch) {
     R* next = scratch<R>(formula_.number_count * pitch + turns * turn_size_);
-    for (int i = 0; i < formula_.inputs; ++i) inputs_[i].set(p.operands[i], visits, i, false);
+    aim(p.operands, visits);
     for (int i = 0; i < formula_.number_count; ++i, next += pitch) {
       const R number = Real<R> ? static_cast<R>(std::bit_cast<double>(formula_.numbers[i]))
                                : static_cast<R>(formula_.numbers[i]);
@@ -137,6 +138,10 @@ class Evaluator {
     }
     // A step loads the operands that it does not use from the first value.
     values_[0] = blocks_ = next;
+  }
+
+  void aim(const Origin* inputs, const OperandLoop& visits) {
+    for (int i = 0; i < formula_.inputs; ++i) inputs_[i].set(inputs[i], visits, i, false);
   }
 
   /// The last step's values go to `last`, if that is not null.

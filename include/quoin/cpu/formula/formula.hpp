@@ -5,22 +5,9 @@
 
 #include "quoin/cpu/formula/reduce.hpp"
 #include "quoin/cpu/formula/scan.hpp"
+#include "quoin/cpu/formula/tiles.hpp"
 
 namespace quoin::detail::cpu {
-
-/// Calls `visit(begin, count)` for each row of one part's tiles.
-inline void for_each_in_tiles(Index size, Index columns, Index parts, Index part,
-                              FunctionRef<void(Index, Index)> visit) {
-  constexpr Index side = 128;
-  const Index across = ceil_div(columns, side);
-  const Share tiles(ceil_div(size / columns, side) * across, parts, part);
-  for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Index left = tile % across * side;
-    const Index corner = tile / across * side * columns + left;
-    for (Index at = corner; at < std::min(corner + side * columns, size); at += columns)
-      visit(at, std::min(columns - left, Index{side}));
-  }
-}
 
 template <class R>
 void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
@@ -31,7 +18,7 @@ void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
   const Index size = p.kept.size();
   const int threads =
       context.threads_for_bytes(size * Index{sizeof(R)} * std::max(formula.step_count, 1));
-  bool streams = !p.transposes && context.streams(size * bytes_of(out.type));
+  bool streams = context.streams(size * bytes_of(out.type));
   for (int i = 0; i < formula.inputs; ++i) streams = streams && p.operands[i].memory != out.memory;
   const bool ends_in_result =
       formula.outputs == 1 && formula.results[0] + 1 == Formula::first_step + formula.step_count;
@@ -41,23 +28,40 @@ void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
       p.kept.rank() > 1 && row < Evaluator<R>::block ? std::lcm(row, Index{32}) : max_index;
   const Index block =
       unit <= Evaluator<R>::block ? Evaluator<R>::block / unit * unit : Evaluator<R>::block;
+  const int tiled_axis = FormulaTiles::axis_of(p);
   context.pool.run(threads, threads, [&](Index task) {
     Evaluator<R> evaluator(context, p, p.kept, size);
     BlockMover<R> outputs[Formula::max_operands];
-    for (int i = 0; i < formula.outputs; ++i)
-      outputs[i].set(p.operands[formula.inputs + i], p.kept, formula.inputs + i, true);
-    const auto evaluate = [&](Index at, Index count) {
-      R* const direct =
-          ends_in_result && formula.step_count > 0 ? outputs[0].in_place(at, count) : nullptr;
-      evaluator.evaluate(at, count, 0, direct, streams && Run<R>{direct, 1}.fills_lines(count));
-      for (int i = 0; i < formula.outputs && direct == nullptr; ++i)
-        outputs[i].move(context, evaluator.result(i), at, count, streams);
+    const auto aim_outputs = [&](const Origin* operands, const OperandLoop& visits) {
+      for (int i = 0; i < formula.outputs; ++i)
+        outputs[i].set(operands[formula.inputs + i], visits, formula.inputs + i, true);
     };
-    if (p.transposes)
-      return for_each_in_tiles(size, p.kept.innermost().extent, threads, task, evaluate);
-    const Share share = threads == 1 ? Share(size) : Share(size, threads, task, block);
-    for (Index at = share.begin; at < share.end; at += block)
-      evaluate(at, std::min(block, share.end - at));
+    const auto evaluate = [&](Index begin, Index end) {
+      for (Index at = begin; at < end; at += block) {
+        const Index count = std::min(block, end - at);
+        R* const direct =
+            ends_in_result && formula.step_count > 0 ? outputs[0].in_place(at, count) : nullptr;
+        evaluator.evaluate(at, count, 0, direct, streams && Run<R>{direct, 1}.fills_lines(count));
+        for (int i = 0; i < formula.outputs && direct == nullptr; ++i)
+          outputs[i].move(context, evaluator.result(i), at, count, streams);
+      }
+    };
+    if (tiled_axis < 0) {
+      const Share share = threads == 1 ? Share(size) : Share(size, threads, task, block);
+      aim_outputs(p.operands, p.kept);
+      evaluate(share.begin, share.end);
+    } else {
+      constexpr std::array transposers{transpose_tile<1>, transpose_tile<2>, transpose_tile<4>,
+                                       transpose_tile<8>};
+      const FormulaTiles tiles(p, tiled_axis);
+      const Share share(tiles.count(), threads, task);
+      for (Index number = share.begin; number < share.end; ++number) {
+        const FormulaTiles::Tile tile = tiles.stage(context, number, transposers);
+        evaluator.aim(tile.operands, tile.visits);
+        aim_outputs(tile.operands, tile.visits);
+        for (Index at = 0; at < tile.visits.size(); at += tile.run) evaluate(at, at + tile.run);
+      }
+    }
     if (streams) QUOIN_CPU_KERNEL(context.path, end_streaming)();
   });
 }

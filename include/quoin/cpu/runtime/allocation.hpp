@@ -95,8 +95,8 @@ inline std::shared_ptr<void> allocate_storage(Index bytes) {
           }};
 }
 
-/// A thread has working memory for the task that it is doing, for the totals of a long sum that is
-/// done as several, and for all the tasks of its call.
+/// A thread has working memory for the task that it is doing, for what lasts through several steps
+/// of it, such as the totals of a long sum, and for all the tasks of its call.
 enum class Scope { task, totals, call };
 
 /// Valid until this thread asks again for the same scope.
