@@ -142,6 +142,20 @@ QUOIN_INLINE Floats round_to_upper_half(Floats x) {
                             _mm512_add_epi32(bits, _mm512_set1_epi32(0x7FFF)), odd))};
 }
 
+template <OneOf<half, bfloat16, UpperHalf> T>
+QUOIN_INLINE Floats load_first(const T* from, Index count) {
+  std::conditional_t<OneOf<T, half>, half, UpperHalf> staged[Floats::width];
+  store_32_bytes(staged, _mm256_maskz_loadu_epi16(static_cast<__mmask16>((1U << count) - 1), from),
+                 false);
+  return load(staged);
+}
+template <OneOf<half, bfloat16, UpperHalf> T>
+QUOIN_INLINE void store_first(T* to, Floats x, Index count) {
+  std::conditional_t<OneOf<T, half>, half, UpperHalf> staged[Floats::width];
+  store(staged, OneOf<T, bfloat16> ? round_to_upper_half(x) : x);
+  _mm256_mask_storeu_epi16(to, static_cast<__mmask16>((1U << count) - 1), load_32_bytes(staged));
+}
+
 /// One whole line, which a streaming store writes at once.
 QUOIN_INLINE void store_two(bfloat16* to, Floats first, Floats second, bool streams) {
   const __m512i counting = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
