@@ -72,3 +72,43 @@ TEST_ON_BACKENDS(scatter_counts_and_refuses_bad_indices, "[sort]") {
       (scatter_into(counts, full<std::int64_t>({1}, -4, backend), one), counts.to_vector()),
       "scatter_into", "index -4");
 }
+
+// Many lines, on either axis, with repeats among few choices and among many.
+TEST_ON_BACKENDS(scatter_and_gather_agree_with_plain_loops, "[sort]") {
+  constexpr std::int64_t lines = 150, picks = 40;
+  for (const std::int64_t choices : {7, 1000}) {
+    Indices indices;
+    std::vector<float> values, taken;
+    std::vector<float> sums(static_cast<std::size_t>(lines * choices), 1), lasts = sums;
+    for (std::int64_t i = 0; i < lines * picks; ++i) {
+      const std::int64_t choice = (i * i % 23 * 43 + i / picks) % choices;
+      const auto place = static_cast<std::size_t>(i / picks * choices + choice);
+      indices.push_back(i % 3 == 0 ? choice - choices : choice);
+      values.push_back(static_cast<float>(i));
+      sums[place] += lasts[place] = values.back();
+    }
+    for (std::int64_t i = 0; i < lines * picks; ++i)
+      taken.push_back(sums.data()[i / picks * choices + (indices.data()[i] + choices) % choices]);
+    for (const std::int64_t axis : {0, 1}) {
+      CAPTURE(choices, axis);
+      const auto turn = [&](const auto& x) { return x.transpose(axis, 1).clone(); };
+      const auto at = turn(tensor<std::int64_t>({lines, picks}, indices, backend));
+      const auto x = turn(tensor<float>({lines, picks}, values, backend));
+      const auto out = turn(full<float>({lines, choices}, 1, backend)), last = out.clone();
+      scatter_into(out, at, x, {.axis = axis, .add = true});
+      scatter_into(last, at, x, {.axis = axis});
+      CHECK(turn(out).to_vector() == sums);
+      CHECK(turn(last).to_vector() == lasts);
+      CHECK(turn(take_along_axis(out, at, {axis})).to_vector() == taken);
+    }
+  }
+}
+
+TEST_ON_BACKENDS(scatter_rounds_a_long_sum_once, "[sort]") {
+  for (const std::int64_t choices : {1, 100000}) {
+    const auto out = full<float>({choices}, 0x1p24F, backend);
+    scatter_into(out, zeros<std::int64_t>({5000}, backend), full<float>({}, 1, backend),
+                 {.add = true});
+    CHECK(out.select(0, 0).item() == 0x1p24F + 5000);
+  }
+}

@@ -10,6 +10,7 @@
 #include "quoin/cpu/ops/norm.hpp"
 #include "quoin/cpu/ops/rotary.hpp"
 #include "quoin/cpu/ops/rows.hpp"
+#include "quoin/cpu/ops/scatter.hpp"
 #include "quoin/cpu/ops/sort.hpp"
 #include "quoin/cpu/ops/window.hpp"
 

@@ -8,10 +8,10 @@
 namespace quoin {
 namespace detail {
 
-/// All but its indices. `picks` is the shape that they and the values broadcast to.
-QUOIN_PREBUILT ScatterProblem scatter_problem(const char* operation, const View& out,
-                                              const View& indices, const View& values,
-                                              const Shape& picks, const ScatterOptions& options) {
+/// `picks` is the shape that the indices and the values broadcast to. Returns the axis.
+QUOIN_PREBUILT int check_scatter(const char* operation, const View& out, const View& indices,
+                                 const View& values, const Shape& picks,
+                                 const ScatterOptions& options) {
   check_output(operation, out);
   check_input(operation, out, "the indices", indices);
   check_input(operation, out, "the values", values);
@@ -19,29 +19,30 @@ QUOIN_PREBUILT ScatterProblem scatter_problem(const char* operation, const View&
     refuse(operation, "the values, ", values.shape(), ", do not broadcast to the indices, ", picks);
   if (options.add && (is_complex(out.type) || out.type == ElementType::boolean))
     refuse(operation, "it cannot add ", name_of(out.type), " elements");
-  const int last = picks.rank() - 1;
   const int axis = resolve_axis(operation, options.axis, picks.rank());
-  ScatterProblem problem{out.origin(),
-                         values.origin(),
-                         {},
-                         {},
-                         {},
-                         picks[axis],
-                         values.layout.stride_from_end(last - axis),
-                         out.shape()[axis],
-                         out.layout.stride(axis),
-                         options.add};
-  // In the order that the indices have once their axis has changed places with the last.
-  for (int place = 0; place < last; ++place) {
-    const int own = place == axis ? last : place;
-    if (picks[own] != out.shape()[own])
+  for (int other = 0; other < picks.rank(); ++other) {
+    if (other != axis && picks[other] != out.shape()[other])
       refuse(operation, "the indices, ", indices.shape(), ", do not broadcast to out, ",
-             out.shape(), ", on axis ", own);
-    problem.lines.add(picks[own],
-                      {out.layout.stride(own), values.layout.stride_from_end(last - own)});
+             out.shape(), ", on axis ", other);
   }
-  if (problem.choices == 0 && problem.count > 0 && problem.lines.size() > 0)
+  if (out.shape()[axis] == 0 && std::find(picks.begin(), picks.end(), 0) == picks.end())
     refuse(operation, "axis ", options.axis, " of out, ", out.shape(), ", is empty");
+  return axis;
+}
+
+/// The three have one rank, and the axis of the picks is their last.
+QUOIN_PREBUILT ScatterProblem scatter_problem(const View& out, const View& indices,
+                                              const View& values, bool adds) {
+  const auto axis_of = [&](int axis) {
+    return Loop<3>::Axis{
+        indices.layout.extent(axis),
+        {out.layout.stride(axis), values.layout.stride(axis), indices.layout.stride(axis)}};
+  };
+  const int last = out.layout.rank() - 1;
+  ScatterProblem problem{out.origin(), values.origin(), indices.origin(),        {},
+                         {},           axis_of(last),   out.layout.extent(last), adds};
+  for (int axis = 0; axis < last; ++axis)
+    problem.lines.add(axis_of(axis).extent, axis_of(axis).strides);
   return problem;
 }
 
@@ -59,20 +60,25 @@ QUOIN_NOINLINE void scatter_into(const Tensor<Out, Backend>& out,
                 one_element_type<Out, T>() && index_elements<Id>()) {
     constexpr const char* operation = "scatter_into";
     const Shape picks = taken_shape(operation, out.shape(), indices.shape(), options.axis);
-    ScatterProblem problem =
-        scatter_problem(operation, view_of(out), view_of(indices), view_of(values), picks, options);
-    if (problem.count == 0 || problem.lines.size() == 0) return;
-    auto places = fuse([&](auto index) { return where(index < 0, index + problem.choices, index); },
-                       indices.broadcast_to(picks).transpose(options.axis, -1));
-    // Sorting brings equal indices together, so that no result depends on which thread is first.
+    const int axis =
+        check_scatter(operation, view_of(out), view_of(indices), view_of(values), picks, options);
+    Tensor<const Plain<Id>, Backend> places = indices.broadcast_to(picks).transpose(axis, -1);
+    if (places.size() == 0) return;
+    // On a device, sorting brings equal indices together, so that no result depends on which
+    // work-item is first.
     Sorted<Plain<Id>, Backend> sorted;
-    // The CPU needs that only where a total for every choice would take too much room.
-    if ((options.add && problem.choices > 16 * problem.count) || view_of(out).device != nullptr) {
-      sorted = sort(places);
-      places = sorted.values;
-      problem.order = view_of(sorted.indices).origin();
+    if constexpr (!std::is_same_v<Backend, Cpu>) {
+      if (view_of(out).device != nullptr) {
+        const Index choices = out.shape()[axis];
+        sorted = sort(
+            fuse([&](auto index) { return where(index < 0, index + choices, index); }, places));
+        places = sorted.values;
+      }
     }
-    problem.indices = view_of(places).origin();
+    ScatterProblem problem =
+        scatter_problem(view_of(out.transpose(axis, -1)), view_of(places),
+                        view_of(values.broadcast_to(picks).transpose(axis, -1)), options.add);
+    if (sorted.indices.size() > 0) problem.order = view_of(sorted.indices).origin();
     submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(out),
                 view_of(places), view_of(values));
   }

@@ -18,19 +18,20 @@ struct GatherProblem {
   Index choice_stride;
 };
 
-/// Writes or adds `count` values to each line of `out`. Types: <T>.
+/// Writes or adds values to each line of `out`. Types: <T>.
 struct ScatterProblem {
+  static constexpr std::size_t of_out = 0;
+  static constexpr std::size_t of_values = 1;
+  static constexpr std::size_t of_indices = 2;
+
   Origin out;
   Origin values;
-  /// Dense int64, a row for each line. `choices` has been added to each negative one.
+  /// For a device they are dense and sorted, with `choices` added to each negative one.
   Origin indices;
-  /// Set if the indices were sorted, as they always are on a device: where each came from.
-  Origin order;
-  Loop<2> lines;  ///< Over `out` and the values.
-  Index count;
-  Index value_stride;
+  Origin order;  ///< For a device: where each index came from.
+  Loop<3> lines;
+  Loop<3>::Axis along;  ///< A line's picks. The stride of `out` is that of its choices.
   Index choices;
-  Index choice_stride;
   bool adds;
 };
 

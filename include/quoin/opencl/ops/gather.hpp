@@ -34,14 +34,14 @@ inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
                          {"TYPE", p.out.type},
                          {"ADDS", p.adds},
                          {"DEPTH", depth_of(p.lines)}});
-  plan.launch(spec, ceil_div(p.lines.size() * p.count, spec.group))
+  plan.launch(spec, ceil_div(p.lines.size() * p.along.extent, spec.group))
       .with(p.out.memory, p.values.memory, p.indices.memory, p.order.memory, Argument::fault_log,
             Argument::fault_slot, nest_of(p.lines),
             ScatterArguments{{p.out.offset, p.values.offset},
-                             p.count,
-                             p.value_stride,
+                             p.along.extent,
+                             p.along.strides[ScatterProblem::of_values],
                              p.choices,
-                             p.choice_stride});
+                             p.along.strides[ScatterProblem::of_out]});
   return plan;
 }
 
