@@ -59,7 +59,7 @@ class FormulaTiles {
       const std::size_t own = to_size(i);
       origin.offset += corner[own] + top * down.strides[own] + left * across.strides[own];
       if (i >= p_.formula.inputs || !lies_down(down_, across_, i)) continue;
-      transposers[std::countr_zero(to_size(bytes_of(origin.type)))](
+      transposers[to_size(std::countr_zero(to_size(bytes_of(origin.type))))](
           context, {next, pitch, address_of(origin, 0), across.strides[own], across.extent, false},
           down.extent);
       origin = {std::exchange(next, next + room_for(i, pitch)), 0, origin.type};

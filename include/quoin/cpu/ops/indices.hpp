@@ -1,7 +1,7 @@
 // Checks every index of a gather or a scatter, before anything is written.
 #pragma once
 
-#include "quoin/cpu/backend.hpp"
+#include "quoin/cpu/ops/runs.hpp"
 
 namespace quoin::detail::cpu {
 
