@@ -66,7 +66,11 @@ typedef struct {
 #define EXP(x) exp(x)
 #endif
 
-INLINE Summary nothing(void) { return (Summary){-INFINITY, 0, 0}; }
+INLINE Summary nothing(void) {
+  const Summary none = {-INFINITY, 0, 0};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) {
   return (Summary){isnan(value) ? -INFINITY : value,
                    value == -INFINITY ? 0
@@ -106,7 +110,11 @@ typedef struct {
   real squares;
 } Summary;
 
-INLINE Summary nothing(void) { return (Summary){0, 0, 0, 0}; }
+INLINE Summary nothing(void) {
+  const Summary none = {0, 0, 0, 0};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) { return (Summary){1, value, 0, 0}; }
 
 INLINE Summary about(const Summary s, const real pivot) {
@@ -144,7 +152,11 @@ typedef struct {
   real value;
 } Summary;
 
-INLINE Summary nothing(void) { return (Summary){LONG_MAX, -INFINITY}; }
+INLINE Summary nothing(void) {
+  const Summary none = {LONG_MAX, -INFINITY};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) {
   return (Summary){place, OPERATION == ARGMAX ? value : -value};
 }

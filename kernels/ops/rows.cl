@@ -143,9 +143,10 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   UNROLL
   for (int r = 0; r < ROWS; ++r) {
     // A row past the last repeats the lane's own first, which in place nobody else writes.
-    at[r] = offsets_of(DEPTH, &nest,
-                       row + r * slots < nest.size ? row + r * slots : min(row, nest.size - 1));
-    at[r] = (Offsets){at[r].to + p.origin.to, at[r].from + p.origin.from};
+    const Offsets own = offsets_of(
+        DEPTH, &nest, row + r * slots < nest.size ? row + r * slots : min(row, nest.size - 1));
+    at[r].to = own.to + p.origin.to;
+    at[r].from = own.from + p.origin.from;
   }
   const int head = RAGGED ? -at[0].from & (VECTOR - 1) : 0;
   weight += (p.weight_origin + head) * BYTES(TYPE);

@@ -14,9 +14,11 @@
 #define INTEL_DIALECT 4
 #define KHRONOS_DIALECT 5
 
-// Mesa 25.0 miscompiles functions that it is forced to inline, so that is only for NVIDIA's speed;
-// for Oclgrind, which cannot run what its optimiser otherwise makes; and for PoCL, whose
-// work-groups all share a local array that is passed to a function which is not inlined.
+// Mesa 25.0 does not count the copy of a struct as a read of it. In an unrolled loop it drops the
+// stores to a struct that is only copied, unless a call comes between. So no loop copies a compound
+// literal, and inlining is forced only for NVIDIA's speed; for Oclgrind, which cannot run what its
+// optimiser otherwise makes; and for PoCL, whose work-groups all share a local array that is passed
+// to a function which is not inlined.
 #if IS_NVIDIA || IS_OCLGRIND || defined(POCL_DEVICE_ADDRESS_BITS)
 #define INLINE static inline __attribute__((always_inline))
 #else

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x8e1265c6a7dff844U;
+inline constexpr std::uint64_t revision = 0x969401508542f8d4U;
 }

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", (0x66c80ce64f3cf7beU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", (0xd9e8de6f0d2f85acU) * 31 + square_sum.digest, {&square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 #define RMS_NORM 0
@@ -72,7 +72,11 @@ typedef struct {
 #define EXP(x) exp(x)
 #endif
 
-INLINE Summary nothing(void) { return (Summary){-INFINITY, 0, 0}; }
+INLINE Summary nothing(void) {
+  const Summary none = {-INFINITY, 0, 0};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) {
   return (Summary){isnan(value) ? -INFINITY : value,
                    value == -INFINITY ? 0
@@ -112,7 +116,11 @@ typedef struct {
   real squares;
 } Summary;
 
-INLINE Summary nothing(void) { return (Summary){0, 0, 0, 0}; }
+INLINE Summary nothing(void) {
+  const Summary none = {0, 0, 0, 0};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) { return (Summary){1, value, 0, 0}; }
 
 INLINE Summary about(const Summary s, const real pivot) {
@@ -150,7 +158,11 @@ typedef struct {
   real value;
 } Summary;
 
-INLINE Summary nothing(void) { return (Summary){LONG_MAX, -INFINITY}; }
+INLINE Summary nothing(void) {
+  const Summary none = {LONG_MAX, -INFINITY};
+  return none;
+}
+
 INLINE Summary of_one(const real value, const long place) {
   return (Summary){place, OPERATION == ARGMAX ? value : -value};
 }

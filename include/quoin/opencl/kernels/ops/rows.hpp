@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0x5fbf7935b1ae0ea8U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x300c3469af509c7cU) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -168,9 +168,10 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   UNROLL
   for (int r = 0; r < ROWS; ++r) {
     // A row past the last repeats the lane's own first, which in place nobody else writes.
-    at[r] = offsets_of(DEPTH, &nest,
-                       row + r * slots < nest.size ? row + r * slots : min(row, nest.size - 1));
-    at[r] = (Offsets){at[r].to + p.origin.to, at[r].from + p.origin.from};
+    const Offsets own = offsets_of(
+        DEPTH, &nest, row + r * slots < nest.size ? row + r * slots : min(row, nest.size - 1));
+    at[r].to = own.to + p.origin.to;
+    at[r].from = own.from + p.origin.from;
   }
   const int head = RAGGED ? -at[0].from & (VECTOR - 1) : 0;
   weight += (p.weight_origin + head) * BYTES(TYPE);
