@@ -66,11 +66,16 @@ cblas() {
   $out/cblas cpu 0 500 200
 }
 
-# Files made from kernels/ hold only a string.
-headers() {
-  git ls-files -z 'include/*.hpp' ':!include/quoin/opencl/kernels' |
+# stand_alone PATHSPEC...
+stand_alone() {
+  git ls-files -z "$@" |
     xargs -0 -I {} -P "$jobs" clang++-14 -std=c++20 "${strict[@]}" -fsyntax-only -include {} -x c++ /dev/null
 }
+
+headers() { stand_alone ':(glob)include/quoin/*.hpp' include/quoin/ops; }
+
+# This takes minutes, so it runs only when named. Files made from kernels/ hold only a string.
+all_headers() { stand_alone 'include/*.hpp' ':!include/quoin/opencl/kernels'; }
 
 # The linker keeps the first copy of each inline function, so both orders are run.
 mixed_flags() {
