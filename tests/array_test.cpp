@@ -176,6 +176,6 @@ TEST_ON_BACKENDS(formulas_read_large_transposed_inputs, "[array]") {
     fuse_into(
         out, [](auto a, auto b, auto late) { return where(late, a + 2 * b, -a); }, turned, plain,
         is_late);
-    CHECK(out.to_vector() == want);
+    CHECK_PASSES(compare(out, tensor<float>(out.shape(), want)));
   }
 }
