@@ -54,7 +54,7 @@ def run_program(before: Block, program: Block, after: Block) -> None:
         if before.language == "cmake":
             (folder / "CMakeLists.txt").write_text(before.text, encoding="utf-8")
             (folder / "quoin").symlink_to(ROOT)
-            commands = [["cmake", "-B", "."], ["cmake", "--build", "."]]
+            commands = [["cmake", "-B", "build", f"-DCMAKE_RUNTIME_OUTPUT_DIRECTORY={folder}"], ["cmake", "--build", "build"]]
         else:
             commands = [[*COMPILE, "main.cpp", str(Path(sys.argv[2]).resolve()), "-lOpenCL", "-pthread", "-o", "first"]]
         for command in commands:
