@@ -51,12 +51,10 @@ void run(Context& context, const FormulaProblem& p, Types<R> /*types*/) {
       aim_outputs(p.operands, p.kept);
       evaluate(share.begin, share.end);
     } else {
-      constexpr std::array transposers{transpose_tile<1>, transpose_tile<2>, transpose_tile<4>,
-                                       transpose_tile<8>};
       const FormulaTiles tiles(p, tiled_axis);
       const Share share(tiles.count(), threads, task);
       for (Index number = share.begin; number < share.end; ++number) {
-        const FormulaTiles::Tile tile = tiles.stage(context, number, transposers);
+        const FormulaTiles::Tile tile = tiles.stage(context, number);
         evaluator.aim(tile.operands, tile.visits);
         aim_outputs(tile.operands, tile.visits);
         for (Index at = 0; at < tile.visits.size(); at += tile.run) evaluate(at, at + tile.run);

@@ -39,8 +39,10 @@ class FormulaTiles {
   }
 
   /// Valid until this thread asks for another.
-  template <class Transposers>
-  Tile stage(const Context& context, Index number, const Transposers& transposers) const {
+  Tile stage(const Context& context, Index number) const {
+    // None is wider, since the parts of a complex tensor are two operands.
+    constexpr std::array transposers{transpose_tile<1>, transpose_tile<2>, transpose_tile<4>,
+                                     transpose_tile<8>};
     const Index tile_rows = ceil_div(down_.extent, rows_);
     const Index tile_columns = ceil_div(across_.extent, columns_);
     const OperandLoop::Offsets corner = outer_.offsets(number / (tile_rows * tile_columns));

@@ -85,9 +85,11 @@ class WindowGrids {
     for (Index j = 0; j < round_up(size[across_], 16); ++j)
       of_columns[j] = across_ == 4 && j < size[4] ? static_cast<R>(counted_taps(2, at[4] + j)) : 1;
     const Index outer = counted_taps(0, at[2]) * (across_ == 1 ? counted_taps(1, at[3]) : 1);
-    for (Index i = 0; i < size[down_]; ++i) QUOIN_CPU_KERNEL(path_, divide_by_products<R>)
-    (totals + i * pitch_, of_columns,
-     static_cast<R>(outer * counted_taps(down_ - 2, at[down_] + i)), size[across_]);
+    for (Index i = 0; i < size[down_]; ++i) {
+      QUOIN_CPU_KERNEL(path_, divide_by_products<R>)
+      (totals + i * pitch_, of_columns,
+       static_cast<R>(outer * counted_taps(down_ - 2, at[down_] + i)), size[across_]);
+    }
   }
 
   /// Adds the tap to those results for which it lies inside the input.
