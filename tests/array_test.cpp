@@ -161,7 +161,8 @@ TEST_ON_BACKENDS(formulas_refuse_bad_arguments, "[array]") {
 
 // Large enough for several tiles each way, with inputs of two widths that lie down the result.
 TEST_ON_BACKENDS(formulas_read_large_transposed_inputs, "[array]") {
-  for (const auto& [rows, columns] : {std::pair<int, int>{301, 523}, {9, 5000}, {5000, 9}}) {
+  for (const auto& [rows, columns] :
+       {std::pair<int, int>{301, 523}, {9, 5000}, {3, 999}, {70, 36}, {5000, 9}}) {
     const int size = 2 * rows * columns;
     std::vector<float> counting(static_cast<std::size_t>(size)), want;
     std::iota(counting.begin(), counting.end(), 0.0F);
@@ -178,4 +179,13 @@ TEST_ON_BACKENDS(formulas_read_large_transposed_inputs, "[array]") {
         is_late);
     CHECK_PASSES(compare(out, tensor<float>(out.shape(), want)));
   }
+}
+
+TEST_ON_BACKENDS(a_pointwise_conv_takes_its_channels_first_or_last, "[array]") {
+  const auto x = testing::small_integers<float>({3, 6, 23, 25}, 1, backend);
+  const auto weight = testing::small_integers<float>({10, 3, 1, 1}, 2, backend);
+  const auto bias = testing::small_integers<float>({10}, 3, backend);
+  const auto last = x.permute({0, 2, 3, 1}).clone().permute({0, 3, 1, 2});
+  CHECK_PASSES(testing::compare(conv(x, weight, bias, {.groups = 2}),
+                                conv(last, weight, bias, {.groups = 2}), {.ulps = 0}));
 }

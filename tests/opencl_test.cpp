@@ -59,6 +59,20 @@ TEST_CASE("the pool keeps to the device's limits", "[context]") {
   CHECK(context_of(gpu).pool().releases() == 2);
 }
 
+TEST_CASE("a scatter whose tallies would not fit in one buffer goes in rounds", "[context]") {
+  const auto scattered = [](const auto& backend, bool adds) {
+    const auto places = testing::small_integers<float>({1000}, 1, backend);
+    const auto out = zeros<float>({700}, backend);
+    scatter_into(out, (places * 50).template as<std::int64_t>(),
+                 testing::small_integers<float>({1000}, 2, backend), {.add = adds});
+    return out;
+  };
+  const OpenCL tight =
+      opencl_variant([](DeviceFacts& facts, Settings&) { facts.max_allocation = 8192; });
+  for (const bool adds : {false, true})
+    CHECK_PASSES(testing::compare(scattered(tight, adds), scattered(Cpu(), adds), {.ulps = 0}));
+}
+
 TEST_CASE("without fp64, double is a clear error and the rest works", "[context]") {
   const OpenCL gpu =
       opencl_variant([](DeviceFacts& facts, Settings&) { facts.extensions = "cl_khr_fp64_not"; });

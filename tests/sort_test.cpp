@@ -112,3 +112,27 @@ TEST_ON_BACKENDS(scatter_rounds_a_long_sum_once, "[sort]") {
     CHECK(out.select(0, 0).item() == 0x1p24F + 5000);
   }
 }
+
+TEST_ON_TYPES_AND_BACKENDS(scatter_adds_values_of_any_size, "[sort]") {
+  const double least = sizeof(T) == 8 ? 0x1p-1074 : std::is_same_v<T, half> ? 0x1p-24 : 0x1p-126;
+  const std::vector<std::vector<double>> sums{{0x1p15, 0x1p-14, -0x1p15},
+                                              {-1, -0x1p-6, 0.5},
+                                              {least, least, -3 * least},
+                                              {INFINITY, -2, INFINITY},
+                                              {1, -INFINITY, 0x1p15},
+                                              {INFINITY, 1, -INFINITY},
+                                              {1, NAN, INFINITY},
+                                              {0, 0, 0},
+                                              {-255, -255, -2}};
+  std::vector<double> terms, wanted;
+  for (const std::vector<double>& own : sums) {
+    terms.insert(terms.end(), own.begin(), own.end());
+    wanted.push_back(std::accumulate(own.begin(), own.end(), 0.0));
+  }
+  const auto out = zeros<T>({sums.size(), 1}, backend);
+  scatter_into(out, zeros<std::int64_t>({1, 3}, backend),
+               tensor<double>({sums.size(), 3}, terms).as<T>().to(backend),
+               {.axis = 1, .add = true});
+  CHECK_PASSES(
+      testing::compare(out, tensor<double>({sums.size(), 1}, wanted).as<T>(), {.ulps = 0}));
+}

@@ -8,6 +8,7 @@
 #include "gemm/gemm_member.cl"
 #include "gemm/gemm_unfold.cl"
 #include "ops/activation.cl"
+#include "ops/digits.cl"
 #include "quantized/panels.cl"
 
 // `a` and `b` are both described with their axis of the result first and k second.
@@ -32,6 +33,18 @@ SHARED typedef struct {
   long group_stride;
 } BlockStrides;
 
+// Tiles go down bands of rows, so that those at work together share operands in the cache. All but
+// the first are dividers.
+SHARED typedef struct {
+  long whole_bands;
+  long tiles;
+  long tiles_of_band;
+  long height;
+  long last_height;
+  long splits;
+  long inner_batch;
+} TaskOrder;
+
 // With several `splits`, each sums `split_depth` steps of k into its own copy of `out`.
 SHARED typedef struct {
   long m;
@@ -50,6 +63,7 @@ SHARED typedef struct {
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
   PanelArguments panels;
+  TaskOrder order;
 } ProductArguments;
 
 // A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
@@ -75,19 +89,16 @@ typedef struct {
   int columns;
 } Task;
 
-// Tiles go down bands of 2048 rows, so that those at work together share operands in the cache.
-INLINE Task task_of(const ProductArguments* p, long number) {
-  const long band_tiles = CEIL_DIV(2048, TILE_M);
-  const long tiles_down = CEIL_DIV(p->m, TILE_M), tiles_across = CEIL_DIV(p->n, TILE_N);
-  long band = take_digit(&number, tiles_down * tiles_across);
-  long within = take_digit(&band, band_tiles * tiles_across);
+// True divisions would leave the matrix units idle between a resident work-group's tasks.
+INLINE Task task_of(const ProductArguments* p, uint number) {
+  uint band = take_small_digit(&number, p->order.tiles);
+  uint within = take_small_digit(&band, p->order.tiles_of_band);
+  const long height = band < p->order.whole_bands ? p->order.height : p->order.last_height;
   Task task;
-  task.row =
-      (band * band_tiles + take_digit(&within, min(band_tiles, tiles_down - band * band_tiles))) *
-      TILE_M;
-  task.column = within * TILE_N;
-  task.split = take_digit(&number, p->splits);
-  task.inner_batch = take_digit(&number, p->inner_batch);
+  task.row = (long)(band * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
+  task.column = (long)within * TILE_N;
+  task.split = take_small_digit(&number, p->order.splits);
+  task.inner_batch = take_small_digit(&number, p->order.inner_batch);
   task.outer_batch = number;
   task.k_begin = task.split * p->split_depth;
   task.depth = min(p->split_depth, p->k - task.k_begin);

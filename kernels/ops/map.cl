@@ -1,7 +1,8 @@
 // A formula, element by element. A work-item has VISITS vectors in flight.
 //
-// With TILES, a work-group takes SIDE vectors of each of many rows. Neighbouring work-items then
-// have neighbouring rows, so that a transposed operand too is read in runs.
+// For a transposed operand, a work-group takes a tile that is DOWN work-items high. Neighbouring
+// work-items have neighbouring rows, so that the operand is read in runs; or neighbouring columns,
+// if the result has no vectors to be written in.
 #include "ops/formula.cl"
 
 #define KEEP(operand, type, access, value) encode(type, &packs[i][operand], v, value);
@@ -9,14 +10,15 @@
 KERNEL void map(FORMULA_PARAMETERS, const long size) {
   const int self = get_local_id(0);
   long block = get_group_id(0);
-#if TILES
-  const long columns = IS_SMALL ? (uint)walk.extent[0] : walk.extent[0],
-             step = GROUP / SIDE * columns;
+#if DOWN > 0
+  const long columns = IS_SMALL ? (uint)walk.extent[0] : walk.extent[0];
+  const int across = VECTOR == 1 ? self % (GROUP / DOWN) : self / DOWN;
+  const int row = VECTOR == 1 ? self / (GROUP / DOWN) * VISITS : self % DOWN;
+  const long step = VECTOR == 1 ? columns : DOWN * columns;
   const long column =
-      (take_digit(&block, CEIL_DIV(columns, SIDE * VECTOR)) * SIDE + self / (GROUP / SIDE)) *
+      (take_digit(&block, CEIL_DIV(columns, GROUP / DOWN * VECTOR)) * (GROUP / DOWN) + across) *
       VECTOR;
-  const long own =
-      column >= columns ? size : block * VISITS * step + self % (GROUP / SIDE) * columns + column;
+  const long own = column >= columns ? size : (block * (DOWN * VISITS) + row) * columns + column;
 #else
   const long own = (block * (GROUP * VISITS) + self) * VECTOR, step = GROUP * VECTOR;
 #endif

@@ -9,6 +9,7 @@
 #include "quoin/opencl/ops/gather.hpp"
 #include "quoin/opencl/ops/norm.hpp"
 #include "quoin/opencl/ops/rotary.hpp"
+#include "quoin/opencl/ops/scatter.hpp"
 #include "quoin/opencl/ops/sort.hpp"
 #include "quoin/opencl/ops/window.hpp"
 #include "quoin/opencl/runtime/executor.hpp"

@@ -62,24 +62,27 @@ QUOIN_PREBUILT Loop<1> joined_axes(const Layout& layout, int first, int end) {
 }
 
 /// All have their channels last. The image's pixels, the result's, and each filter's elements are
-/// evenly spaced; if the image is `unfolded`, it is dense.
+/// evenly spaced; if the image is `unfolded`, it is dense. If it goes `by_image`, each is a product
+/// of its own, and only its own pixels need be.
 QUOIN_PREBUILT GemmProblem conv_product(const View& out, const View& image, const View& filters,
                                         const View* bias, Index groups, bool unfolded,
-                                        const GemmOptions& options) {
+                                        bool by_image, const GemmOptions& options) {
+  const int first = by_image ? 1 : 0;
   const int last = out.layout.rank() - 1;
   const auto as_matrix = [&](const View& view) {
-    return Matrix{view.origin(), joined_axes(view.layout, 0, last).innermost().strides[0],
+    return Matrix{view.origin(), joined_axes(view.layout, first, last).innermost().strides[0],
                   view.layout.stride_from_end(0)};
   };
   const Loop<1>::Axis filter = joined_axes(filters.layout, 1, last + 1).innermost();
   GemmProblem p;
-  p.m = joined_axes(out.layout, 0, last).size();
+  p.m = joined_axes(out.layout, first, last).size();
   p.n = out.shape()[last] / groups;
   take_options(p, filters.layout.size() / out.shape()[last], options, bias != nullptr);
   p.out = as_matrix(out);
   p.a = as_matrix(image);
   p.b = {filters.origin(), filter.strides[0], filters.layout.stride_from_end(last)};
   if (bias != nullptr) p.c = {bias->origin(), 0, bias->layout.stride_from_end(0)};
+  if (by_image) p.batch.add(out.shape()[0], {out.layout.stride(0), image.layout.stride(0), 0, 0});
   p.batch.add(groups, {p.n * p.out.column_stride, filters.shape()[last] * p.a.column_stride,
                        p.n * p.b.column_stride, p.n * p.c.column_stride});
   if (unfolded) p.a = {image.origin()};
@@ -155,16 +158,20 @@ QUOIN_NOINLINE void run_conv(const char* operation, const Tensor<T, Backend>& ou
     image = with_channels(image, groups, channels);
     filters = with_channels(filters, 1, channels);
   }
+  // Images with their channels first need no copy, if each has pixels enough to fill tiles.
+  const bool by_image = is_pointwise(window) && !joins(image, 0, last) && joins(image, 1, last) &&
+                        joins(result, 1, last) &&
+                        result.size() / out.shape()[0] >= 512 * out.shape()[1];
   if (unfolds ? !view_of(image).layout.is_contiguous() || image.offset() % unit != 0
-              : !joins(image, 0, last))
+              : !by_image && !joins(image, 0, last))
     image = image.clone();
   if (!joins(filters, 1, last + 1)) filters = filters.clone();
-  const bool is_direct = joins(result, 0, last);
+  const bool is_direct = by_image || joins(result, 0, last);
   if (!is_direct) result = allocate<T>(operation, result.shape(), x.backend());
 
   const ConvProblem problem{
       conv_product(view_of(result), view_of(image), view_of(filters),
-                   bias != nullptr ? &addend : nullptr, groups, unfolds, epilogue),
+                   bias != nullptr ? &addend : nullptr, groups, unfolds, by_image, epilogue),
       {window, channels, groups * channels}};
   const View operands[] = {view_of(result), view_of(image), view_of(filters), addend};
   unfolds ? submit(x.backend(), problem, Types<T>{}, Call{operation, operands})

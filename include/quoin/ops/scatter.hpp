@@ -1,9 +1,7 @@
 // scatter_into: the inverse of take_along_axis.
 #pragma once
 
-#include "quoin/ops/elementwise.hpp"
 #include "quoin/ops/gather.hpp"
-#include "quoin/ops/sort.hpp"
 
 namespace quoin {
 namespace detail {
@@ -39,8 +37,9 @@ QUOIN_PREBUILT ScatterProblem scatter_problem(const View& out, const View& indic
         {out.layout.stride(axis), values.layout.stride(axis), indices.layout.stride(axis)}};
   };
   const int last = out.layout.rank() - 1;
-  ScatterProblem problem{out.origin(), values.origin(), indices.origin(),        {},
-                         {},           axis_of(last),   out.layout.extent(last), adds};
+  ScatterProblem problem{out.origin(), values.origin(), indices.origin(),
+                         {},           axis_of(last),   out.layout.extent(last),
+                         adds};
   for (int axis = 0; axis < last; ++axis)
     problem.lines.add(axis_of(axis).extent, axis_of(axis).strides);
   return problem;
@@ -62,23 +61,11 @@ QUOIN_NOINLINE void scatter_into(const Tensor<Out, Backend>& out,
     const Shape picks = taken_shape(operation, out.shape(), indices.shape(), options.axis);
     const int axis =
         check_scatter(operation, view_of(out), view_of(indices), view_of(values), picks, options);
-    Tensor<const Plain<Id>, Backend> places = indices.broadcast_to(picks).transpose(axis, -1);
+    const auto places = indices.broadcast_to(picks).transpose(axis, -1);
     if (places.size() == 0) return;
-    // On a device, sorting brings equal indices together, so that no result depends on which
-    // work-item is first.
-    Sorted<Plain<Id>, Backend> sorted;
-    if constexpr (!std::is_same_v<Backend, Cpu>) {
-      if (view_of(out).device != nullptr) {
-        const Index choices = out.shape()[axis];
-        sorted = sort(
-            fuse([&](auto index) { return where(index < 0, index + choices, index); }, places));
-        places = sorted.values;
-      }
-    }
-    ScatterProblem problem =
+    const ScatterProblem problem =
         scatter_problem(view_of(out.transpose(axis, -1)), view_of(places),
                         view_of(values.broadcast_to(picks).transpose(axis, -1)), options.add);
-    if (sorted.indices.size() > 0) problem.order = view_of(sorted.indices).origin();
     submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(out),
                 view_of(places), view_of(values));
   }

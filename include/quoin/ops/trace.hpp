@@ -184,18 +184,6 @@ QUOIN_COLD inline void fold_nothing(Trace& trace, const Folding& how) {
   trace.problem.reduced = {};
 }
 
-inline void find_transposed_input(FormulaProblem& p) {
-  const OperandLoop::Axis across = p.kept.innermost();
-  for (std::size_t input = 0; input < to_size(p.formula.inputs) && across.extent >= 32; ++input) {
-    for (int axis = 0; magnitude(across.strides[input]) >= 16 && axis + 1 < p.kept.rank(); ++axis) {
-      if (magnitude(p.kept[axis].strides[input]) != 1) continue;
-      std::swap(p.kept[axis], p.kept[p.kept.rank() - 2]);
-      p.transposes = true;
-      return;
-    }
-  }
-}
-
 /// Completes the problem. The results are in the trace's first views, and have one shape.
 QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Folding& how) {
   constexpr const char* names[] = {"the first operand", "the second operand", "the third operand",
@@ -245,7 +233,6 @@ QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Foldin
   }
   if (p.kept.rank() > 1)
     p.kept = p.kept.in_memory_order_of(how.fold == Fold::none ? to_size(p.formula.inputs) : 0);
-  if (p.kept.rank() > 1 && how.fold == Fold::none) find_transposed_input(p);
   if (p.reduced.rank() > 1) p.reduced = p.reduced.in_memory_order_of(0);
   p.fold = how.fold;
   if (how.averages) p.divisor = static_cast<double>(p.reduced.size());

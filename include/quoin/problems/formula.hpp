@@ -70,8 +70,6 @@ struct FormulaProblem {
   OperandLoop reduced{OperandLoop::Uncleared{}};  ///< Never empty of visits.
   Fold fold = Fold::none;
   double divisor = 1;  ///< Of a real sum.
-  /// Whether an input lies along the last axis but one, so that visits are best made in tiles.
-  bool transposes = false;
 
   /// Whether a result's terms are best visited together, and not one term of many results.
   bool walks_along() const {

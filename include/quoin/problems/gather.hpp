@@ -26,9 +26,7 @@ struct ScatterProblem {
 
   Origin out;
   Origin values;
-  /// For a device they are dense and sorted, with `choices` added to each negative one.
   Origin indices;
-  Origin order;  ///< For a device: where each index came from.
   Loop<3> lines;
   Loop<3>::Axis along;  ///< A line's picks. The stride of `out` is that of its choices.
   Index choices;

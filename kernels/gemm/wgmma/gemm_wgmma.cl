@@ -286,7 +286,13 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
       const Task task = task_of(&p, number);
       const Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
-      hold_results(&held, &target, sums, self / 32 * 16);
+#ifdef EXP_ALPHA
+      if (ADDEND < 0 && ACTIVATION == 0 && alpha == 1) {
+        const Target plain = target_of(&p, &task, out, c, 1, 0);
+        hold_results(&held, &plain, sums, self / 32 * 16);
+      } else
+#endif
+        hold_results(&held, &target, sums, self / 32 * 16);
       // Unless k is split, each task has as many steps.
       store_unless_room(&held, number + get_num_groups(0) < p.tasks && p.splits == 1
                                    ? CEIL_DIV(task.depth, LINE)

@@ -85,6 +85,7 @@ QUOIN_COLD inline std::vector<GemmChoice> rank_choices(
       // A copy of an operand describes a batch only by its strides.
       if (!does_arithmetic(row.arithmetic, problem) || !kernel->can_run(row, problem, facts) ||
           (problem.is_listed && (choice.repacks_a(problem) || choice.repacks_b(problem))) ||
+          (row.tile.n > 1 && choice.tiles(problem.m, problem.n, problem.batch) > most_tasks) ||
           (!facts.unusable.empty() && facts.unusable.contains(choice.name())))
         continue;
       // Splitting only serves to fill the device, which also bounds the partial products' memory.

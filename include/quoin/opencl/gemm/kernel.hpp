@@ -54,6 +54,9 @@ constexpr FamilyCosts costs_of(Family family) {
   return {.portable_rate = 4, .unit_bytes_per_ns = 10, .launch_ns = 20000};
 }
 
+/// That kernels/gemm/gemm_common.cl can number. A kernel whose tile is one column numbers its own.
+inline constexpr Index most_tasks = (Index{1} << 31) - 1;
+
 struct GemmChoice;
 
 /// One that fills in kernels/gemm/cooperative/fragments.cl.
@@ -154,6 +157,23 @@ QUOIN_NOINLINE inline KernelSpec gemm_spec(const SourceFile& file, int group, co
   return spec;
 }
 
+inline TaskOrder task_order(const Product& p, const GemmChoice& choice) {
+  constexpr Index band_rows = 2048;
+  const auto divider = [](Index count) {
+    return divider_of(std::clamp<Index>(count, 1, most_tasks));
+  };
+  const Index down = ceil_div(p.m(), choice.row.tile.m);
+  const Index across = ceil_div(p.n(), choice.row.tile.n);
+  const Index height = std::clamp<Index>(down, 1, ceil_div(band_rows, choice.row.tile.m));
+  return {.whole_bands = down / height,
+          .tiles = divider(down * across),
+          .tiles_of_band = divider(height * across),
+          .height = divider(height),
+          .last_height = divider(down % height),
+          .splits = divider(choice.splits),
+          .inner_batch = divider(p.inner_batch)};
+}
+
 /// With its GEMM_PARAMETERS. The sums of each split go to a result of their own, after the last
 /// one's.
 QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec, Index groups,
@@ -183,7 +203,8 @@ QUOIN_NOINLINE inline Launch& add_gemm_launch(Plan& plan, const KernelSpec& spec
                              strides(p.a.blocks),
                              strides(p.b.blocks),
                              {},
-                             arguments_of(p.b.panels, p.b.first_step)};
+                             arguments_of(p.b.panels, p.b.first_step),
+                             task_order(p, choice)};
   if (const Unfolding* const u = p.a.unfolding)
     arguments.unfolding = {arguments_of(u->window[0]),
                            arguments_of(u->window[1]),

@@ -97,8 +97,10 @@ inline Plan plan_fill(const View& to, const void* value, const DeviceFacts& fact
     if (times * length > 0) add_copy(plan, copy, facts);
   };
   const Index count = to.layout.size();
-  repeat(0, count / block, block);
-  repeat(count - count % block, 1, count % block);
+  // A short run is done sooner in one launch than in vectors.
+  const Index in_blocks = count % block != 0 && count < Index{1} << 21 ? 0 : count - count % block;
+  repeat(0, in_blocks / block, block);
+  repeat(in_blocks, count - in_blocks, 1);
   return plan;
 }
 

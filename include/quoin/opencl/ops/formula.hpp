@@ -84,7 +84,7 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   char code[3 * Formula::max_operands + sizeof formula.steps];
   char* next = code;
   const bool reduces = p.fold != Fold::none && p.fold != Fold::running_sum;
-  bool divides = reduces || p.transposes;
+  bool divides = reduces;
   for (int i = 0; i < formula.operands(); ++i) {
     const bool is_input = i < formula.inputs;
     const OperandAccess access = !is_input && reduces ? OperandAccess::scattered
@@ -230,7 +230,40 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
   }
 }
 
+/// The axis that an input lies along, if the result lies along another; otherwise -1.
+inline int transposed_axis(const FormulaProblem& p) {
+  const OperandLoop::Axis across = p.kept.innermost();
+  for (std::size_t input = 0; input < to_size(p.formula.inputs) && across.extent >= 32; ++input) {
+    for (int axis = 0; magnitude(across.strides[input]) > 1 && axis + 1 < p.kept.rank(); ++axis) {
+      if (magnitude(p.kept[axis].strides[input]) == 1) return axis;
+    }
+  }
+  return -1;
+}
+
+QUOIN_NOINLINE inline void add_tiled_map(Plan& plan, const FormulaProblem& p, int axis,
+                                         const DeviceFacts& facts) {
+  const int group = facts.usual_group();
+  OperandLoop loop = p.kept;
+  std::swap(loop[axis], loop[loop.rank() - 2]);
+  const Index columns = loop.innermost().extent;
+  const Index rows = loop.size() / columns;
+  const Index vector = formula_vector(p, columns, p.formula.operands());
+  const Index visits =
+      std::min<Index>(vector == 1 && facts.is_gpu ? 8 : 4, power_of_two_from(rows));
+  const Index down = std::min<Index>(
+      std::max(power_of_two_from(std::min<Index>(ceil_div(p.kept[axis].extent, visits), 16)),
+               group / power_of_two_from(columns / vector)),
+      group);
+  KernelSpec spec(kernels::map, group, {{"VISITS", visits}, {"DOWN", down}});
+  add_formula_launch(plan, spec,
+                     ceil_div(columns / vector, group / down) * ceil_div(rows, down * visits), p,
+                     loop, vector, facts)
+      .with(loop.size());
+}
+
 inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& facts) {
+  if (const int axis = transposed_axis(p); axis >= 0) return add_tiled_map(plan, p, axis, facts);
   const int group = facts.usual_group();
   const Index size = p.kept.size();
   if (const Index whole = before_tail(p.kept);
@@ -243,18 +276,11 @@ inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& fact
       part.operands[i].offset += whole * p.kept[0].strides[to_size(i)];
     return add_map(plan, part, facts);
   }
-  const Index columns = p.transposes ? p.kept.innermost().extent : size;
-  const Index vector = formula_vector(p, columns, p.formula.operands());
-  const Index visits = facts.is_gpu && vector == 1 && p.formula.step_count <= 8 ? 8
-                       : vector == 1 || p.transposes                            ? 4
-                                                                                : 2;
-  const Index side = p.transposes ? std::min(group, 16) : 0;
-  KernelSpec spec(kernels::map, group,
-                  {{"VISITS", visits}, {"TILES", p.transposes}, {"SIDE", side}});
-  const Index groups = p.transposes ? ceil_div(columns / vector, side) *
-                                          ceil_div(size / columns, group / side * visits)
-                                    : ceil_div(size / vector, group * visits);
-  add_formula_launch(plan, spec, groups, p, p.kept, vector, facts).with(size);
+  const Index vector = formula_vector(p, size, p.formula.operands());
+  const Index visits = vector > 1 ? 2 : facts.is_gpu && p.formula.step_count <= 8 ? 8 : 4;
+  KernelSpec spec(kernels::map, group, {{"VISITS", visits}, {"DOWN", 0}});
+  add_formula_launch(plan, spec, ceil_div(size / vector, group * visits), p, p.kept, vector, facts)
+      .with(size);
 }
 
 inline Plan plan_of(const FormulaProblem& p, const DeviceFacts& facts) {

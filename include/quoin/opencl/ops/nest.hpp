@@ -30,9 +30,10 @@ constexpr Index divider_of(Index extent) {
   return static_cast<Index>(multiplier << 32 | base);
 }
 
-/// Over the loop's first operand, and the one numbered `source`.
+/// Over two of the loop's operands.
 template <std::size_t Operands>
-QUOIN_NOINLINE Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1) {
+QUOIN_NOINLINE Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1,
+                            std::size_t target = 0) {
   Nest nest{};
   nest.size = loop.size();
   for (int i = 0; i < max_depth; ++i) {
@@ -41,7 +42,7 @@ QUOIN_NOINLINE Nest nest_of(const Loop<Operands>& loop, std::size_t source = 1) 
     nest.extent[i] = axis.extent;
     if (i < max_rank && nest.size > 0 && nest.size <= small_count)
       nest.divider[i] = i < loop.rank() ? divider_of(axis.extent) : divider_of(1);
-    nest.to_stride[i] = axis.strides[0];
+    nest.to_stride[i] = axis.strides[target];
     nest.from_stride[i] = axis.strides[source];
   }
   return nest;

@@ -41,7 +41,9 @@ inline Plan plan_of(const WindowProblem& p, const DeviceFacts& facts) {
   }
   const bool has_vectors = p.channels_are_nearer() && p.out_strides[1] == 1 &&
                            p.x_strides[1] == 1 && alignment.allows(widest_vector(p.x.type));
-  const Index vector = has_vectors ? widest_vector(p.x.type) : 1;
+  const Index vector = has_vectors                                 ? widest_vector(p.x.type)
+                       : p.channels_are_nearer() || p.channels < 3 ? 1
+                                                                   : 4;
   const KernelSpec spec(
       kernels::window, facts.usual_group(),
       {{"USES_DOUBLE", facts.uses_double(plan.operation, p.x.type)},
@@ -54,9 +56,9 @@ inline Plan plan_of(const WindowProblem& p, const DeviceFacts& facts) {
        {"COUNTS_PADDING", p.counts_padding},
        {"HAS_BIAS", p.bias.memory != nullptr},
        {"ACTIVATION", p.activation}});
-  plan.launch(spec,
-              ceil_div(p.batch * p.channels / vector * depth.output * height.output * width.output,
-                       spec.group))
+  plan.launch(spec, ceil_div(p.batch * ceil_div(p.channels, vector) * depth.output * height.output *
+                                 width.output,
+                             spec.group))
       .with(p.out.memory, p.x.memory, p.weight.memory, p.bias.memory, arguments);
   return plan;
 }

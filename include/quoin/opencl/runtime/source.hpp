@@ -15,7 +15,7 @@ namespace quoin::detail::opencl {
 struct SourceFile {
   const char* name;
   std::uint64_t digest;  ///< Of its text, and that of all that it includes.
-  const SourceFile* includes[4];
+  const SourceFile* includes[5];
   std::string_view text;
 };
 

@@ -3,6 +3,7 @@
 #include "quoin/opencl/kernels/gemm/gemm_member.hpp"
 #include "quoin/opencl/kernels/gemm/gemm_unfold.hpp"
 #include "quoin/opencl/kernels/ops/activation.hpp"
+#include "quoin/opencl/kernels/ops/digits.hpp"
 #include "quoin/opencl/kernels/quantized/panels.hpp"
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
@@ -24,6 +25,15 @@ struct BlockStrides {
   Index depth_stride;
   Index group_stride;
 };
+struct TaskOrder {
+  Index whole_bands;
+  Index tiles;
+  Index tiles_of_band;
+  Index height;
+  Index last_height;
+  Index splits;
+  Index inner_batch;
+};
 struct ProductArguments {
   Index m;
   Index n;
@@ -41,15 +51,17 @@ struct ProductArguments {
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
   PanelArguments panels;
+  TaskOrder order;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_common{"gemm_common", ((((0x5e81f19c405ccbcfU) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+inline constexpr SourceFile gemm_common{"gemm_common", (((((0xb2287b52d7364626U) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + digits.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &digits, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
 // which is 1 if each member of the batch has offsets and scalars of its own, and 2 if it has only
 // an offset of b, as linear/route.cl lists them. If it DECODES, b is quantised, and its offsets
 // count bytes.
+
 
 
 
@@ -77,6 +89,18 @@ SHARED typedef struct {
   long group_stride;
 } BlockStrides;
 
+// Tiles go down bands of rows, so that those at work together share operands in the cache. All but
+// the first are dividers.
+SHARED typedef struct {
+  long whole_bands;
+  long tiles;
+  long tiles_of_band;
+  long height;
+  long last_height;
+  long splits;
+  long inner_batch;
+} TaskOrder;
+
 // With several `splits`, each sums `split_depth` steps of k into its own copy of `out`.
 SHARED typedef struct {
   long m;
@@ -95,6 +119,7 @@ SHARED typedef struct {
   BlockStrides b_blocks;
   UnfoldArguments unfolding;
   PanelArguments panels;
+  TaskOrder order;
 } ProductArguments;
 
 // A kernel changes only a copy of `given`, since on PoCL its work-groups share that.
@@ -120,19 +145,16 @@ typedef struct {
   int columns;
 } Task;
 
-// Tiles go down bands of 2048 rows, so that those at work together share operands in the cache.
-INLINE Task task_of(const ProductArguments* p, long number) {
-  const long band_tiles = CEIL_DIV(2048, TILE_M);
-  const long tiles_down = CEIL_DIV(p->m, TILE_M), tiles_across = CEIL_DIV(p->n, TILE_N);
-  long band = take_digit(&number, tiles_down * tiles_across);
-  long within = take_digit(&band, band_tiles * tiles_across);
+// True divisions would leave the matrix units idle between a resident work-group's tasks.
+INLINE Task task_of(const ProductArguments* p, uint number) {
+  uint band = take_small_digit(&number, p->order.tiles);
+  uint within = take_small_digit(&band, p->order.tiles_of_band);
+  const long height = band < p->order.whole_bands ? p->order.height : p->order.last_height;
   Task task;
-  task.row =
-      (band * band_tiles + take_digit(&within, min(band_tiles, tiles_down - band * band_tiles))) *
-      TILE_M;
-  task.column = within * TILE_N;
-  task.split = take_digit(&number, p->splits);
-  task.inner_batch = take_digit(&number, p->inner_batch);
+  task.row = (long)(band * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
+  task.column = (long)within * TILE_N;
+  task.split = take_small_digit(&number, p->order.splits);
+  task.inner_batch = take_small_digit(&number, p->order.inner_batch);
   task.outer_batch = number;
   task.k_begin = task.split * p->split_depth;
   task.depth = min(p->split_depth, p->k - task.k_begin);

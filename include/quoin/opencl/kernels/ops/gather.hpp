@@ -4,41 +4,74 @@
 #include "quoin/opencl/kernels/runtime/fault.hpp"
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
+struct GatherOffsets {
+  Index out;
+  Index indices;
+  Index table;
+  Index position;
+};
 struct GatherArguments {
-  Offsets origin;
-  Index indices_origin;
+  GatherOffsets origin;
+  GatherOffsets step;
+  Index extent;
   Index choices;
   Index choice_stride;
 };
 namespace kernels {
-inline constexpr SourceFile gather{"gather", ((0xe3e65095d2130531U) * 31 + nest.digest) * 31 + fault.digest, {&nest, &fault, }, R"quoin(// Copies a slice of the table for each index. A work-item moves VECTOR elements of ELEMENT_BYTES.
+inline constexpr SourceFile gather{"gather", ((0x177902592473df0dU) * 31 + nest.digest) * 31 + fault.digest, {&nest, &fault, }, R"quoin(// Copies elements of the table to where their indices are. A work-item has VISITS moves in flight,
+// each of VECTOR elements of ELEMENT_BYTES.
 
 
+
+// A work-item's visits lie along one axis, which has `extent` positions.
+SHARED typedef struct {
+  long out;
+  long indices;
+  long table;
+  long position;
+} GatherOffsets;
 
 SHARED typedef struct {
-  Offsets origin;
-  long indices_origin;
+  GatherOffsets origin;
+  GatherOffsets step;
+  long extent;
   long choices;
   long choice_stride;
 } GatherArguments;
 
+// `first` is over `out` and the indices, and `second` over the table and the position.
 KERNEL void gather(global uchar* out, global const uchar* table, global const long* indices,
-                   global Fault* faults, const long own_fault, const Nest picks,
-                   const Nest in_table, const Nest slice, const GatherArguments launch) {
-  long pick = get_global_id(0);
-  const Offsets within = offsets_of(DEPTH, &slice, take_digit(&pick, slice.size));
-  if (pick >= picks.size) return;
-  const Offsets at = offsets_of(DEPTH, &picks, pick);
-  const long index = indices[launch.indices_origin + at.from];
-  if (index < -launch.choices || index >= launch.choices) {
-    report(faults + own_fault, index, launch.choices);
-    return;
+                   global Fault* faults, const long own_fault, const Nest first, const Nest second,
+                   const GatherArguments p) {
+  const long self = get_global_id(0);
+  if (self >= first.size) return;
+  const Offsets at = offsets_of(DEPTH, &first, self),
+                more = offsets_by(DEPTH, &first, &second, self);
+  long picked[VISITS];
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    const bool is_inside = more.from + i * p.step.position < p.extent;
+    picked[i] = is_inside ? indices[p.origin.indices + at.from + i * p.step.indices] : 0;
   }
-  const long from = launch.origin.from + offsets_by(DEPTH, &picks, &in_table, pick).from +
-                    (index < 0 ? index + launch.choices : index) * launch.choice_stride +
-                    within.from;
-  store_bytes(VECTOR * ELEMENT_BYTES, out + (launch.origin.to + at.to + within.to) * ELEMENT_BYTES,
-              load_bytes(VECTOR * ELEMENT_BYTES, table + from * ELEMENT_BYTES));
+  Pack packs[VISITS];
+  bool is_moved[VISITS];
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    const ulong choice = picked[i] < 0 ? picked[i] + p.choices : picked[i];
+    is_moved[i] = choice < p.choices && more.from + i * p.step.position < p.extent;
+    const long from = p.origin.table + more.to + i * p.step.table + choice * p.choice_stride;
+    packs[i] = zero_pack();
+    if (is_moved[i]) packs[i] = load_bytes(VECTOR * ELEMENT_BYTES, table + from * ELEMENT_BYTES);
+  }
+  UNROLL
+  for (int i = 0; i < VISITS; ++i) {
+    if (is_moved[i]) {
+      store_bytes(VECTOR * ELEMENT_BYTES,
+                  out + (p.origin.out + at.to + i * p.step.out) * ELEMENT_BYTES, packs[i]);
+    } else if (more.from + i * p.step.position < p.extent) {
+      report(faults + own_fault, picked[i], p.choices);
+    }
+  }
 }
 )quoin"};
 }

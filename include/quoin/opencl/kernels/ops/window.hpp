@@ -18,9 +18,9 @@ struct SlidingArguments {
   Index bias_origin;
 };
 namespace kernels {
-inline constexpr SourceFile window{"window", ((0xaac0862222d3b967U) * 31 + activation.digest) * 31 + window_axis.digest, {&activation, &window_axis, }, R"quoin(// A pool or a depthwise convolution, as OPERATION says. A work-item takes VECTOR channels of one
+inline constexpr SourceFile window{"window", ((0xbe54a8c2ca95e560U) * 31 + activation.digest) * 31 + window_axis.digest, {&activation, &window_axis, }, R"quoin(// A pool or a depthwise convolution, as OPERATION says. A work-item takes VECTOR channels of one
 // pixel of the result. Its neighbours have the next channels if CHANNELS_ARE_NEARER, and else the
-// next pixels.
+// next pixels; then it reads channel by channel, and any past the last repeat that one.
 
 
 
@@ -63,14 +63,25 @@ INLINE Taps taps_at(const WindowArguments axis, const int at) {
                 COUNTS_PADDING ? taps_before(axis, start, axis.input + axis.after) : end - begin};
 }
 
+INLINE void load_channels(real* values, global const uchar* from, const long first,
+                          const long stride, const int channels) {
+  const Pack pack = CHANNELS_ARE_NEARER ? load_pack(TYPE, VECTOR, from, first) : zero_pack();
+  UNROLL
+  for (int v = 0; v < VECTOR; ++v) {
+    values[v] = CHANNELS_ARE_NEARER ? value_at(TYPE, pack, v)
+                                    : load_value(TYPE, from, first + min(v, channels - 1) * stride);
+  }
+}
+
 KERNEL void window(global uchar* out, global const uchar* x, global const uchar* weight,
                    global const uchar* bias, const SlidingArguments p) {
   long image = get_global_id(0);
   long channel = CHANNELS_ARE_NEARER ? take_digit(&image, p.channels / VECTOR) * VECTOR : 0;
   const int column = take_digit(&image, p.width.output), row = take_digit(&image, p.height.output),
             plane = take_digit(&image, p.depth.output);
-  if (!CHANNELS_ARE_NEARER) channel = take_digit(&image, p.channels);
+  if (!CHANNELS_ARE_NEARER) channel = take_digit(&image, CEIL_DIV(p.channels, VECTOR)) * VECTOR;
   if (image >= p.batch) return;
+  const int channels = min(p.channels - channel, (long)VECTOR);
   const Taps deep = taps_at(p.depth, plane), down = taps_at(p.height, row),
              across = taps_at(p.width, column);
 
@@ -86,18 +97,17 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
                         (deep.start + d * p.depth.dilation) * p.x_strides[2] +
                         (down.start + h * p.height.dilation) * p.x_strides[3];
       for (int w = across.begin; w < across.end; ++w) {
-        const Pack values = load_pack(
-            TYPE, VECTOR, x, line + (across.start + w * p.width.dilation) * p.x_strides[4]);
-        Pack weights = values;
+        real values[VECTOR], weights[VECTOR];
+        load_channels(values, x, line + (across.start + w * p.width.dilation) * p.x_strides[4],
+                      p.x_strides[1], channels);
         if (OPERATION == DEPTHWISE)
-          weights =
-              load_pack(TYPE, VECTOR, weight,
-                        p.weight_origin +
-                            ((d * p.height.taps + h) * p.width.taps + w) * p.channels + channel);
+          load_channels(
+              weights, weight,
+              p.weight_origin + ((d * p.height.taps + h) * p.width.taps + w) * p.channels + channel,
+              1, channels);
         UNROLL
         for (int v = 0; v < VECTOR; ++v) {
-          const real value = value_at(TYPE, values, v),
-                     term = OPERATION == DEPTHWISE ? value * value_at(TYPE, weights, v) : value;
+          const real value = values[v], term = OPERATION == DEPTHWISE ? value * weights[v] : value;
           if (OPERATION == MAX_POOL) {
             totals[v] = value > totals[v] || isnan(value) ? value : totals[v];
           } else if (IS_LONG) {
@@ -110,18 +120,21 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
     }
   }
 
-  Pack results = zero_pack(), biases = zero_pack();
-  if (HAS_BIAS) biases = load_pack(TYPE, VECTOR, bias, p.bias_origin + channel);
+  const long first = p.out_origin + image * p.out_strides[0] + channel * p.out_strides[1] +
+                     plane * p.out_strides[2] + row * p.out_strides[3] + column * p.out_strides[4];
+  Pack results = zero_pack();
+  real biases[VECTOR];
+  if (HAS_BIAS) load_channels(biases, bias, p.bias_origin + channel, 1, channels);
   UNROLL
   for (int v = 0; v < VECTOR; ++v) {
     real result = IS_LONG && isfinite(totals[v]) ? totals[v] + errors[v] : totals[v];
     if (OPERATION == AVERAGE_POOL) result /= (real)deep.counted * down.counted * across.counted;
-    set_value(TYPE, &results, v, activate(HAS_BIAS ? result + value_at(TYPE, biases, v) : result));
+    result = activate(HAS_BIAS ? result + biases[v] : result);
+    if (CHANNELS_ARE_NEARER) set_value(TYPE, &results, v, result);
+    if (!CHANNELS_ARE_NEARER && v < channels)
+      store_value(TYPE, out, first + v * p.out_strides[1], result);
   }
-  store_pack(TYPE, VECTOR, out,
-             p.out_origin + image * p.out_strides[0] + channel * p.out_strides[1] +
-                 plane * p.out_strides[2] + row * p.out_strides[3] + column * p.out_strides[4],
-             results);
+  if (CHANNELS_ARE_NEARER) store_pack(TYPE, VECTOR, out, first, results);
 }
 )quoin"};
 }
