@@ -144,6 +144,7 @@ typedef struct {
   long c_column_stride;
   real alpha;
   real beta;
+  int adds_c;
   int rows;
   int columns;
 } Target;
@@ -160,6 +161,7 @@ INLINE Target target_of(const ProductArguments* p, const Task* task, global ucha
                          p->c.column_stride,
                          alpha,
                          beta,
+                         ADDEND >= 0 && (!LISTED || beta != 0),
                          task->rows,
                          task->columns};
   return target;
@@ -176,9 +178,9 @@ INLINE long out_index(const Target* t, const int row, const int column) {
 INLINE real finished(const Target* t, const real sum, const int row, const int column,
                      const bool reads_c) {
   real addend = 0;
-  if (ADDEND >= 0 && reads_c && (!LISTED || t->beta != 0))
+  if (t->adds_c && reads_c)
     addend = load_value(ADDEND, t->c, row * t->c_row_stride + column * t->c_column_stride);
-  return activate(ADDEND >= 0 ? t->alpha * sum + t->beta * addend : t->alpha * sum);
+  return activate(t->adds_c ? t->alpha * sum + t->beta * addend : t->alpha * sum);
 }
 
 // Finishes `count` neighbouring sums, at most 4, that start at a multiple of `count`.

@@ -284,15 +284,22 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;
     for (long number = get_group_id(0); number < p.tasks; number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
-      const Target target = target_of(&p, &task, out, c, alpha, beta);
+      Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
+      // Each way is compiled for itself, so that one program serves with a c and without.
 #ifdef EXP_ALPHA
-      if (ADDEND < 0 && ACTIVATION == 0 && alpha == 1) {
-        const Target plain = target_of(&p, &task, out, c, 1, 0);
-        hold_results(&held, &plain, sums, self / 32 * 16);
+      if (beta == 0 && alpha == 1) {
+        target.adds_c = false;
+        target.alpha = 1;
+        hold_results(&held, &target, sums, self / 32 * 16);
       } else
 #endif
+          if (ADDEND >= 0 && beta != 0) {
         hold_results(&held, &target, sums, self / 32 * 16);
+      } else {
+        target.adds_c = false;
+        hold_results(&held, &target, sums, self / 32 * 16);
+      }
       // Unless k is split, each task has as many steps.
       store_unless_room(&held, number + get_num_groups(0) < p.tasks && p.splits == 1
                                    ? CEIL_DIV(task.depth, LINE)

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xf4221b8b3b3974c7U;
+inline constexpr std::uint64_t revision = 0x47c731688f551eaeU;
 }

@@ -83,8 +83,14 @@ inline TensorMap map_of(const Product& p, const Operand& operand, Index tile_sid
           .box_lines = operand.along_rows() ? tile_side : 128 / size};
 }
 
-inline void add_launches(Plan& plan, const Product& p, const GemmChoice& choice,
+inline void add_launches(Plan& plan, const Product& given, const GemmChoice& choice,
                          const DeviceFacts& facts) {
+  // A model's products have a c or not by turns, and a build takes half a second.
+  Product p = given;
+  if (p.c.memory == nullptr && bytes_of(p.out.type) == 2) {
+    p.c = p.out;
+    p.beta = 0;
+  }
   const GemmTuning& row = choice.row;
   KernelSpec spec = mma::fragments_spec(
       kernels::gemm_wgmma, group_of(row, p.a.is_made(), p.b.is_made()), row.tile.n, row, p);

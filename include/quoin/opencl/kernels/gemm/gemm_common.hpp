@@ -54,7 +54,7 @@ struct ProductArguments {
   TaskOrder order;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_common{"gemm_common", (((((0xb2287b52d7364626U) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + digits.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &digits, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+inline constexpr SourceFile gemm_common{"gemm_common", (((((0x4d8190eb93a0dc50U) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + digits.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &digits, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
@@ -200,6 +200,7 @@ typedef struct {
   long c_column_stride;
   real alpha;
   real beta;
+  int adds_c;
   int rows;
   int columns;
 } Target;
@@ -216,6 +217,7 @@ INLINE Target target_of(const ProductArguments* p, const Task* task, global ucha
                          p->c.column_stride,
                          alpha,
                          beta,
+                         ADDEND >= 0 && (!LISTED || beta != 0),
                          task->rows,
                          task->columns};
   return target;
@@ -232,9 +234,9 @@ INLINE long out_index(const Target* t, const int row, const int column) {
 INLINE real finished(const Target* t, const real sum, const int row, const int column,
                      const bool reads_c) {
   real addend = 0;
-  if (ADDEND >= 0 && reads_c && (!LISTED || t->beta != 0))
+  if (t->adds_c && reads_c)
     addend = load_value(ADDEND, t->c, row * t->c_row_stride + column * t->c_column_stride);
-  return activate(ADDEND >= 0 ? t->alpha * sum + t->beta * addend : t->alpha * sum);
+  return activate(t->adds_c ? t->alpha * sum + t->beta * addend : t->alpha * sum);
 }
 
 // Finishes `count` neighbouring sums, at most 4, that start at a multiple of `count`.
