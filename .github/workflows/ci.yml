@@ -10,6 +10,10 @@ permissions:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        steps: ["", packages toolchains]
     runs-on: ubuntu-latest
     container: debian:12 # whose package names .ci/run uses
     timeout-minutes: 45
@@ -17,7 +21,7 @@ jobs:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git python3
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.steps }}
 
   # These runners have no OpenCL device, so its code is built, and only planned for.
   desktop:
