@@ -62,7 +62,7 @@ TEST_CASE("the pool keeps to the device's limits", "[context]") {
 TEST_CASE("a scatter whose tallies would not fit in one buffer goes in rounds", "[context]") {
   const auto scattered = [](const auto& backend, bool adds) {
     const auto places = testing::small_integers<float>({1000}, 1, backend);
-    const auto out = zeros<float>({700}, backend);
+    auto out = zeros<float>({700}, backend);
     scatter_into(out, (places * 50).template as<std::int64_t>(),
                  testing::small_integers<float>({1000}, 2, backend), {.add = adds});
     return out;

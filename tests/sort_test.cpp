@@ -114,14 +114,15 @@ TEST_ON_BACKENDS(scatter_rounds_a_long_sum_once, "[sort]") {
 }
 
 TEST_ON_TYPES_AND_BACKENDS(scatter_adds_values_of_any_size, "[sort]") {
+  const double huge = std::numeric_limits<double>::infinity();
   const double least = sizeof(T) == 8 ? 0x1p-1074 : std::is_same_v<T, half> ? 0x1p-24 : 0x1p-126;
   const std::vector<std::vector<double>> sums{{0x1p15, 0x1p-14, -0x1p15},
                                               {-1, -0x1p-6, 0.5},
                                               {least, least, -3 * least},
-                                              {INFINITY, -2, INFINITY},
-                                              {1, -INFINITY, 0x1p15},
-                                              {INFINITY, 1, -INFINITY},
-                                              {1, NAN, INFINITY},
+                                              {huge, -2, huge},
+                                              {1, -huge, 0x1p15},
+                                              {huge, 1, -huge},
+                                              {1, NAN, huge},
                                               {0, 0, 0},
                                               {-255, -255, -2}};
   std::vector<double> terms, wanted;

@@ -6,6 +6,7 @@ SHARED typedef struct {
   long first_group;
   long size;
   long columns;
+  long divider;  // of the columns, as a Nest has it
   Offsets origin;
   Offsets column_step;
   Offsets row_step;
@@ -20,7 +21,10 @@ INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPa
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
     long row = min(first + i * GROUP, part.size - 1);
-    const long column = take_digit(&row, part.columns);
+    uint rest = row;
+    const long column =
+        part.divider != 0 ? take_small_digit(&rest, part.divider) : take_digit(&row, part.columns);
+    if (part.divider != 0) row = rest;
     const long source =
         part.origin.from + row * part.row_step.from + column * part.column_step.from;
     packs[i] = load_bytes(VECTOR * SIZE, from + source * SIZE);

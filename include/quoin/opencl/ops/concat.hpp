@@ -40,6 +40,7 @@ inline Plan plan_of(Copies copies, const DeviceFacts& facts) {
     parts.at[count++] = {0,
                          nest.size,
                          nest.extent[0],
+                         nest.divider[0],
                          {copy.to.offset, copy.from.offset},
                          {nest.to_stride[0], nest.from_stride[0]},
                          {nest.to_stride[1], nest.from_stride[1]}};

@@ -7,13 +7,14 @@ struct ConcatPart {
   Index first_group;
   Index size;
   Index columns;
+  Index divider;  // of the columns, as a Nest has it
   Offsets origin;
   Offsets column_step;
   Offsets row_step;
 };
 struct ConcatParts { ConcatPart at[4]; };
 namespace kernels {
-inline constexpr SourceFile concat{"concat", (0xa98361dbf7a15bc3U) * 31 + nest.digest, {&nest, }, R"quoin(// Copies up to four matrices, of elements SIZE bytes long, into their places in one tensor. Each
+inline constexpr SourceFile concat{"concat", (0xdd8c4e894db390ddU) * 31 + nest.digest, {&nest, }, R"quoin(// Copies up to four matrices, of elements SIZE bytes long, into their places in one tensor. Each
 // work-group serves one part; otherwise this works as copy.cl does.
 
 
@@ -21,6 +22,7 @@ SHARED typedef struct {
   long first_group;
   long size;
   long columns;
+  long divider;  // of the columns, as a Nest has it
   Offsets origin;
   Offsets column_step;
   Offsets row_step;
@@ -35,7 +37,10 @@ INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPa
   UNROLL
   for (int i = 0; i < VISITS; ++i) {
     long row = min(first + i * GROUP, part.size - 1);
-    const long column = take_digit(&row, part.columns);
+    uint rest = row;
+    const long column =
+        part.divider != 0 ? take_small_digit(&rest, part.divider) : take_digit(&row, part.columns);
+    if (part.divider != 0) row = rest;
     const long source =
         part.origin.from + row * part.row_step.from + column * part.column_step.from;
     packs[i] = load_bytes(VECTOR * SIZE, from + source * SIZE);
