@@ -23,6 +23,31 @@ TEST_ON_BACKENDS(conv_keeps_the_order_of_its_input, "[conv]") {
   CHECK(max_pool(last, {.window = {2}}).strides() == Shape{3 * 3 * 40, 1, 3 * 40, 40});
 }
 
+TEST_CASE("windows cross the edges of grids, in either order", "[cpu][conv]") {
+  for (const auto& [shape, taps, stride] :
+       {std::tuple<Shape, int64_t, int64_t>{{1, 35, 19, 21}, 3, 2},
+        {{1, 5, 20, 60}, 3, 1},
+        {{1, 2, 3, 300}, 2, 1},
+        {{1, 17, 11, 10}, 9, 1}}) {
+    const auto x = testing::small_integers<half>(shape, 1, cpu());
+    const auto weight = testing::small_integers<half>({shape[1], 1, taps, taps}, 2, cpu());
+    const auto bias = testing::small_integers<half>({shape[1]}, 3, cpu());
+    const Slide s{{taps, taps}, {stride, stride}, {1, 1, 1, 1}, {1, 1}};
+    const Expected filtered = reference_conv(values_of(x), values_of(weight), values_of(bias), s,
+                                             false, rounding_of<half>());
+    const Expected means = reference_pool(values_of(x), s, true, false, rounding_of<half>());
+    const Expected largest = reference_pool(values_of(x), s, false, false, rounding_of<half>());
+    for (const auto& given : {x, x.permute({0, 2, 3, 1}).contiguous().permute({0, 3, 1, 2})}) {
+      CAPTURE(given.shape(), given.strides());
+      CHECK_MATCH(mismatch(
+          values_of(conv(given, weight, bias, {s.stride, s.padding, {}, shape[1]})), filtered));
+      CHECK_MATCH(mismatch(
+          values_of(average_pool(given, {s.taps, s.stride, s.padding, {}, false, false})), means));
+      CHECK_MATCH(mismatch(values_of(max_pool(given, {s.taps, s.stride, s.padding})), largest));
+    }
+  }
+}
+
 TEST_ON_BACKENDS(a_long_window_does_not_drift, "[conv]") {
   const auto x = full<float>({1, 2, 100001}, 0.7F, backend);
   const auto ones = full<float>({2, 2, 100000}, 1, backend);

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <quoin/cpu/runtime/context.hpp>
+#include <random>
 #include <thread>
 
 #include "support/allocations.hpp"
@@ -15,6 +16,136 @@
 
 using namespace quoin;
 using detail::cpu::context_of;
+
+namespace {
+
+/// A view of `table`, whose axes lie in any order, and may skip, repeat, go backwards or have gaps.
+template <class T>
+Tensor<T> any_view(const Tensor<T>& table, const Shape& shape, std::mt19937& random,
+                   bool may_repeat) {
+  detail::Layout layout{shape, shape, 0};
+  std::vector<int> order;
+  for (int axis = 0; axis < shape.rank(); ++axis) order.insert(order.begin(), axis);
+  for (std::size_t i = order.size(); i > 1 && random() % 2 == 0; --i)
+    std::swap(order[random() % i], order[order.size() - i]);
+  std::int64_t span = random() % 6 == 0 ? 2 : 1;
+  for (const int axis : order) {
+    const auto kind = random() % 10;
+    layout.strides[axis] = kind == 0 && may_repeat ? 0 : kind == 1 ? -span : span;
+    if (kind == 1) layout.offset += (shape[axis] - 1) * span;
+    span = span * shape[axis] + (kind == 2);
+  }
+  return detail::Access::with_layout(table, layout);
+}
+
+/// In the order of the indices, without the library's own loops.
+template <class T>
+std::vector<double> elements_of(const Tensor<T>& x) {
+  std::vector<std::int64_t> offsets{0};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const std::int64_t extent = x.shape()[axis], stride = x.strides()[axis];
+    std::vector<std::int64_t> longer(offsets.size() * detail::to_size(extent));
+    std::int64_t* next = longer.data();
+    for (const std::int64_t offset : offsets) {
+      for (std::int64_t i = 0; i < extent; ++i) *next++ = offset + i * stride;
+    }
+    offsets.swap(longer);
+  }
+  std::vector<double> elements(offsets.size());
+  double* next = elements.data();
+  const T* const data = x.data();
+  for (const std::int64_t offset : offsets) *next++ = static_cast<double>(data[offset]);
+  return elements;
+}
+
+template <class T>
+void check_any_layouts(unsigned seed) {
+  const Cpu& cpu = test::cpu();
+  const auto table = testing::small_integers<T>({160'000}, 1, cpu);
+  const auto truths = uniform<float>({160'000}, 0, 1, 2, cpu) < 0.5;
+  const auto room = zeros<T>({160'000}, cpu);
+  const auto wide_room = zeros<double>({160'000}, cpu);
+  std::mt19937 random(seed);
+  for (const Shape& shape :
+       {Shape{261, 270}, Shape{3001, 2, 3}, Shape{2, 5, 1200}, Shape{33, 9, 41},
+        Shape{3, 130, 2, 12}, Shape{5, 1100}, Shape{700, 11}, Shape{6, 40, 17}}) {
+    const auto x = any_view(table, shape, random, true), y = any_view(table, shape, random, true);
+    const auto mask = any_view(truths, shape, random, true);
+    const auto out = any_view(room, shape, random, false);
+    const auto wide_out = any_view(wide_room, shape, random, false);
+    const auto axis = static_cast<std::int64_t>(random() % detail::to_size(shape.rank()));
+    CAPTURE(seed, shape, x.strides(), y.strides(), mask.strides(), out.strides(), axis);
+    const std::vector<double> a = elements_of(x), b = elements_of(y), chosen = elements_of(mask);
+    const auto mismatches = [](const auto& got, const auto& wanted) {
+      std::size_t i = 0, count = 0;
+      for (const double value : elements_of(got)) count += value != wanted(i++);
+      return count;
+    };
+    out.copy_from(x);
+    CHECK(mismatches(out, [&](std::size_t i) { return a[i]; }) == 0);
+    wide_out.copy_from(y.template as<double>());
+    CHECK(mismatches(wide_out, [&](std::size_t i) { return b[i]; }) == 0);
+    subtract_into(out, x, y);
+    CHECK(mismatches(out, [&](std::size_t i) { return a[i] - b[i]; }) == 0);
+    where_into(out, mask, x, y);
+    CHECK(mismatches(out, [&](std::size_t i) { return chosen[i] != 0 ? a[i] : b[i]; }) == 0);
+    const auto rows = detail::to_size(shape[-2]), columns = detail::to_size(shape[-1]);
+    triu_into(out, x, 2);
+    CHECK(mismatches(out, [&](std::size_t i) {
+            return i % columns >= i / columns % rows + 2 ? a[i] : 0;
+          }) == 0);
+
+    const auto length = detail::to_size(shape[axis]);
+    std::size_t step = 1;
+    for (std::int64_t later = axis + 1; later < shape.rank(); ++later)
+      step *= detail::to_size(shape[later]);
+    std::vector<double> sums = a, least = a;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (i / step % length == 0) continue;
+      sums[i] += sums[i - step];
+      least[i] = std::min(least[i], least[i - step]);
+    }
+    const auto last = [&](std::size_t i) {
+      return (i / step * length + length - 1) * step + i % step;
+    };
+    const auto rounded = [](double value) { return static_cast<double>(static_cast<T>(value)); };
+    cumsum_into(out, x, {.axis = axis});
+    CHECK(mismatches(out, [&](std::size_t i) { return rounded(sums[i]); }) == 0);
+    CHECK(mismatches(sum(x, {.axes = {axis}}),
+                     [&](std::size_t i) { return rounded(sums[last(i)]); }) == 0);
+    CHECK(mismatches(amin(x, {.axes = {axis}}), [&](std::size_t i) { return least[last(i)]; }) ==
+          0);
+    const auto backwards = arange<std::int64_t>(-1, static_cast<double>(-1 - shape[axis]), -1, cpu);
+    gather_into(out, x, backwards, {.axis = axis});
+    CHECK(mismatches(out, [&](std::size_t i) {
+            return a[i + (length - 1 - 2 * (i / step % length)) * step];
+          }) == 0);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("elements may lie in any way", "[cpu][array]") {
+  check_any_layouts<float>(1);
+  check_any_layouts<half>(2);
+  check_any_layouts<double>(3);
+}
+
+TEST_CASE("a bad index is found among many", "[host]") {
+  for (const std::int64_t bad :
+       {std::int64_t{5}, std::int64_t{-6}, detail::max_index, -detail::max_index - 1}) {
+    const auto indices = full<std::int64_t>({200}, -5);
+    indices.data()[77] = bad;
+    CHECK_REFUSED(gather(zeros<float>({5}), indices), "index " + std::to_string(bad));
+  }
+}
+
+TEST_CASE("scattered doubles are summed with compensation", "[cpu][sort]") {
+  const auto out = full<double>({2}, 0x1p53, test::cpu());
+  scatter_into(out, zeros<std::int64_t>({5000}, test::cpu()), full<double>({}, 1, test::cpu()),
+               {.add = true});
+  CHECK(out.to_vector() == std::vector<double>{0x1p53 + 5000, 0x1p53});
+}
 
 TEST_CASE("the pool runs each task once, and passes on an exception", "[host]") {
   detail::cpu::ThreadPool pool(5);

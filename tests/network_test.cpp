@@ -191,9 +191,26 @@ TEST_ON_BACKENDS(group_norm_takes_channels_first_or_last, "[network]") {
                           weight.as<double>().reshape({12, 1, 1}) +
                       bias.as<double>().reshape({12, 1, 1});
   for (const auto& given :
-       {x.to(backend), x.permute({0, 2, 3, 1}).contiguous().to(backend).permute({0, 3, 1, 2})})
-    CHECK_PASSES(compare(group_norm(given, 3, weight.to(backend), bias.to(backend)), wanted,
-                         {.absolute = 0x1p-19, .relative = 0x1p-20}));
+       {x.to(backend).clone(),
+        x.permute({0, 2, 3, 1}).contiguous().to(backend).permute({0, 3, 1, 2})}) {
+    const testing::Tolerance tolerance{.absolute = 0x1p-19, .relative = 0x1p-20};
+    CHECK_PASSES(
+        compare(group_norm(given, 3, weight.to(backend), bias.to(backend)), wanted, tolerance));
+    group_norm_into(given, given, 3, weight.to(backend), bias.to(backend));
+    CHECK_PASSES(compare(given, wanted, tolerance));
+  }
+}
+
+TEST_CASE("gelu of doubles keeps its precision far into the tail", "[cpu][network]") {
+  const auto x = arange<double>(-37, 9, 0x1p-4, cpu());
+  const std::vector<double> got = gelu(x).to_vector();
+  double worst = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const double at = x.data()[i], wanted = at / 2 * std::erfc(-at / std::sqrt(2.0));
+    // The reference rounds its argument, which the slope then magnifies.
+    if (at != 0) worst = std::max(worst, std::abs(got[i] / wanted - 1) / (8 + 2 * at * at));
+  }
+  CHECK(worst < 0x1p-53);
 }
 
 TEST_ON_BACKENDS(gather_picks_slices, "[network]") {

@@ -72,6 +72,9 @@ TEST_ON_TYPES_AND_BACKENDS(l2norm_runs_over_any_axes_of_any_view, "[norm]") {
   }
   check_l2norm<T>(backend, random_values<T>({100003}, 3), {});
   check_l2norm<T>(backend, random_values<T>({}, 4), {});
+  if constexpr (sizeof(T) == 2) {
+    for (const int64_t axis : {0, 2}) check_l2norm<T, float>(backend, x, {.axes = {axis}});
+  }
   if constexpr (sizeof(T) == 2) check_l2norm<T, float>(backend, random_values<T>({100003}, 3), {});
 }
 
@@ -82,6 +85,7 @@ TEST_ON_TYPES_AND_BACKENDS(l2_normalize_runs_along_any_axis, "[norm]") {
                        {Spacing::stepped});
   }
   check_normalize<T>(backend, random_values<T>({200003}, 3), {});
+  check_normalize<T>(backend, random_values<T>({301, 70}, 4), {}, {Spacing::odd});
 }
 
 TEST_ON_TYPES_AND_BACKENDS(norms_are_right_for_huge_tiny_infinite_and_nan_values, "[norm]") {

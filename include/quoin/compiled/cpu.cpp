@@ -24,10 +24,10 @@ QUOIN_FORMATS(QUOIN_ROW)
 template void run(Context&, const SortProblem&, Types<std::uint32_t>);
 template void run(Context&, const SortProblem&, Types<std::uint64_t>);
 
-template void transpose_tile<1>(const Context&, const CopyRun&, Index);
-template void transpose_tile<2>(const Context&, const CopyRun&, Index);
-template void transpose_tile<4>(const Context&, const CopyRun&, Index);
-template void transpose_tile<8>(const Context&, const CopyRun&, Index);
-template void transpose_tile<16>(const Context&, const CopyRun&, Index);
+template void transpose_tile<1>(const Context&, const Transposition&);
+template void transpose_tile<2>(const Context&, const Transposition&);
+template void transpose_tile<4>(const Context&, const Transposition&);
+template void transpose_tile<8>(const Context&, const Transposition&);
+template void transpose_tile<16>(const Context&, const Transposition&);
 
 }  // namespace quoin::detail::cpu

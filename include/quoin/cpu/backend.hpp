@@ -59,17 +59,15 @@ namespace cpu {
 
 inline Context& context_of(const Cpu& backend) { return *backend.context_; }
 
-/// Evenly spaced elements of any type. Strides count elements.
+/// Contiguous elements of any type.
 struct CopyRun {
   void* to;
-  Index to_stride;
   const void* from;
-  Index from_stride;
   Index count;
   bool streams;
 };
 
-/// The contiguous runs of a real type convert on vectors, to and from float.
+/// A real type converts on vectors, to and from float.
 template <class T>
 void to_floats(const Context& context, float* to, const T* from, Index count, bool streams);
 template <class T>
@@ -79,31 +77,43 @@ template <class To, class From>
 void cast_run(const Context& context, const CopyRun& run) {
   To* const to = static_cast<To*>(run.to);
   const From* const from = static_cast<const From*>(run.from);
-  const bool is_contiguous = run.to_stride == 1 && run.from_stride == 1;
   if constexpr (OneOf<To, float> && Real<From>) {
-    if (is_contiguous) return to_floats(context, to, from, run.count, run.streams);
+    to_floats(context, to, from, run.count, run.streams);
   } else if constexpr (OneOf<From, float> && Real<To>) {
-    if (is_contiguous) return from_floats(context, to, from, run.count, run.streams);
-  } else if constexpr (Narrow<To> && Narrow<From>) {
+    from_floats(context, to, from, run.count, run.streams);
+  } else if constexpr ((Narrow<To> || OneOf<To, double>)&&Narrow<From>) {
     constexpr Index block = 256;
-    for (Index at = 0; is_contiguous && at < run.count; at += block) {
+    for (Index at = 0; at < run.count; at += block) {
       float staged[block];
       to_floats(context, staged, from + at, std::min(run.count - at, Index{block}), false);
       from_floats(context, to + at, staged, std::min(run.count - at, Index{block}), run.streams);
     }
-    if (is_contiguous) return;
+  } else {
+    for (Index i = 0; i < run.count; ++i) to[i] = convert<To>(from[i]);
   }
-  for (Index i = 0; i < run.count; ++i)
-    to[i * run.to_stride] = convert<To>(from[i * run.from_stride]);
 }
 
-/// Sets `rows` rows of `to` from as many contiguous columns of `from`. Elements are only moved.
+/// The rows of `to` are contiguous, and so are the columns of `from`. Each has an offset of its
+/// own, and there are at least 8 of both.
+struct Transposition {
+  void* to;
+  const Index* row_offsets;
+  const void* from;
+  const Index* column_offsets;
+  Index rows;
+  Index columns;
+};
+
+/// Elements are only moved.
 template <int Bytes>
-void transpose_tile(const Context& context, const CopyRun& tile, Index rows);
+void transpose_tile(const Context& context, const Transposition& tile);
+
+using Convert = void (*)(const Context&, const CopyRun&);
+using Transpose = void (*)(const Context&, const Transposition&);
 
 struct CopyKernels {
-  void (*cast)(const Context&, const CopyRun&);  ///< Null where the types are the same.
-  void (*transpose)(const Context&, const CopyRun&, Index);
+  Convert cast;  ///< Null where the types are the same.
+  Transpose transpose;
 };
 
 void copy(Context& context, Copies copies, CopyKernels kernels);

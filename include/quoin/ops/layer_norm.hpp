@@ -106,6 +106,11 @@ QUOIN_PREBUILT void check_standardizing(const char* operation, const View& out, 
   }
 }
 
+/// On the CPU, scattered rows are best copied to a dense result, and standardised there.
+inline bool starts_with_a_copy(const View& out) {
+  return out.device == nullptr && out.layout.is_contiguous();
+}
+
 inline const View* given(std::span<const View> views, std::size_t i) {
   return i < views.size() ? &views[i] : nullptr;
 }
@@ -121,6 +126,10 @@ QUOIN_NOINLINE void run_layer_norm(const char* operation, const Tensor<T, Backen
   std::optional<RowProblem> problem =
       row_problem(RowOperation::layer_norm, view_of(out), view_of(x), first, x.rank(),
                   given(factors, 0), given(factors, 1));
+  if (!problem && !view_of(x).layout.is_contiguous() && starts_with_a_copy(view_of(out))) {
+    out.copy_from(x);
+    return run_layer_norm<T, Backend>(operation, out, out, factors, options);
+  }
   if (!problem)
     return standardize(operation, out, x, first, given(factors, 0), given(factors, 1),
                        options.epsilon);
@@ -146,6 +155,10 @@ QUOIN_NOINLINE void run_group_norm(const char* operation, const Tensor<T, Backen
   for (int axis = 2; axis < x.rank(); ++axis) shape.push_back(x.shape()[axis]);
   const Index pixels = x.size() / x.shape()[0] / x.shape()[1];
   const bool is_dense = view_of(x).layout.is_contiguous() && view_of(out).layout.is_contiguous();
+  if (!is_dense && pixels >= 16 && starts_with_a_copy(view_of(out))) {
+    out.copy_from(x);
+    return run_group_norm<T, Backend>(operation, out, out, groups, factors, options);
+  }
   if (is_dense && (factors.empty() || (view_of(x).device == nullptr && pixels >= 16))) {
     const Shape rows{x.shape()[0] * groups, shape[2] * pixels};
     RowProblem problem = *row_problem(RowOperation::layer_norm, view_of(out.reshape(rows)),

@@ -5,96 +5,160 @@
 
 namespace quoin::detail::cpu {
 
+inline constexpr Index max_totals = 2048;
+
 /// Running totals, side by side.
 template <class R>
 class Totals {
  public:
   using Total = std::conditional_t<Real<R>, double, Index>;
-  static constexpr Index capacity = 2048;
 
-  void start(const FormulaProblem& p, Index count) {
-    fold_ = p.fold;
-    type_ = p.formula.type;
-    const Total lowest = Real<R> ? static_cast<Total>(-infinite<float>()) : 0;
-    const bool is_extreme = fold_ == Fold::largest || fold_ == Fold::smallest;
-    Total identity = !is_extreme              ? fold_ == Fold::product
-                     : fold_ == Fold::largest ? lowest
-                                              : -lowest;
-    if constexpr (!Real<R>) {
-      const Index least = format_of(type_).kind == Kind::integer ? -max_index - 1 : 0;
-      if (is_extreme) identity = fold_ == Fold::largest ? least : ~least;
+  Totals(const Context& context, const FormulaProblem& p) : context_(context), p_(p) {
+    if constexpr (Real<R>) {
+      kernels_ = QUOIN_CPU_KERNEL(context.path, fold_kernels<R>)(p.fold);
+      lanes_ = *QUOIN_CPU_KERNEL(context.path, width<double>);
+      identity_ = identity_of<double>(p.fold);
+    } else {
+      const Index least = format_of(p.formula.type).kind == Kind::integer ? -max_index - 1 : 0;
+      identity_ = p.fold == Fold::largest    ? least
+                  : p.fold == Fold::smallest ? ~least
+                                             : p.fold == Fold::product;
     }
-    std::fill_n(totals_, count, identity);
-    if constexpr (Real<R>) std::fill_n(errors_, count, 0);
+  }
+
+  void start(Index count) {
+    fill_block(context_, totals_, identity_, count + 16);
+    if (compensates()) fill_block(context_, errors_, 0.0, count + 16);
   }
 
   /// Each row has a value for each of `count` totals, from `first` on.
   template <class Value>
-  QUOIN_NOINLINE void add_rows(const Context& context, const Value* const* rows, Index row_count,
-                               Index first, Index count, Index ahead = 0) {
-    Index done = 0;
-    if constexpr (Real<R>)
-      done = QUOIN_CPU_KERNEL(context.path, fold_vectors<Value>)(
-          fold_, totals_ + first, errors_ + first, rows, row_count, count, ahead);
-    for (Index r = 0; r < row_count && done < count; ++r) {
-      for (Index i = done; i < count; ++i) add_one(first + i, rows[r][i]);
+  void add_rows(const Value* const* rows, Index row_count, Index first, Index count,
+                Index ahead = 0) {
+    if constexpr (!Real<R>) {
+      for (Index r = 0; r < row_count; ++r) {
+        for (Index i = 0; i < count; ++i) add_integer(totals_[first + i], rows[r][i]);
+      }
+    } else if constexpr (OneOf<Value, R>) {
+      kernels_.down(from(first), rows, row_count, count, ahead);
+    } else {
+      kernels_.down_totals(from(first), rows, row_count, count, ahead);
     }
   }
 
   /// The value at i joins the total at i % period.
   template <class Value>
-  void add(const Context& context, const Value* values, Index count, Index period,
-           Index ahead = 0) {
+  void add(const Value* values, Index count, Index period, Index ahead = 0) {
     const Value* rows[8];
     Index at = 0;
     while (at + period <= count) {
       Index taken = 0;
       for (; taken < 8 && at + period <= count; at += period) rows[taken++] = values + at;
-      add_rows(context, rows, taken, 0, period, ahead);
+      add_rows(rows, taken, 0, period, ahead);
     }
     rows[0] = values + at;
-    if (at < count) add_rows(context, rows, 1, 0, count - at);
+    if (at < count) add_rows(rows, 1, 0, count - at);
   }
 
   /// Folds the totals before `count`, which is `width` times a power of two, into the first
   /// `width`.
-  void collapse(const Context& context, Index count, Index width) {
+  void collapse(Index count, Index width) {
     for (count /= 2; count >= width; count /= 2) {
-      for (Index i = count; OneOf<R, double> && i < 2 * count; ++i) totals_[i] = at(i);
-      add(context, totals_ + count, count, count);
+      for (Index i = count; compensates() && i < 2 * count; ++i) totals_[i] = at(i);
+      add(totals_ + count, count, count);
     }
+  }
+
+  // A result whose terms follow one another has a total for each lane, until those are joined.
+
+  void start_lanes(Index results) { start(round_up(results, 8) * lanes_); }
+
+  void add_to_lanes(Index first, const R* values, Index results, Index terms, Index ahead) {
+    if constexpr (Real<R>) {
+      kernels_.along(from(first * lanes_), values, results, terms, ahead);
+    } else {
+      for (Index r = 0; r < results; ++r) {
+        Index total = totals_[first + r];
+        for (Index i = 0; i < terms; ++i) add_integer(total, values[r * terms + i]);
+        totals_[first + r] = total;
+      }
+    }
+  }
+
+  void join_lanes(Index results) {
+    if constexpr (Real<R>) kernels_.join_lanes(from(0), results);
   }
 
   Total at(Index i) const {
     if constexpr (OneOf<R, double>)
-      return is_finite(totals_[i]) ? totals_[i] + errors_[i] : totals_[i];
+      return compensates() && is_finite(totals_[i]) ? totals_[i] + errors_[i] : totals_[i];
     return totals_[i];
   }
 
- private:
-  void add_one(Index i, Total term) {
-    Total& total = totals_[i];
+  void store(const BufferMover& output, Index first, Index count) {
     if constexpr (Real<R>) {
-      if (fold_ == Fold::sum)
-        return OneOf<R, double> ? add_compensated(total, errors_[i], term) : void(total += term);
-      if (fold_ == Fold::product) return void(total *= term);
-      if (is_nan(term) || (fold_ == Fold::largest ? total < term : term < total)) total = term;
+      alignas(cache_line) R values[max_totals];
+      QUOIN_CPU_KERNEL(context_.path, round_totals<R>)(values, from(0), count, p_.divisor);
+      output.move(values, first, count);
     } else {
-      constexpr auto bits = IntegerType::bits;
-      if (fold_ == Fold::sum) return void(total = static_cast<Index>(bits(total) + bits(term)));
-      if (fold_ == Fold::product) return void(total = static_cast<Index>(bits(total) * bits(term)));
-      if (IntegerType(type_).less(total, term) == (fold_ == Fold::largest)) total = term;
+      output.move(totals_, first, count);
     }
   }
 
-  Fold fold_;
-  ElementType type_;
-  alignas(cache_line) Total totals_[capacity];
-  alignas(cache_line) double errors_[capacity];
+ private:
+  bool compensates() const { return OneOf<R, double> && p_.fold == Fold::sum; }
+
+  FoldTotals from(Index first) requires Real<R> {
+    return {totals_ + first, compensates() ? errors_ + first : nullptr};
+  }
+
+  void add_integer(Index& total, Index term) const {
+    constexpr auto bits = IntegerType::bits;
+    if (p_.fold == Fold::sum) return void(total = static_cast<Index>(bits(total) + bits(term)));
+    if (p_.fold == Fold::product) return void(total = static_cast<Index>(bits(total) * bits(term)));
+    if (IntegerType(p_.formula.type).less(total, term) == (p_.fold == Fold::largest)) total = term;
+  }
+
+  const Context& context_;
+  const FormulaProblem& p_;
+  FoldKernels<R> kernels_ = {};
+  Index lanes_ = 1;
+  Total identity_;
+  alignas(cache_line) Total totals_[max_totals + 32];
+  alignas(cache_line) double errors_[max_totals + 32];
 };
 
-/// A unit of work is one result if its terms are walked along, or else a tile of results. With few
-/// units, the terms are split too.
+/// The order of a reduction's visits: groups of results, then terms, and then the `width` results
+/// of a group, which lie nearer each other in memory than their terms do.
+struct ReductionOrder {
+  Index width = 1;
+  OperandLoop visits;
+
+  QUOIN_NOINLINE explicit ReductionOrder(const FormulaProblem& p) {
+    OperandLoop::Axis along = p.reduced.innermost();
+    for (int axis = p.reduced.rank() - 2; axis >= 0 && along.extent < 16; --axis) {
+      if (p.reduced[axis].extent > along.extent) along = p.reduced[axis];
+    }
+    const Index terms = p.reduced.size();
+    int outer = p.kept.rank();
+    while (outer > 0 && magnitude(p.kept[outer - 1].strides[0]) < magnitude(along.strides[0]))
+      width *= p.kept[--outer].extent;
+    // A small group would cost more to start than to do.
+    if (width == 1 ? terms < 12 : width * terms < 256) {
+      outer = 0;
+      width = p.kept.size();
+    }
+    const auto add = [&](const OperandLoop& loop, int begin, int end) {
+      for (int axis = begin; axis < end; ++axis) visits.add(loop[axis].extent, loop[axis].strides);
+    };
+    add(p.kept, 0, outer);
+    add(p.reduced, 0, p.reduced.rank());
+    add(p.kept, outer, p.kept.rank());
+  }
+};
+
+/// A unit of work is a tile of results: some of a group, or several groups of one. With few units,
+/// the terms are split too.
 template <class R>
 class Reducer {
  public:
@@ -103,124 +167,143 @@ class Reducer {
         p_(p),
         results_(p.kept.size()),
         terms_(p.reduced.size()),
-        along_(p.walks_along() && (terms_ > 64 || results_ == 1)),
-        visits_(p.all_visits(along_)),
-        tile_(along_ ? 1 : std::min(results_, Index{Totals<R>::capacity})) {
+        order_(p),
+        block_(p.formula.step_count == 0   ? 2048
+               : p.formula.step_count <= 4 ? 1024
+                                           : 512),
+        tile_(along() ? std::clamp<Index>(8192 / terms_, 1, max_totals / 8)
+                      : std::min(order_.width, max_totals)),
+        tiles_(ceil_div(along() ? results_ : order_.width, tile_)) {
     for (int i = 0; i < p.formula.outputs; ++i)
-      outputs_[i].set(p.operands[p.formula.inputs + i], p.kept, p.formula.inputs + i, true);
+      aim_operand<R>(outputs_[i], context, p.formula, p.operands, p.kept, p.formula.inputs + i);
   }
 
   void run() {
     const int threads = context_.threads_for_bytes(results_ * terms_ * Index{sizeof(R)});
-    const Index units = ceil_div(results_, tile_);
-    splits_ = threads == 1 || units >= 4 * threads
+    const Index units = along() ? tiles_ : results_ / order_.width * tiles_;
+    splits_ = threads == 1 || units >= 4 * threads || (along() && tile_ > 1)
                   ? 1
                   : std::min(ceil_div(4 * threads, units), ceil_div(terms_, 16));
     if (splits_ > 1)
       partials_ = scratch<Total>(p_.formula.outputs * splits_ * results_, Scope::call);
     context_.pool.run(threads, threads, [&](Index thread) {
-      Evaluator<R> evaluator(context_, p_, visits_, results_ * terms_, is_one_run() ? 1 : turns);
-      Totals<R> totals[max_outputs];
+      Evaluator<R> evaluator(context_, p_, std::min(block_, results_ * terms_),
+                             is_one_run() ? 1 : turns);
+      evaluator.aim(p_.operands, order_.visits);
+      Totals<R> totals[max_outputs] = {{context_, p_}, {context_, p_}};
       const Share share(units * splits_, threads, thread);
       for (Index task = share.begin; task < share.end; ++task)
-        splits_ == 1 ? reduce(evaluator, totals, task * tile_, 0)
-                     : reduce(evaluator, totals, task / splits_ * tile_, task % splits_);
+        reduce(evaluator, totals, task / splits_, task % splits_);
     });
-    for (Index first = 0; splits_ > 1 && first < results_; first += tile_) join(first);
+    for (Index first = 0; splits_ > 1 && first < results_; first += max_totals) join(first);
   }
 
  private:
   using Total = typename Totals<R>::Total;
-  static constexpr Index block = Evaluator<R>::block;
   static constexpr int max_outputs = 2;
   static constexpr int turns = 4;
 
-  /// Whether the terms of a unit of work are neighbouring visits.
-  bool is_one_run() const { return along_ || results_ <= block / 2; }
+  bool along() const { return order_.width == 1; }
 
-  void reduce(Evaluator<R>& evaluator, Totals<R>* totals, Index first, Index split) const {
-    const Index width = std::min(tile_, results_ - first);
+  /// Whether the terms of a unit of work are neighbouring visits.
+  bool is_one_run() const { return order_.width <= block_ / 4; }
+
+  /// How far on to fetch. A formula's steps do so themselves.
+  Index ahead(Index distance) const { return p_.formula.step_count == 0 ? distance : 0; }
+
+  void reduce(Evaluator<R>& evaluator, Totals<R>* totals, Index unit, Index split) const {
+    const Index group = unit / tiles_, left = unit % tiles_ * tile_;
+    const Index first = group * order_.width + left;
+    const Index count = std::min(tile_, (along() ? results_ : order_.width) - left);
     const Share terms = splits_ == 1 ? Share(terms_) : Share(terms_, splits_, split, 16);
-    // A narrow tile's totals stand several times over, so that one block serves many terms.
-    Index period = width;
-    while (is_one_run() && (period < 64 || period % 16 != 0) &&
-           2 * period <= std::min(Index{block}, terms.size() * width / 2))
-      period *= 2;
-    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start(p_, period);
-    if (is_one_run()) {
-      const Index begin = along_ ? first * terms_ + terms.begin : terms.begin * width;
-      fold_run(evaluator, totals, begin, terms.size() * width, period);
-    } else {
-      fold_tile(evaluator, totals, first, width, terms);
-    }
+    const Index begin = along() ? first * terms_ + terms.begin
+                                : (group * terms_ + terms.begin) * order_.width + left;
+    along()        ? fold_rows(evaluator, totals, begin, count, terms.size())
+    : is_one_run() ? fold_run(evaluator, totals, begin, terms.size())
+                   : fold_tile(evaluator, totals, begin, count, terms.size());
     for (int i = 0; i < p_.formula.outputs; ++i) {
-      totals[i].collapse(context_, period, width);
-      if (splits_ == 1) store(i, totals[i], first, width);
-      for (Index j = 0; splits_ > 1 && j < width; ++j)
+      if (splits_ == 1) totals[i].store(outputs_[i], first, count);
+      for (Index j = 0; splits_ > 1 && j < count; ++j)
         partials_[(i * splits_ + split) * results_ + first + j] = totals[i].at(j);
     }
   }
 
-  void fold_run(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index count,
-                Index period) const {
-    const Index step = block / period * period;
+  /// A block has several whole rows, or else a part of one.
+  void fold_rows(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index count,
+                 Index terms) const {
+    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start_lanes(count);
+    const Index most = std::max<Index>(block_ / terms_, 1);
+    for (Index row = 0; row < count; row += most) {
+      const Index rows = std::min(most, count - row);
+      for (Index at = 0; at < terms; at += block_) {
+        const Index length = std::min(block_, terms - at);
+        evaluator.evaluate(begin + row * terms + at, rows * length);
+        for (int i = 0; i < p_.formula.outputs; ++i)
+          totals[i].add_to_lanes(row, evaluator.result(i), rows, length,
+                                 ahead(evaluator.lookahead));
+      }
+    }
+    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].join_lanes(count);
+  }
+
+  /// A narrow group's totals stand several times over, so that one vector serves many terms.
+  void fold_run(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index terms) const {
+    const Index count = terms * order_.width;
+    Index period = order_.width;
+    while (2 * period <= std::min(block_ / 4, count / (period < 32 ? 4 : 32))) period *= 2;
+    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start(period);
+    const Index step = block_ / (4 * period) * 4 * period;
     for (Index at = 0; at < count; at += step) {
       const Index length = std::min(step, count - at);
       evaluator.evaluate(begin + at, length);
       for (int i = 0; i < p_.formula.outputs; ++i)
-        totals[i].add(context_, evaluator.result(i), length, period,
-                      p_.formula.step_count == 0 ? evaluator.lookahead : 0);
+        totals[i].add(evaluator.result(i), length, period, ahead(step));
     }
+    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].collapse(period, order_.width);
   }
 
   /// Several terms at a time, so that the totals are read and written less often.
-  void fold_tile(Evaluator<R>& evaluator, Totals<R>* totals, Index first, Index width,
-                 Share terms) const {
-    for (Index term = terms.begin; term < terms.end; term += turns) {
-      const Index taken = std::min(terms.end - term, Index{turns});
-      for (Index at = 0; at < width; at += block) {
-        const Index length = std::min(width - at, Index{block});
+  void fold_tile(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index count,
+                 Index terms) const {
+    for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start(count);
+    for (Index term = 0; term < terms; term += turns) {
+      const Index taken = std::min(terms - term, Index{turns});
+      for (Index at = 0; at < count; at += block_) {
+        const Index length = std::min(count - at, block_);
         const R* rows[max_outputs][turns];
         for (int turn = 0; turn < taken; ++turn) {
-          evaluator.evaluate((term + turn) * results_ + first + at, length, turn);
+          evaluator.evaluate(begin + (term + turn) * order_.width + at, length, turn);
           for (int i = 0; i < p_.formula.outputs; ++i) rows[i][turn] = evaluator.result(i);
         }
         for (int i = 0; i < p_.formula.outputs; ++i)
-          totals[i].add_rows(context_, rows[i], taken, at, length,
-                             p_.formula.step_count == 0 ? turns * results_ : 0);
+          totals[i].add_rows(rows[i], taken, at, length,
+                             ahead(term + turns < terms ? turns * order_.width : tile_));
       }
     }
   }
 
   void join(Index first) const {
-    const Index width = std::min(tile_, results_ - first);
-    Totals<R> totals;
+    const Index count = std::min(max_totals, results_ - first);
+    Totals<R> totals(context_, p_);
     for (int i = 0; i < p_.formula.outputs; ++i) {
-      totals.start(p_, width);
+      totals.start(count);
       for (Index split = 0; split < splits_; ++split)
-        totals.add(context_, partials_ + (i * splits_ + split) * results_ + first, width, width);
-      store(i, totals, first, width);
+        totals.add(partials_ + (i * splits_ + split) * results_ + first, count, count);
+      totals.store(outputs_[i], first, count);
     }
-  }
-
-  void store(int output, const Totals<R>& totals, Index first, Index width) const {
-    R values[Totals<R>::capacity];
-    for (Index i = 0; i < width; ++i)
-      values[i] = static_cast<R>(p_.divisor == 1 ? totals.at(i)
-                                                 : totals.at(i) / static_cast<Total>(p_.divisor));
-    outputs_[output].move(context_, values, first, width);
   }
 
   Context& context_;
   const FormulaProblem& p_;
   Index results_;
   Index terms_;
-  bool along_;
-  OperandLoop visits_;
+  ReductionOrder order_;
+  Index block_;
   Index tile_;
+  Index tiles_;  ///< Of a group, or else of all the results.
   Index splits_ = 1;
   Total* partials_ = nullptr;
-  BlockMover<R> outputs_[max_outputs];
+  BufferMover outputs_[max_outputs];
 };
 
 }  // namespace quoin::detail::cpu

@@ -1,4 +1,4 @@
-// Running sums of a formula's values on the CPU.
+// Running sums on the CPU.
 #pragma once
 
 #include "quoin/cpu/formula/evaluator.hpp"
@@ -46,47 +46,73 @@ class RunningSum {
   Total error_ = 0;
 };
 
-/// Each thread has whole lines. Those that lie side by side are summed a tile at a time.
+/// Each thread has whole lines, one after another.
+template <class R>
+void scan_along(const Context& context, const FormulaProblem& p, Share lines) {
+  constexpr Index block = 512;
+  const OperandLoop visits = p.all_visits(true);
+  const Index terms = p.reduced.size();
+  Evaluator<R> evaluator(context, p, block);
+  evaluator.aim(p.operands, visits);
+  BufferMover output;
+  aim_operand<R>(output, context, p.formula, p.operands, visits, p.formula.inputs);
+  R sums[block];
+  RunningSum<R> running;
+  for (Index at = lines.begin * terms, place = 0; at < lines.end * terms; at += block) {
+    const Index count = std::min(Index{block}, lines.end * terms - at);
+    evaluator.evaluate(at, count);
+    for (Index i = 0; i < count;) {
+      const Index length = std::min(count - i, terms - place);
+      if (place == 0) running = {};
+      running.scan(sums + i, evaluator.result(0) + i, length);
+      i += length;
+      place = place + length == terms ? 0 : place + length;
+    }
+    output.move(sums, at, count);
+  }
+}
+
+/// Lines that lie side by side, or are short, are summed a tile at a time. The formula is one
+/// input.
+template <class R>
+void scan_across(const Context& context, const FormulaProblem& p, Share lines) {
+  constexpr Index widest = 256, area = 16 * widest;
+  const auto [terms, strides] = p.reduced.innermost();
+  BufferMover input, output;
+  aim_operand<R>(input, context, p.formula, p.operands, p.kept, 0);
+  aim_operand<R>(output, context, p.formula, p.operands, p.kept, 1);
+  R* const values = scratch<R>(area + widest);
+  fill_block(context, values, R{0}, area);  // since spare lanes are summed too
+  alignas(cache_line) std::conditional_t<Real<R>, double, std::uint64_t> totals[2][widest];
+  for (Index first = lines.begin; first < lines.end; first += widest) {
+    const Index width = std::min(Index{widest}, lines.end - first);
+    const Index pitch = round_up(width, 16);
+    for (auto& each : totals) std::fill_n(each, round_up(width, 16), 0);
+    for (Index term = 0; term < terms; term += area / pitch) {
+      const Index taken = std::min(area / pitch, terms - term);
+      input.move(values, first, width, {term, taken, strides[0], pitch});
+      if constexpr (Real<R>) {
+        QUOIN_CPU_KERNEL(context.path, scan_columns<R>)
+        ({totals[0], totals[1]}, values, taken, pitch);
+      } else {
+        for (R* row = values; row < values + taken * pitch; row += pitch) {
+          for (Index j = 0; j < width; ++j)
+            row[j] = static_cast<R>(totals[0][j] += static_cast<std::uint64_t>(row[j]));
+        }
+      }
+      output.move(values, first, width, {term, taken, strides[1], pitch});
+    }
+  }
+}
+
 template <class R>
 void scan(Context& context, const FormulaProblem& p) {
-  constexpr Index block = Evaluator<R>::block;
-  const bool along = p.walks_along();
-  const OperandLoop visits = p.all_visits(along);
   const Index lines = p.kept.size();
-  const Index terms = p.reduced.size();
-  const int threads = context.threads_for_bytes(lines * terms * Index{sizeof(R)});
+  const bool along = lines == 1 || ((p.walks_along() || lines < 4) && p.reduced.size() >= 8);
+  const int threads = context.threads_for_bytes(lines * p.reduced.size() * Index{sizeof(R)});
   context.pool.run(threads, threads, [&](Index thread) {
-    const Share share(lines, threads, thread, along ? 1 : 16);
-    Evaluator<R> evaluator(context, p, visits, lines * terms);
-    BlockMover<R> output;
-    output.set(p.operands[p.formula.inputs], visits, p.formula.inputs, true);
-    R sums[block];
-    RunningSum<R> running[block];
-    Index place = 0;  // along the line, or across the tile
-    const auto scan_run = [&](Index begin, Index end, Index period) {
-      for (Index at = begin; at < end; at += block) {
-        const Index count = std::min(Index{block}, end - at);
-        evaluator.evaluate(at, count);
-        const R* const values = evaluator.result(0);
-        for (Index i = 0; i < count;) {
-          const Index length = std::min(count - i, period - place);
-          if (along && place == 0) running[0] = {};
-          if (along) running[0].scan(sums + i, values + i, length);
-          for (Index j = 0; !along && j < length; ++j)
-            sums[i + j] = running[place + j].next(values[i + j]);
-          i += length;
-          place = place + length == period ? 0 : place + length;
-        }
-        output.move(context, sums, at, count);
-      }
-    };
-    if (along) return scan_run(share.begin * terms, share.end * terms, terms);
-    for (Index first = share.begin; first < share.end; first += block) {
-      const Index width = std::min(Index{block}, share.end - first);
-      std::fill_n(running, width, RunningSum<R>{});
-      if (width == lines) return scan_run(0, terms * lines, width);
-      for (Index at = first; at < terms * lines; at += lines) scan_run(at, at + width, width);
-    }
+    along ? scan_along<R>(context, p, Share(lines, threads, thread))
+          : scan_across<R>(context, p, Share(lines, threads, thread, 16));
   });
 }
 

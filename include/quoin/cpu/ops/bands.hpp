@@ -7,7 +7,7 @@
 
 #include <numeric>
 
-#include "quoin/cpu/ops/runs.hpp"
+#include "quoin/cpu/ops/buffer_mover.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -53,10 +53,9 @@ enum class Pass { pivot, total, write };
 
 /// All that depends on the stored type, so that the rest is compiled only for float and double.
 struct BandElements {
-  Convert read;
-  Convert write;
-  void (*add_squares)(Path, SquareSum&, const Cells& row, Index count);
-  void (*store_norm)(const Origin&, Index, double);
+  Mover read;
+  Mover write;
+  void (*add_squares)(Path, SquareSum&, const void* row, Index stride, Index count);
 };
 
 /// One thread's means of doing a pass over some steps of a band.
@@ -78,6 +77,11 @@ class BandWork {
     factors_[1] = panels > 3 ? values_ + 3 * size : nullptr;
     // Spare lanes are worked on too, and whatever lay there might be slow to work on.
     std::fill_n(values_, turns(RowProblem::of_x) ? 2 * size : size, R{0});
+    x_.set(elements.read, p.x, p.rows, RowProblem::of_x, false);
+    const Elements result =
+        p.finds_places() ? Elements{sizeof(Index), nullptr} : elements.write.source;
+    out_.set(p.out.type == p.x.type ? elements.write : Mover{&context, result, result, nullptr},
+             p.out, p.rows, RowProblem::of_out, true);
   }
 
   void choose(Index band) {
@@ -88,19 +92,19 @@ class BandWork {
 
   QUOIN_NOINLINE void start(Pass pass, Columns<R>& c) {
     if (pass == Pass::write) return;
-    for (int which = 0;
-         which < 2 && (pass == Pass::total || sampled_steps() > 0 || cut_.parts * copies_ > 1);
-         ++which) {
-      std::fill_n(c.totals[which], cut_.period, 0.0);
-      if constexpr (OneOf<R, double>) std::fill_n(c.errors[which], cut_.period, 0.0);
+    const auto fill = [&]<class Value>(Value* values, Value value) {
+      QUOIN_CPU_KERNEL(context_.path, fill_vectors<Value>)(values, value, cut_.period);
+    };
+    const bool sums = pass == Pass::total || sampled_steps() > 0 || cut_.parts * copies_ > 1;
+    for (int which = 0; sums && which < kinds_of_total(); ++which) {
+      fill(c.totals[which], 0.0);
+      if constexpr (OneOf<R, double>) fill(c.errors[which], 0.0);
     }
     if (pass == Pass::total) return;
     if (p_.finds_places()) std::fill_n(c.places, cut_.period, -1);
-    std::fill_n(c.pivots, cut_.period, exponentiates() ? -infinite<R>() : 0);
+    fill(c.pivots, exponentiates() ? -infinite<R>() : 0);
     if (!is(RowOperation::layer_norm)) return;
-    for_each_piece([&](Loop<2>::Offsets at, Index column, Index count) {
-      read({c.pivots + column, sizeof(R), 0, 1}, x_at(at, 0), 1, count);
-    });
+    x_.move(c.pivots, first_, width_);
     repeat(c.pivots);
   }
 
@@ -122,7 +126,7 @@ class BandWork {
         QUOIN_CPU_KERNEL(path, find_largest<R>)(panel, c, is(RowOperation::argmax) ? 1 : -1);
         note_places(c, step, std::min(panel.count, panel.period));
       } else if (!exponentiates()) {
-        QUOIN_CPU_KERNEL(path, add_deviations<R>)(panel, c);
+        QUOIN_CPU_KERNEL(path, add_deviations<R>)(panel, c, is(RowOperation::layer_norm));
       } else if (pass == Pass::pivot) {
         QUOIN_CPU_KERNEL(path, raise_pivots<R>)(panel, c);
       } else {
@@ -138,7 +142,7 @@ class BandWork {
     for (Index other = 1; other < cut_.parts * copies_; ++other)
       join(c, parts[other / copies_], other % copies_ * cut_.pitch);
     for (Index j = 0; OneOf<R, double> && !p_.finds_places() && j < width_; ++j) {
-      for (int which = 0; which < 2; ++which)
+      for (int which = 0; which < kinds_of_total(); ++which)
         c.totals[which][j] += is_finite(c.totals[which][j]) ? c.errors[which][j] : 0;
     }
     if (pass == Pass::total) {
@@ -160,32 +164,18 @@ class BandWork {
   bool is(RowOperation operation) const { return p_.operation == operation; }
   bool exponentiates() const { return is(RowOperation::softmax) || is(RowOperation::log_softmax); }
 
+  int kinds_of_total() const { return is(RowOperation::layer_norm) ? 2 : 1; }
+
   /// The mean of an eighth is near enough for a variance about it to lose three bits at most.
   Index sampled_steps() const {
     return is(RowOperation::layer_norm) && p_.along.extent > 8 ? p_.along.extent / 8 + 1 : 0;
   }
 
-  /// Calls `visit(offsets, column, count)` for each run of the band's rows that is evenly spaced.
-  QUOIN_NOINLINE void for_each_piece(
-      FunctionRef<void(Loop<2>::Offsets, Index, Index)> visit) const {
-    Index column = 0;
-    p_.rows.for_each_run(first_, first_ + width_, [&](Loop<2>::Offsets at, Index count) {
-      visit(at, column, count);
-      column += count;
-    });
-  }
-
-  /// Steps down, and rows across.
-  Cells cells_of(const Origin& origin, std::size_t operand, Loop<2>::Offsets at, Index step) const {
-    const Index stride = p_.along.strides[operand];
-    return {origin, at[operand] + step * stride, stride, p_.rows.innermost().strides[operand]};
-  }
-  Cells x_at(Loop<2>::Offsets at, Index step) const {
-    return cells_of(p_.x, RowProblem::of_x, at, step);
-  }
-
-  void read(const Cells& to, const Cells& from, Index rows, Index columns) const {
-    convert_grid(context_, elements_.read, to, from, rows, columns);
+  /// A turned panel has each row's steps together.
+  BufferMover::Steps steps_of(std::size_t operand, Index step, Index steps) const {
+    const bool is_turned = turns(operand);
+    return {step, steps, p_.along.strides[operand], is_turned ? 1 : cut_.pitch,
+            is_turned ? steps : 1};
   }
 
   /// Whether an operand's rows are best moved whole, and then transposed.
@@ -200,11 +190,7 @@ class BandWork {
     held_ = step;
     held_steps_ = steps = std::min(cut_.parts == 1 ? cut_.steps : steps, p_.along.extent - step);
     const bool is_turned = turns(RowProblem::of_x);
-    for_each_piece([&](Loop<2>::Offsets at, Index column, Index count) {
-      is_turned ? read({turned_ + column * steps, sizeof(R), steps, 1}, x_at(at, step).transposed(),
-                       count, steps)
-                : read({values_ + column, sizeof(R), cut_.pitch, 1}, x_at(at, step), steps, count);
-    });
+    x_.move(is_turned ? turned_ : values_, first_, width_, steps_of(RowProblem::of_x, step, steps));
     if (is_turned) QUOIN_CPU_KERNEL(context_.path, transpose_loosely<R>)
     (values_, cut_.pitch, turned_, steps, steps, width_);
     look_ahead(step + steps, steps);
@@ -216,16 +202,20 @@ class BandWork {
     const bool stays = step < p_.along.extent;
     next_ = {};
     if (!stays && first_ + width_ == p_.rows.size()) return;
-    Cells x = x_at(p_.rows.offsets(stays ? first_ : first_ + width_), stays ? step : 0);
+    const Index size = elements_.read.source.bytes;
+    Index stride = p_.along.strides[RowProblem::of_x];
+    Index spacing = p_.rows.innermost().strides[RowProblem::of_x];
+    const Index row = p_.rows.offsets(stays ? first_ : first_ + width_)[RowProblem::of_x];
+    const char* const first = address_of(p_.x, row + (stays ? step * stride : 0));
     Index lines = steps, length = width_;
-    if (x.column_stride != 1) {
-      x = x.transposed();
+    if (spacing != 1) {
+      std::swap(stride, spacing);
       std::swap(lines, length);
     }
-    if (x.row_stride == length) length *= std::exchange(lines, 1);
-    if (x.column_stride == 1 && lines * length * x.size <= context_.caches.level2 / 4)
+    if (stride == length) length *= std::exchange(lines, 1);
+    if (spacing == 1 && lines * length * size <= context_.caches.level2 / 4)
       next_ =
-          Lookahead::over<char>({x.data, x.row_stride * x.size, 1}, lines, length * x.size,
+          Lookahead::over<char>({first, stride * size, 1}, lines, length * size,
                                 ceil_div(steps * cut_.pitch, 8 * cut_.period) * cut_.period / 8);
   }
 
@@ -234,8 +224,10 @@ class BandWork {
     for (std::size_t i = 0; i < 2 && factors_[i] != nullptr; ++i) {
       const Index stride = p_.along.strides[RowProblem::of_weight + i];
       R* const line = cut_.pitch == 1 ? factors_[i] : turned_;
-      read({line, sizeof(R), 0, 1}, {i == 0 ? p_.weight : p_.bias, step * stride, 0, stride}, 1,
-           steps);
+      Loop<2> box;
+      box.add(steps, {1, stride});
+      elements_.read.move(reinterpret_cast<char*>(line),
+                          address_of(i == 0 ? p_.weight : p_.bias, step * stride), box);
       for (Index s = 0; cut_.pitch > 1 && s < steps; ++s)
         QUOIN_CPU_KERNEL(context_.path, fill_vectors<R>)
       (factors_[i] + s * cut_.pitch, line[s], cut_.pitch);
@@ -249,14 +241,8 @@ class BandWork {
                          context_.streams(p_.rows.size() * p_.along.extent * bytes_of(p_.x.type));
     if (is_turned) QUOIN_CPU_KERNEL(context_.path, transpose_loosely<R>)
     (turned_, steps, values_, cut_.pitch, width_, steps);
-    for_each_piece([&](Loop<2>::Offsets at, Index column, Index count) {
-      const Cells out = cells_of(p_.out, RowProblem::of_out, at, step);
-      is_turned
-          ? convert_grid(context_, elements_.write, out.transposed(),
-                         {turned_ + column * steps, sizeof(R), steps, 1}, count, steps, streams)
-          : convert_grid(context_, elements_.write, out,
-                         {values_ + column, sizeof(R), cut_.pitch, 1}, steps, count, streams);
-    });
+    out_.move(is_turned ? turned_ : values_, first_, width_,
+              steps_of(RowProblem::of_out, step, steps), streams);
   }
 
   /// Gives a row's other columns, and the spare ones, the values of the first.
@@ -293,7 +279,7 @@ class BandWork {
         continue;
       }
       if (exponentiates()) c.pivots[j] = std::max(c.pivots[j], other.pivots[k]);
-      for (int which = 0; which < 2; ++which) {
+      for (int which = 0; which < kinds_of_total(); ++which) {
         if constexpr (OneOf<R, double>) {
           add_compensated(c.totals[which][j], c.errors[which][j], other.totals[which][k]);
           c.errors[which][j] += other.errors[which][k];
@@ -304,45 +290,38 @@ class BandWork {
     }
   }
 
-  void write_places(const Columns<R>& c) const {
-    const Index stride = p_.rows.innermost().strides[RowProblem::of_out];
+  void write_places(Columns<R>& c) const {
     const double per_pitch = 1 / static_cast<double>(cut_.pitch);  // a division would cost the most
-    for_each_piece([&](Loop<2>::Offsets at, Index column, Index count) {
-      Index* const out = p_.out.address<Index>() + at[RowProblem::of_out];
-      for (Index i = 0; i < count; ++i) {
-        const auto whole_steps = static_cast<double>(c.places[column + i] - column - i);
-        store_bits(out + i * stride, static_cast<Index>(std::fabs(whole_steps * per_pitch) + 0.25));
-      }
-    });
+    for (Index j = 0; j < width_; ++j) {
+      const auto whole_steps = static_cast<double>(c.places[j] - j);
+      c.places[j] = static_cast<Index>(std::fabs(whole_steps * per_pitch) + 0.25);
+    }
+    out_.move(c.places, first_, width_);
   }
 
   void set_scales(Columns<R>& c) const {
-    if (p_.writes_rows()) QUOIN_CPU_KERNEL(context_.path, set_scales<R>)
-    (p_.operation, c, width_, static_cast<double>(p_.along.extent), p_.epsilon);
+    const auto length = static_cast<double>(p_.along.extent);
+    const bool is_trusted =
+        QUOIN_CPU_KERNEL(context_.path, set_scales<R>)(p_.operation, c, width_, length, p_.epsilon);
     if (exponentiates() || is(RowOperation::layer_norm)) return;
     // A sum of squares that may have overflowed or underflowed is worked out again, with care.
-    const double extra =
-        is(RowOperation::rms_norm) ? static_cast<double>(p_.along.extent) * p_.epsilon : 0;
+    const double extra = is(RowOperation::rms_norm) ? length * p_.epsilon : 0;
     const bool is_usual = p_.epsilon < 1;
-    const Loop<2>::Offsets strides = p_.rows.innermost().strides;
-    for_each_piece([&](Loop<2>::Offsets at, Index column, Index count) {
-      for (Index j = column; j < column + count; ++j, at[0] += strides[0], at[1] += strides[1]) {
-        const double total = c.totals[0][j] + extra;
-        if (!is_usual || !(total > SquareLimits<R>::low && total < SquareLimits<R>::high)) {
-          redo_norm(c, j, at, extra);
-        } else if (is(RowOperation::l2norm)) {
-          elements_.store_norm(p_.out, at[RowProblem::of_out], std::sqrt(total));
-        }
-      }
-    });
+    for (Index j = 0; !(is_usual && is_trusted) && j < width_; ++j) {
+      const double total = c.totals[0][j] + extra;
+      if (!is_usual || !(total > SquareLimits<R>::low && total < SquareLimits<R>::high))
+        redo_norm(c, j, extra);
+    }
+    if (is(RowOperation::l2norm)) out_.move(c.factors, first_, width_);
   }
 
-  QUOIN_NOINLINE void redo_norm(Columns<R>& c, Index j, Loop<2>::Offsets at, double extra) const {
+  QUOIN_NOINLINE void redo_norm(Columns<R>& c, Index j, double extra) const {
     SquareSum sum;
-    elements_.add_squares(context_.path, sum, x_at(at, 0), p_.along.extent);
+    elements_.add_squares(context_.path, sum,
+                          address_of(p_.x, p_.rows.offsets(first_ + j)[RowProblem::of_x]),
+                          p_.along.strides[RowProblem::of_x], p_.along.extent);
     sum.add(SquareSum{extra});
-    if (is(RowOperation::l2norm))
-      return elements_.store_norm(p_.out, at[RowProblem::of_out], sum.root());
+    if (is(RowOperation::l2norm)) return void(c.factors[j] = convert<R>(sum.root()));
     const bool averages = is(RowOperation::rms_norm);
     const Divisor<R> by = sum.divisor<R>(averages ? 0 : p_.epsilon);
     c.prescales[j] = by.prescale;
@@ -355,6 +334,8 @@ class BandWork {
   BandElements elements_;
   Banding cut_;
   Index copies_;
+  BufferMover x_;
+  BufferMover out_;
   R* turned_;  ///< Room for the panel's transpose.
   R* values_;
   R* factors_[2];  ///< Panels of the weight and the bias, or null.
@@ -404,19 +385,21 @@ QUOIN_NOINLINE void run_passes(Context& context, const RowProblem& p, int thread
 
 template <class T>
 void run_in_bands(Context& context, const RowProblem& p, int threads) {
-  const auto add_squares = [](Path path, SquareSum& sum, const Cells& row, Index count) {
-    QUOIN_CPU_KERNEL(path, add_squares<T>)
-    (sum, {reinterpret_cast<const T*>(row.data), row.row_stride}, count);
+  using R = Wide<T>;
+  const auto add_squares = [](Path path, SquareSum& sum, const void* row, Index stride,
+                              Index count) {
+    QUOIN_CPU_KERNEL(path, add_squares<T>)(sum, {static_cast<const T*>(row), stride}, count);
   };
-  // Unlike a plain conversion, it fetches nothing past the run, where another band lies.
-  const auto read = [](const Context& own, const CopyRun& run) {
-    if (run.to_stride != 1 || run.from_stride != 1 || run.count > max_band)
-      return convert_spaced<Wide<T>, T>(own, run);
-    QUOIN_CPU_KERNEL(own.path, copy_grid<Wide<T>, T>)
-    (static_cast<Wide<T>*>(run.to), 0, {static_cast<const T*>(run.from), 0, 1}, 1, run.count);
-  };
-  run_passes<Wide<T>>(context, p, threads,
-                      {read, convert_spaced<T, Wide<T>>, add_squares, store_norm<T>});
+  Mover read = mover_of<R, T>(context);
+  if constexpr (Narrow<T>) {
+    // Unlike a plain conversion, it fetches nothing past the run, where another band lies.
+    read.convert = [](const Context& own, const CopyRun& run) {
+      if (run.count > max_band) return cast_run<R, T>(own, run);
+      QUOIN_CPU_KERNEL(own.path, copy_grid<R, T>)
+      (static_cast<R*>(run.to), 0, {static_cast<const T*>(run.from), 0, 1}, 1, run.count);
+    };
+  }
+  run_passes<R>(context, p, threads, {read, mover_of<T, R>(context), add_squares});
 }
 
 }  // namespace quoin::detail::cpu

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "quoin/cpu/ops/runs.hpp"
+#include "quoin/cpu/ops/moves.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -17,112 +17,68 @@ void from_floats(const Context& context, T* to, const float* from, Index count, 
   QUOIN_CPU_KERNEL(context.path, convert_run<T, float>)(to, from, count, streams);
 }
 
-/// The commonest sizes are spelt out, which saves a call.
-QUOIN_INLINE void move_element(void* to, const void* from, int size) {
-  size == 4   ? std::memcpy(to, from, 4)
-  : size == 8 ? std::memcpy(to, from, 8)
-              : std::memcpy(to, from, to_size(size));
-}
-
-QUOIN_NOINLINE inline void move_run(const Context& context, const CopyRun& run, int size) {
-  if (run.to_stride != 1 || run.from_stride != 1) {
-    constexpr void (*movers[])(CopyRun) = {move_each<1>, move_each<2>, move_each<4>, move_each<8>,
-                                           move_each<16>};
-    movers[std::countr_zero(static_cast<unsigned>(size))](run);
-  } else if (run.streams && run.count * size >= 4 * cache_line) {
-    QUOIN_CPU_KERNEL(context.path, stream_bytes)(run.to, run.from, run.count * size);
-  } else {
-    std::memcpy(run.to, run.from, to_size(run.count * size));
-  }
-}
-
 template <int Bytes>
-void transpose_tile(const Context& context, const CopyRun& tile, Index rows) {
+void transpose_tile(const Context& context, const Transposition& tile) {
   if constexpr (Bytes >= 2 && Bytes <= 8) {  // which vectors can carry bit for bit
     using T =
         std::conditional_t<Bytes == 2, UpperHalf, std::conditional_t<Bytes == 4, float, double>>;
-    QUOIN_CPU_KERNEL(context.path, copy_grid<T, T>)
-    (static_cast<T*>(tile.to), tile.to_stride,
-     {static_cast<const T*>(tile.from), 1, tile.from_stride}, rows, tile.count);
+    const bool is_narrow =
+        std::min(tile.rows, tile.columns) < *QUOIN_CPU_KERNEL(context.path, width<T>);
+    const Path path = is_narrow ? std::min(context.path, Path::avx2) : context.path;
+    QUOIN_CPU_KERNEL(path, transpose_lines<T>)(tile);
   } else {
-    for (Index i = 0; i < rows; ++i)
-      move_each<Bytes>({static_cast<char*>(tile.to) + i * tile.to_stride * Bytes, 1,
-                        static_cast<const char*>(tile.from) + i * Bytes, tile.from_stride,
-                        tile.count, false});
+    for (Index i = 0; i < tile.rows; ++i) {
+      char* const row = static_cast<char*>(tile.to) + tile.row_offsets[i] * Bytes;
+      const char* const from = static_cast<const char*>(tile.from) + i * Bytes;
+      for (Index j = 0, columns = tile.columns; j < columns; ++j)
+        std::memcpy(row + j * Bytes, from + tile.column_offsets[j] * Bytes, Bytes);
+    }
   }
 }
 
-/// One thread's means of doing a share of a copy.
-struct Copier {
-  const Context& context;
-  CopyKernels kernels;
-  bool streams;
-  const CopyProblem& copy;
-
-  void copy_run(const CopyRun& run) const {
-    kernels.cast != nullptr ? kernels.cast(context, run)
-                            : move_run(context, run, bytes_of(copy.to.type));
-  }
-
-  /// Tiles pass through a buffer, so that both sides touch memory in long runs whatever their
-  /// strides do to the cache's sets.
-  void copy_transposed(int axis, Index parts, Index part) const {
-    const Index size = bytes_of(copy.from.type);
-    const Index side = size <= 4 ? 256 : 128;
-    const Index pitch = side + cache_line / size;
-    Loop<2> outer = copy.loop;
-    const Loop<2>::Axis across = outer.take_innermost();
-    const Loop<2>::Axis down = outer.take(axis);
-    const Index tile_rows = ceil_div(down.extent, side);
-    const Index tile_columns = ceil_div(across.extent, side);
-    char* const staged = scratch<char>(side * pitch * size);
-    const Share share(outer.size() * tile_rows * tile_columns, parts, part);
-    for (Index tile = share.begin; tile < share.end; ++tile) {
-      const auto [to_at, from_at] = outer.offsets(tile / (tile_rows * tile_columns));
-      const Index i = tile % tile_rows * side;
-      const Index j = tile / tile_rows % tile_columns * side;
-      const Index rows = std::min(side, down.extent - i);
-      const Index columns = std::min(side, across.extent - j);
-      kernels.transpose(context,
-                        {staged, pitch, address_of(copy.from, from_at + i + j * across.strides[1]),
-                         across.strides[1], columns, false},
-                        rows);
-      for (Index r = 0; r < rows; ++r)
-        copy_run({address_of(copy.to, to_at + (i + r) * down.strides[0] + j), 1,
-                  staged + r * pitch * size, 1, columns, streams});
+/// A tile of many rows passes through a buffer, so that both sides touch memory in long runs
+/// whatever their strides do to the cache's sets.
+inline void copy_tiles(const Mover& mover, const CopyProblem& copy, bool streams, Index parts,
+                       Index part) {
+  const Index area = std::clamp<Index>(copy.loop.size() / parts, 1024, 65536);
+  const Tiles<2> tiles(copy.loop, CopyProblem::of_to, CopyProblem::of_from,
+                       mover.source.bytes <= 4 ? area : area / 4);
+  const Share share(tiles.count(), parts, part);
+  Loop<2> tile;
+  for (Index number = share.begin; number < share.end; ++number) {
+    const Loop<2>::Offsets at = tiles.tile(number, tile);
+    char* const to = address_of(copy.to, at[0]);
+    const char* const from = address_of(copy.from, at[1]);
+    const auto [staged, size] = tiles.buffer_for(tile);
+    Loop<2> direct, first, second;
+    for (int axis = 0; axis < tile.rank(); ++axis) {
+      const auto [extent, strides] = tile[axis];
+      direct.add(extent, strides);
+      first.add(extent, {staged[to_size(axis)], strides[1]});
+      second.add(extent, {strides[0], staged[to_size(axis)]});
     }
+    if (mover.convert == nullptr && !streams &&
+        (!tiles.cuts_rows() || tile.size() < 16 * tile.innermost().extent)) {
+      mover.move(to, from, direct);
+      continue;
+    }
+    char* const buffer = scratch<char>(size * mover.source.bytes);
+    Mover{mover.context, mover.source, mover.source, nullptr}.move(buffer, from, first);
+    mover.move(to, buffer, second, streams);
   }
+}
 
-  /// By columns, of as many rows at a time as stay in the nearest cache.
-  void copy_short_rows(Index parts, Index part) const {
-    constexpr Index block = 256;
-    Loop<2> rows = copy.loop;
-    const Loop<2>::Axis across = rows.take_innermost();
-    const Loop<2>::Offsets down = rows.innermost().strides;
-    const Share share(rows.size(), parts, part, cache_line);
-    rows.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
-      for (Index i = 0; i < count; i += block) {
-        for (Index j = 0; j < across.extent; ++j)
-          copy_run({address_of(copy.to, at[0] + i * down[0] + j * across.strides[0]), down[0],
-                    address_of(copy.from, at[1] + i * down[1] + j * across.strides[1]), down[1],
-                    std::min(block, count - i), false});
-      }
-    });
-  }
-
-  void copy_share(Index parts, Index part) const {
-    if (const int axis = transposed_axis(copy.loop); axis >= 0)
-      return copy_transposed(axis, parts, part);
-    const Loop<2>::Offsets strides = copy.loop.innermost().strides;
-    const Share share(copy.loop.size(), parts, part, cache_line);
-    if (copy.loop.rank() > 1 && copy.loop.innermost().extent <= 4)
-      return copy_short_rows(parts, part);
-    copy.loop.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
-      copy_run({address_of(copy.to, at[0]), strides[0], address_of(copy.from, at[1]), strides[1],
-                count, streams});
-    });
-  }
-};
+inline void copy_share(const Mover& mover, const CopyProblem& copy, bool streams, Index parts,
+                       Index part) {
+  const Index size = copy.loop.size();
+  if (size > 1024 && nearest_axis(copy.loop, CopyProblem::of_from) + 1 < copy.loop.rank())
+    return copy_tiles(mover, copy, streams, parts, part);
+  const Share share = parts == 1 ? Share(size) : Share(size, parts, part, cache_line);
+  for_each_box(copy.loop, share.begin, share.end,
+               [&](Loop<2>::Offsets at, Loop<2>& box, Index /*done*/) {
+                 mover.move(address_of(copy.to, at[0]), address_of(copy.from, at[1]), box, streams);
+               });
+}
 
 /// A task takes the same share of every copy. Parts joined on an inner axis then fill the same
 /// rows of the result together, while those are in cache.
@@ -133,8 +89,13 @@ QUOIN_DEFINITION void copy(Context& context, Copies copies, CopyKernels kernels)
   const Index tasks = std::max<Index>(threads, bytes >> 20);
   const bool streams = context.streams(bytes);
   context.pool.run(threads, tasks, [&](Index task) {
-    for (const CopyProblem& each : copies)
-      Copier{context, kernels, streams, each}.copy_share(tasks, task);
+    for (const CopyProblem& each : copies) {
+      const Mover mover{&context,
+                        {bytes_of(each.to.type), nullptr},
+                        {bytes_of(each.from.type), kernels.transpose},
+                        kernels.cast};
+      copy_share(mover, each, streams, tasks, task);
+    }
     if (streams) QUOIN_CPU_KERNEL(context.path, end_streaming)();
   });
 }

@@ -1,7 +1,7 @@
 // Checks every index of a gather or a scatter, before anything is written.
 #pragma once
 
-#include "quoin/cpu/ops/runs.hpp"
+#include "quoin/cpu/ops/moves.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -13,6 +13,16 @@ inline std::optional<Index> first_bad_index(const Index* indices, const Loop<1>&
     const auto shift = static_cast<std::uint64_t>(choices);
     const Index* const first = indices + at[0];
     Index i = 0;
+    // A loop of a fixed length, which compilers turn into vectors.
+    for (constexpr Index run = 32; step == 1 && i + run <= count; i += run) {
+      std::uint64_t signs = 0;
+      QUOIN_UNROLL_BY_4
+      for (Index j = 0; j < run; ++j) {
+        const auto index = load_bits<std::uint64_t>(first + i + j);
+        signs |= (index + shift) | (shift - 1 - index);
+      }
+      if (signs >> 63 != 0) break;
+    }
     while (i < count && load_bits<std::uint64_t>(first + i * step) + shift < 2 * shift) ++i;
     if (i < count && !bad) bad = load_bits<Index>(first + i * step);
   });

@@ -66,6 +66,12 @@ class NormWork {
       store_norm<T>(problem_.out, unit.out + j * band_.strides[of_out], sums[j].root());
   }
 
+  void do_unit(Index number, SquareSum* sums) const {
+    const Unit own = unit(number);
+    sum(own, 0, length(), sums);
+    finish(own, 0, length(), sums);
+  }
+
   void end_task() const {
     if (streams_) QUOIN_CPU_KERNEL(path_, end_streaming)();
   }
@@ -143,22 +149,60 @@ void run_norms_in_parts(const Work& work, ThreadPool& pool, int threads, bool no
   });
 }
 
+inline bool is_contiguous(const NormProblem& p, const Loop<2>::Offsets& strides) {
+  return strides[NormProblem::of_x] == 1 && (!p.normalizes || strides[NormProblem::of_out] == 1);
+}
+
+/// Whether there are many rows that fill a vector or so, but would cost more to start than to do.
+inline bool has_short_rows(const NormProblem& p) {
+  const auto [length, along] = p.reduced.innermost();
+  return p.is_of_rows() && is_contiguous(p, along) && length >= 12 && length <= 512 &&
+         p.kept.innermost().extent >= 8 && p.epsilon < 1;
+}
+
+template <class T>
+void run_short_rows(const Context& context, const NormProblem& p, const NormWork<T>& work,
+                    Share rows) {
+  constexpr Index most = 256;
+  const Loop<2>::Offsets steps = p.kept.innermost().strides;
+  BufferMover results;
+  results.set(
+      p.out.type == p.x.type ? mover_of<T, Wide<T>>(context) : mover_of<Wide<T>, Wide<T>>(context),
+      p.out, p.kept, NormProblem::of_out, true);
+  for (Index row = rows.begin; row < rows.end;) {
+    const Loop<2>::Offsets at = p.kept.offsets(row);
+    const Index extent = p.kept.innermost().extent;
+    const Index count = std::min({most, rows.end - row, extent - row % extent});
+    Wide<T> norms[most];
+    Index left[most];
+    const Index left_count = QUOIN_CPU_KERNEL(context.path, norm_short_rows<T>)(
+        norms, left, {p.normalizes ? p.out.address<T>() + at[0] : nullptr, steps[0], 1},
+        {p.x.address<T>() + at[1], steps[1], 1}, count, work.length(), p.epsilon);
+    if (!p.normalizes) results.move(norms, row, count);
+    SquareSum sum;
+    for (Index i = 0; i < left_count; ++i) work.do_unit(row + left[i], &sum);
+    row += count;
+  }
+}
+
 /// Whether the rows are too short, or too scattered, to be worked on where they lie.
 inline bool suits_bands(const NormProblem& p) {
   const auto [length, along] = p.reduced.innermost();
   const auto [rows, across] = p.kept.innermost();
-  const auto is_contiguous = [&](const Loop<2>::Offsets& strides) {
-    return strides[NormProblem::of_x] == 1 && (!p.normalizes || strides[NormProblem::of_out] == 1);
-  };
   return p.is_of_rows() && p.kept.size() * length >= 256 &&
          (length < 128 ? p.kept.size() >= 16
-                       : !is_contiguous(along) && !(is_contiguous(across) && rows >= 32));
+                       : !is_contiguous(p, along) && !(is_contiguous(p, across) && rows >= 32));
 }
 
 template <class T>
 void run(Context& context, const NormProblem& problem, Types<T> /*types*/) {
   const NormWork<T> work(problem, context);
   const int threads = context.threads_for_bytes(work.bytes());
+  if (has_short_rows(problem))
+    return context.pool.run(threads, threads, [&](Index task) {
+      run_short_rows(context, problem, work, Share(work.units(), threads, task, 8));
+      work.end_task();
+    });
   if (suits_bands(problem)) return run_in_bands<T>(context, problem.as_rows(), threads);
   if (threads > 1 && work.units() < Index{4} * threads) {
     return run_norms_in_parts(work, context.pool, threads, problem.normalizes);
@@ -167,12 +211,7 @@ void run(Context& context, const NormProblem& problem, Types<T> /*types*/) {
   context.pool.run(threads, tasks, [&](Index task) {
     auto* const sums = scratch<SquareSum>(work.unit_width());
     const Share share(work.units(), tasks, task);
-    const Index length = work.length();
-    for (Index number = share.begin; number < share.end; ++number) {
-      const auto unit = work.unit(number);
-      work.sum(unit, 0, length, sums);
-      work.finish(unit, 0, length, sums);
-    }
+    for (Index number = share.begin; number < share.end; ++number) work.do_unit(number, sums);
     work.end_task();
   });
 }

@@ -239,6 +239,22 @@ QUOIN_INLINE void transpose(Doubles (&rows)[4]) {
   }
 }
 
+QUOIN_INLINE Floats sum_each(Floats (&rows)[8], Index /*used*/ = 8) {
+  const __m256 first = _mm256_hadd_ps(_mm256_hadd_ps(rows[0].lanes, rows[1].lanes),
+                                      _mm256_hadd_ps(rows[2].lanes, rows[3].lanes));
+  const __m256 second = _mm256_hadd_ps(_mm256_hadd_ps(rows[4].lanes, rows[5].lanes),
+                                       _mm256_hadd_ps(rows[6].lanes, rows[7].lanes));
+  return {_mm256_permute2f128_ps(first, second, 0x20) +
+          _mm256_permute2f128_ps(first, second, 0x31)};
+}
+
+QUOIN_INLINE Doubles sum_each(Doubles (&rows)[4], Index /*used*/ = 4) {
+  const __m256d first = _mm256_hadd_pd(rows[0].lanes, rows[1].lanes);
+  const __m256d second = _mm256_hadd_pd(rows[2].lanes, rows[3].lanes);
+  return {_mm256_permute2f128_pd(first, second, 0x20) +
+          _mm256_permute2f128_pd(first, second, 0x31)};
+}
+
 #include "quoin/cpu/simd/kernels/all.inl"
 
 }  // namespace quoin::detail::cpu::avx2

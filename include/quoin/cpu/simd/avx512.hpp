@@ -134,6 +134,13 @@ QUOIN_INLINE Floats power_of_two(Floats exponent) {
   return {_mm512_scalef_ps(_mm512_set1_ps(1), exponent.lanes)};
 }
 
+QUOIN_INLINE Floats times_power_of_two(Floats x, Floats exponent) {
+  return {_mm512_scalef_ps(x.lanes, exponent.lanes)};
+}
+QUOIN_INLINE Doubles times_power_of_two(Doubles x, Doubles exponent) {
+  return {_mm512_scalef_pd(x.lanes, exponent.lanes)};
+}
+
 QUOIN_INLINE Floats round_to_upper_half(Floats x) {
   const __m512i bits = _mm512_castps_si512(x.lanes);
   const __m512i odd = _mm512_and_si512(_mm512_srli_epi32(bits, 16), _mm512_set1_epi32(1));

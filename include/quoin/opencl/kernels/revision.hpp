@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x47c731688f551eaeU;
+inline constexpr std::uint64_t revision = 0xf51dfd0ccd3430caU;
 }

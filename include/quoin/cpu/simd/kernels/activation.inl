@@ -28,46 +28,75 @@ QUOIN_INLINE Floats normal_distribution(Floats x) {
   return if_less(x, splat(0.0F), tail, splat(1.0F) - tail);
 }
 
-QUOIN_INLINE Floats gated(Floats x, Floats gate) {
-  return if_less(x, splat(-1e30F), splat(0.0F), x * gate);
+QUOIN_INLINE Floats error_function(Floats x) {
+  constexpr float taylor[] = {1.12837917F,    -0.376126389F,   0.112837917F,   -0.0268661706F,
+                              0.00522397763F, -8.54832702e-4F, 1.20553330e-4F, -1.49256504e-5F,
+                              1.64621144e-6F, -1.63658447e-7F, 1.48071928e-8F};
+  const Floats tail = normal_distribution(with_sign(x, splat(-1.0F)) * splat(1.41421356F));
+  return if_less(x * x, splat(1.0F), x * polynomial(x * x, taylor),
+                 with_sign(multiply_add(tail, splat(-2.0F), splat(1.0F)), x));
 }
 
-QUOIN_INLINE Floats silu(Floats x) { return gated(x, sigmoid(x)); }
+QUOIN_INLINE Doubles sigmoid(Doubles x) { return logistic(x); }
 
-QUOIN_NOINLINE inline Floats activate_smoothly(Floats x, Activation activation) {
-  if (activation == Activation::gelu) return gated(x, normal_distribution(x));
-  const Floats cubic = x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F));
+/// As for floats. P is a fit on z in [0, 39], in 2t - 1, with a relative error of 1.1e-16.
+QUOIN_INLINE Doubles normal_distribution(Doubles x) {
+  constexpr double fit[] = {0.18882128260393788,     0.15197416049297294,    0.09678435018555472,
+                            0.04663046448992354,     0.015099143722674867,   0.0018850472413982648,
+                            -0.0008699230905606333,  -0.0004077046104725899, 3.333606350476228e-05,
+                            5.777370457984405e-05,   -4.769666329153394e-07, -8.786045289440243e-06,
+                            1.7875139898040247e-07,  1.479723182940809e-06,  -1.56283026011967e-07,
+                            -2.549512129533793e-07,  6.592062144101906e-08,  3.856580134192769e-08,
+                            -1.9095205133726126e-08, -3.644648336759115e-09, 3.4810059983754273e-09,
+                            -1.8173863697566723e-11, -2.413356355057126e-10};
+  const Doubles one = splat(1.0);
+  const Doubles t = one / multiply_add(with_sign(x, one), splat(0.25), one);
+  const Doubles tail = t * polynomial(t + t - one, fit) * exponential(x * x * splat(-0.5));
+  return if_less(x, splat(0.0), tail, one - tail);
+}
+
+template <class V>
+QUOIN_INLINE V gated(V x, V gate) {
+  return if_less(x, splat(static_cast<Lane<V>>(-1e30)), splat(Lane<V>{0}), x * gate);
+}
+
+template <class V>
+QUOIN_INLINE V silu(V x) {
+  return gated(x, sigmoid(x));
+}
+
+template <class V>
+QUOIN_INLINE V gelu(V x) {
+  return gated(x, normal_distribution(x));
+}
+
+template <class V>
+QUOIN_NOINLINE V activate_smoothly(V x, Activation activation) {
+  if (activation == Activation::gelu) return gelu(x);
+  const V cubic = x * multiply_add(x * x, splat(static_cast<Lane<V>>(0.07135481627260025)),
+                                   splat(static_cast<Lane<V>>(1.5957691216057308)));
   return gated(x, sigmoid(activation == Activation::silu ? x : cubic));
 }
 
-QUOIN_INLINE Floats activate(Floats x, Activation activation) {
-  return activation == Activation::relu ? if_less(x, splat(0.0F), splat(0.0F), x)
+template <class V>
+QUOIN_INLINE V activate(V x, Activation activation) {
+  const V zero = splat(Lane<V>{0});
+  return activation == Activation::relu ? if_less(x, zero, zero, x)
                                         : activate_smoothly(x, activation);
 }
 
-inline double activate(double x, Activation activation) {
-  if (x < (activation == Activation::relu ? 0 : -1e30)) return 0;
-  if (activation == Activation::relu) return x;
-  if (activation == Activation::gelu) return 0.5 * x * std::erfc(x * -0.7071067811865476);
-  const double gate =
-      activation == Activation::silu ? x : 1.5957691216057308 * (x + 0.044715 * x * x * x);
-  return x / (1 + std::exp(-gate));
-}
-
-QUOIN_NOINLINE inline Doubles activate(Doubles x, Activation activation) {
-  double lanes[Doubles::width];
-  store(lanes, x);
-  for (double& lane : lanes) lane = activate(lane, activation);
-  return load(lanes);
-}
-
 template <class Out, class R>
-QUOIN_INLINE Index scale_whole_vectors(Run<Out> out, const R* sums, Index n, R alpha) {
-  Index j = 0;
-  for (; out.stride == 1 && j + 2 * width<R> <= n; j += 2 * width<R>)
-    store_two(out.data + j, load(sums + j) * splat(alpha), load(sums + j + width<R>) * splat(alpha),
-              false);
-  return j;
+QUOIN_INLINE void scale_rows(Grid<Out> out, Grid<const R> sums, Index m, Index n, R alpha) {
+  const Vector<R> factor = splat(alpha);
+  const Index pairs = n / (2 * width<R>)*(2 * width<R>), whole = n / width<R> * width<R>;
+  for (Index i = 0; i < m; ++i) {
+    Out* const to = out.row(i).data;
+    const R* const row = sums.row(i).data;
+    for (Index j = 0; j < pairs; j += 2 * width<R>)
+      store_two(to + j, load(row + j) * factor, load(row + j + width<R>) * factor, false);
+    if (pairs < whole) store(to + pairs, load(row + pairs) * factor);
+    if (whole < n) store_first(to + whole, load_first(row + whole, n - whole) * factor, n - whole);
+  }
 }
 
 /// out = activation(alpha * sums + beta * c). `out` may be `c`, or `sums`, whose rows are
@@ -78,12 +107,12 @@ void finish_rows(Grid<const Wide<In>> sums, Index m, Index n, const Epilogue<In>
   const bool narrows = Narrow<In> && how.out.data != nullptr;
   const bool only_scales =
       how.activation == Activation::none && how.c.data == nullptr && how.wide_c.data == nullptr;
+  if (only_scales && (narrows ? how.out.column_stride : how.wide_out.column_stride) == 1)
+    return narrows ? scale_rows(how.out, sums, m, n, how.alpha)
+                   : scale_rows(how.wide_out, sums, m, n, how.alpha);
   for (Index i = 0; i < m; ++i) {
     const Wide<In>* const row = sums.row(i).data;
-    Index j = !only_scales ? 0
-              : narrows    ? scale_whole_vectors(how.out.row(i), row, n, how.alpha)
-                           : scale_whole_vectors(how.wide_out.row(i), row, n, how.alpha);
-    for (; j < n; j += width<In>) {
+    for (Index j = 0; j < n; j += width<In>) {
       Vector<In> x =
           (n - j >= width<In> ? load(row + j) : load_first(row + j, n - j)) * splat(how.alpha);
       if (how.wide_c.data != nullptr) {

@@ -198,6 +198,26 @@ struct BlockStep {
   bool streams;
 };
 
+template <class R>
+R identity_of(Fold how) {
+  return how == Fold::largest    ? -infinite<R>()
+         : how == Fold::smallest ? infinite<R>()
+                                 : static_cast<R>(how == Fold::product);
+}
+
+struct FoldTotals {
+  double* totals;
+  double* errors;  ///< Null but for a sum of doubles.
+};
+
+template <class R>
+struct FoldKernels {
+  void (*down)(FoldTotals, const R* const*, Index, Index, Index);
+  void (*down_totals)(FoldTotals, const double* const*, Index, Index, Index);
+  void (*along)(FoldTotals, const R*, Index, Index, Index);
+  void (*join_lanes)(FoldTotals, Index);
+};
+
 /// The most rows of a tensor that lie side by side in a panel.
 inline constexpr Index max_band = 512;
 
@@ -236,6 +256,19 @@ void store_norm(const Origin& out, Index at, double norm) {
 
 /// How many neighbouring norms are summed in one pass.
 inline constexpr Index max_norm_columns = 2048;
+
+/// The taps that some results of a window share.
+template <class T>
+struct TapList {
+  static constexpr Index most = 64;
+  WindowOperation operation;
+  Index count;
+  const T* weights;     ///< Null but for a convolution.
+  Index weight_stride;  ///< From one column of results to the next: 0 or 1.
+  Wide<T> divisor;
+  Index offsets[most];
+  Index weight_offsets[most];
+};
 
 /// Heads that are evenly spaced, as are their rows of cosines and sines.
 template <class T>

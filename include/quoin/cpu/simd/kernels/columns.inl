@@ -8,16 +8,6 @@
          at < panel.period && first < end;                                                     \
          at += width<R>, first += width<R>, panel.lookahead->step())
 
-template <class R>
-QUOIN_INLINE void add_to_totals(double* totals, double* errors, Vector<R> terms) {
-  if constexpr (std::is_same_v<R, float>) {
-    fold_vector<false>(Fold::sum, totals, errors, widen_low(terms));
-    fold_vector<false>(Fold::sum, totals + Doubles::width, errors, widen_high(terms));
-  } else {
-    fold_vector<true>(Fold::sum, totals, errors, terms);
-  }
-}
-
 /// Raises each pivot to its column's largest value. A NaN counts as infinity.
 template <class R>
 void raise_pivots(Panel<R> panel, Columns<R>& columns) {
@@ -42,13 +32,13 @@ void add_exponentials(Panel<R> panel, Columns<R>& columns, bool keeps) {
       if (keeps) store(panel.values + i, term);
       sum = sum + first_lanes(term, end - i, splat(R{0}));
     }
-    add_to_totals<R>(columns.totals[0] + at, columns.errors[0] + at, sum);
+    fold_lanes<Fold::sum>(columns.totals[0] + at, columns.errors[0] + at, sum);
   }
 }
 
-/// Sums the square of value - pivot, and then that itself.
+/// Sums the square of value - pivot, and then, if it `centres`, that itself.
 template <class R>
-void add_deviations(Panel<R> panel, Columns<R>& columns) {
+void add_deviations(Panel<R> panel, Columns<R>& columns, bool centres) {
   QUOIN_EACH_BLOCK(4) {
     const Vector<R> pivot = load(columns.pivots + at);
     Vector<R> sums[2] = {splat(R{0}), splat(R{0})};
@@ -58,8 +48,8 @@ void add_deviations(Panel<R> panel, Columns<R>& columns) {
       sums[0] = multiply_add(term, term, sums[0]);
       sums[1] = sums[1] + term;
     }
-    add_to_totals<R>(columns.totals[0] + at, columns.errors[0] + at, sums[0]);
-    add_to_totals<R>(columns.totals[1] + at, columns.errors[1] + at, sums[1]);
+    fold_lanes<Fold::sum>(columns.totals[0] + at, columns.errors[0] + at, sums[0]);
+    if (centres) fold_lanes<Fold::sum>(columns.totals[1] + at, columns.errors[1] + at, sums[1]);
   }
 }
 
@@ -106,20 +96,26 @@ void scale_columns(Panel<R> panel, const Columns<R>& columns, const R* weights, 
 
 #undef QUOIN_EACH_BLOCK
 
-/// Sets what scale_columns needs, from the totals of rows of `length`.
+/// Sets what scale_columns needs, from the totals of rows of `length`; for l2norm, the factors
+/// are the norms. Returns whether every total is surely within the limits for sums of squares.
 template <class R>
-void set_scales(RowOperation operation, Columns<R>& columns, Index count, double length,
+bool set_scales(RowOperation operation, Columns<R>& columns, Index count, double length,
                 double epsilon) {
   const Doubles zero = splat(0.0);
   const Doubles one = splat(1.0);
   const Doubles share = splat(1 / length);
   const bool is_log = operation == RowOperation::log_softmax;
   const bool centres = operation == RowOperation::layer_norm;
+  Doubles doubts = zero;
   for (Index at = 0; at < count; at += width<R>) {
     Doubles offsets[2] = {zero, zero};
     Doubles factors[2] = {one, one};
     for (Index half = 0; half < width<R> / Doubles::width; ++half) {
       const Doubles total = load(columns.totals[0] + at + half * Doubles::width);
+      const Doubles doubt =
+          if_less(splat(SquareLimits<R>::low), total,
+                  if_less(total, splat(SquareLimits<R>::high / 2), zero, one), one);
+      doubts = doubts + first_lanes(doubt, count - at - half * Doubles::width, zero);
       Doubles divisor = total;
       if (centres) {
         offsets[half] = load(columns.totals[1] + at + half * Doubles::width) * share;
@@ -132,7 +128,9 @@ void set_scales(RowOperation operation, Columns<R>& columns, Index count, double
       } else if (operation == RowOperation::l2_normalize) {
         divisor = most_or_second(splat(epsilon), square_root(total));
       }
-      is_log ? offsets[half] = total : factors[half] = one / divisor;
+      is_log                              ? offsets[half] = total
+      : operation == RowOperation::l2norm ? factors[half] = square_root(total)
+                                          : factors[half] = one / divisor;
     }
     store(columns.prescales + at, splat(R{1}));
     store(columns.shifts + at, is_log || centres ? load(columns.pivots + at) : splat(R{0}));
@@ -147,6 +145,7 @@ void set_scales(RowOperation operation, Columns<R>& columns, Index count, double
         columns.offsets[i] = std::log(columns.offsets[i]);
     }
   }
+  return sum_lanes(doubts) == 0;
 }
 
 /// Transposes in whole squares, so both sides need room past their ends. What a row of `to` spills

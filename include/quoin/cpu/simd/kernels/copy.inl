@@ -1,7 +1,7 @@
 // Copies, casts between the real types, and transposes.
 
-/// Copies bytes around the caches.
-QUOIN_NOINLINE inline void stream_bytes(void* target, const void* source, Index bytes) {
+/// Unlike memcpy, it fetches what follows the source, and may write around the caches.
+QUOIN_NOINLINE inline void copy_bytes(void* target, const void* source, Index bytes, bool streams) {
   auto* const to = static_cast<char*>(target);
   const auto* const from = static_cast<const char*>(source);
   Index done = std::min(-reinterpret_cast<std::intptr_t>(to) & (cache_line - 1), bytes);
@@ -11,7 +11,7 @@ QUOIN_NOINLINE inline void stream_bytes(void* target, const void* source, Index 
     QUOIN_UNROLL
     for (Index i = 0; i < cache_line; i += Index{sizeof(Floats)}) {
       store(reinterpret_cast<float*>(to + done + i),
-            load(reinterpret_cast<const float*>(from + done + i)), true);
+            load(reinterpret_cast<const float*>(from + done + i)), streams);
     }
   }
   if (done < bytes) std::memcpy(to + done, from + done, to_size(bytes - done));
@@ -44,7 +44,11 @@ void convert_run(To* to, const From* from, Index count, bool may_stream) {
       store(to + i, load(from + i), streams);
     }
   }
-  for (; i < count; ++i) to[i] = convert<To>(from[i]);
+  if constexpr (Narrow<To> || Narrow<From>) {
+    if (i < count) store_first(to + i, load_first(from + i, count - i), count - i);
+  } else {
+    for (; i < count; ++i) to[i] = convert<To>(from[i]);
+  }
 }
 
 template <class To, class From>
@@ -63,9 +67,10 @@ QUOIN_NOINLINE void transpose_corner(To* to, Index to_stride, Grid<const From> f
                                      Index columns) {
   constexpr Index side = width<From>;
   using R = Lane<Vector<From>>;
-  R square[side * side];
+  alignas(cache_line) R square[side * side];
   for (Index j = 0; j < side; ++j) {
-    store(square + j * side, j < columns ? load_first(from.from(0, j).data, rows) : splat(R{0}));
+    store(square + j * side,
+          j < columns ? load(Run<const From>{from.from(0, j).data, 1}, rows) : splat(R{0}));
   }
   transpose_square(square, side, square, side);
   for (Index i = 0; i < rows; ++i)
@@ -79,6 +84,7 @@ QUOIN_NOINLINE void copy_grid(To* to, Index to_stride, Grid<const From> from, In
   constexpr Index side = width<From>;
   if (from.row_stride != 1 || from.column_stride == 1 || rows == 1) {
     for (Index i = 0; i < rows; ++i) {
+      if (rows > 1 && columns <= 2 * side) prefetch(from.data, (i + 32) * from.row_stride);
       for (Index j = 0; j < columns; j += side) {
         store(Run<To>{to + i * to_stride + j, 1}, load(from.row(i).from(j), columns - j),
               columns - j);
@@ -101,6 +107,35 @@ QUOIN_NOINLINE void copy_grid(To* to, Index to_stride, Grid<const From> from, In
         transpose_corner(corner, to_stride, source, std::min(side, rows - i),
                          std::min(side, columns - j));
       }
+    }
+  }
+}
+
+/// Has at least a square. The last squares overlap the ones before, so as to be whole.
+template <class T>
+void transpose_lines(const Transposition& tile) {
+  constexpr Index side = width<T>;
+  const Index rows = tile.rows, columns = tile.columns;
+  for (Index j = 0; j < columns; j += side) {
+    const Index left = std::min(j, columns - side);
+    const Index* const sources = tile.column_offsets + left;
+    // The next columns are fetched meanwhile; or if there are few, what follows the first.
+    const Index next = std::min(side, columns - left - side);
+    const Index* const fetched = next > 0 ? sources + side : tile.column_offsets;
+    const Index fetches = next > 0 ? next : columns <= 64 ? side : 0, ahead = next > 0 ? 0 : rows;
+    for (Index i = 0; i < rows; i += side) {
+      const Index top = std::min(i, rows - side);
+      const T* const from = static_cast<const T*>(tile.from) + top;
+      T* const to = static_cast<T*>(tile.to) + left;
+      const Index* const targets = tile.row_offsets + top;
+      for (Index c = 0; i % per_line<T> == 0 && c < fetches; ++c)
+        prefetch<false>(from, fetched[c] + ahead);
+      Vector<T> square[side];
+      QUOIN_UNROLL
+      for (Index c = 0; c < side; ++c) square[c] = load(from + sources[c]);
+      transpose(square);
+      QUOIN_UNROLL
+      for (Index r = 0; r < side; ++r) store(to + targets[r], square[r]);
     }
   }
 }

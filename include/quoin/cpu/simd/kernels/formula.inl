@@ -1,4 +1,4 @@
-// One step of a formula over a block of values, and the folding of a block into totals.
+// One step of a formula over a block of values.
 
 template <class V>
 QUOIN_INLINE V maximum(V a, V b) {
@@ -10,19 +10,24 @@ QUOIN_INLINE V minimum(V a, V b) {
   return if_equal(a, a, least_or_second(a, b), a);
 }
 
-#define QUOIN_STEP(name, ...)                                                      \
-  case Op::name:                                                                   \
-    for (Index i = 0; i < count; i += width<R>) {                                  \
-      [[maybe_unused]] const Vector<R> a = load(step.a + i), b = load(step.b + i), \
-                                       c = load(step.c + i);                       \
-      prefetch<false>(step.ahead, i);                                              \
-      store(step.to + i, __VA_ARGS__, step.streams);                               \
-    }                                                                              \
+#define QUOIN_STEP(name, ...)                                                     \
+  case Op::name:                                                                  \
+    for (Index i = 0; i < count; i += width<R>) {                                 \
+      [[maybe_unused]] const Vector<R> a = load(first + i), b = load(second + i), \
+                                       c = load(third + i);                       \
+      prefetch<false>(ahead, i);                                                  \
+      store(to + i, __VA_ARGS__, streams);                                        \
+    }                                                                             \
     return true;
 
 /// Works on whole vectors. Returns false for an operation that has no vector form.
 template <class R>
-bool step_on_vectors(Op op, BlockStep<R> step, Index count) {
+bool step_on_vectors(Op op, const BlockStep<R>& given, Index count) {
+  // Field by field: a wider load of what was just stored would wait for every store before it.
+  R* const to = given.to;
+  const R *const first = given.a, *const second = given.b, *const third = given.c,
+                 *const ahead = given.ahead;
+  const bool streams = given.streams;
   const Vector<R> zero = splat(R{0});
   const Vector<R> one = splat(R{1});
   switch (op) {
@@ -43,7 +48,7 @@ bool step_on_vectors(Op op, BlockStep<R> step, Index count) {
     QUOIN_STEP(sqrt, square_root(a))
     QUOIN_STEP(rsqrt, one / square_root(a))
     QUOIN_STEP(relu, if_less(a, zero, zero, a))
-    QUOIN_STEP(gelu, activate(a, Activation::gelu))
+    QUOIN_STEP(gelu, gelu(a))
     QUOIN_STEP(gelu_tanh, activate(a, Activation::gelu_tanh))
     QUOIN_STEP(silu, silu(a))
     QUOIN_STEP(exp, exponential(a))
@@ -87,52 +92,27 @@ void convert_truths(To* __restrict to, const From* __restrict from, Index count)
   for (; at < count; ++at) to[at] = static_cast<To>(from[at]);
 }
 
-template <class V>
-QUOIN_INLINE V folded(Fold fold, V a, V b) {
-  return fold == Fold::sum       ? pinned(a + b)
-         : fold == Fold::product ? a * b
-         : fold == Fold::largest ? maximum(a, b)
-                                 : minimum(a, b);
-}
-
-/// A sum of floats loses nothing that shows by being in double; one of doubles is compensated.
-template <bool Compensates>
-QUOIN_INLINE void fold_vector(Fold fold, double* totals, double* errors, Doubles term) {
-  const Doubles before = load(totals);
-  const Doubles after = folded(fold, before, term);
-  store(totals, after);
-  if (!Compensates || fold != Fold::sum) return;
-  const Doubles taken = pinned(after - before);
-  store(errors,
-        load(errors) + pinned(pinned(before - pinned(after - taken)) + pinned(term - taken)));
-}
-
-/// Folds each of `rows` rows of `count` values into as many totals, and meanwhile fetches what lies
-/// `ahead` of them. Returns how many of each row it did, which is whole vectors.
-template <class R>
-Index fold_vectors(Fold fold, double* totals, double* errors, const R* const* rows, Index row_count,
-                   Index count, Index ahead) {
-  const Index whole = count / width<R> * width<R>;
-  for (Index r = 0; r < row_count;) {
-    // Four rows are first folded in pairs, which is quicker, and loses one bit at most.
-    const bool takes_four = r + 4 <= row_count && fold != Fold::product;
-    const R* const own[4] = {rows[r], rows[r + takes_four], rows[r + 2 * takes_four],
-                             rows[r + 3 * takes_four]};
-    for (Index i = 0; i < whole; i += width<R>) {
-      Vector<R> x = load(own[0] + i);
-      QUOIN_UNROLL
-      for (const R* const row : own) prefetch<false>(row, i + ahead);
-      if (takes_four)
-        x = folded(fold, folded(fold, x, load(own[1] + i)),
-                   folded(fold, load(own[2] + i), load(own[3] + i)));
-      if constexpr (std::is_same_v<R, float>) {
-        fold_vector<false>(fold, totals + i, errors, widen_low(x));
-        fold_vector<false>(fold, totals + i + Doubles::width, errors, widen_high(x));
-      } else {
-        fold_vector<true>(fold, totals + i, errors + i, x);
-      }
+/// Likewise. `to` may be either source.
+template <class Word>
+void select_words(void* to, const std::uint8_t* truths, const void* then, const void* otherwise,
+                  Index count) {
+  constexpr Index run = 64;
+  constexpr Index size = sizeof(Word);
+  const auto* const first = static_cast<const char*>(then);
+  const auto* const second = static_cast<const char*>(otherwise);
+  Index at = 0;
+  for (; at + run <= count; at += run) {
+    prefetch_run<run * size>(first, at * size + 4096);
+    prefetch_run<run * size>(second, at * size + 4096);
+    Word chosen[run];
+    for (Index i = 0; i < run; ++i) {
+      const Word a = load_bits<Word>(first + (at + i) * size);
+      const Word b = load_bits<Word>(second + (at + i) * size);
+      chosen[i] = truths[at + i] != 0 ? a : b;
     }
-    r += takes_four ? 4 : 1;
+    std::memcpy(static_cast<char*>(to) + at * size, chosen, sizeof chosen);
   }
-  return whole;
+  for (; at < count; ++at)
+    store_bits(static_cast<char*>(to) + at * size,
+               load_bits<Word>((truths[at] != 0 ? first : second) + at * size));
 }

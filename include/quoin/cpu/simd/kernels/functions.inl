@@ -64,10 +64,6 @@ QUOIN_INLINE V logistic(V x) {
   return if_less(x, splat(Lane<V>{0}), decay, one) / (one + decay);
 }
 
-QUOIN_INLINE Doubles silu(Doubles x) {
-  return if_less(x, splat(-1e30), splat(0.0), x * logistic(x));
-}
-
 /// log(x) + addend. With x = 2^twos * (1 + f) and s = f / (2 + f), the series is that of 2
 /// atanh(s).
 QUOIN_INLINE Floats logarithm(Floats x, Floats addend) {
@@ -90,13 +86,4 @@ QUOIN_INLINE Floats logarithm(Floats x, Floats addend) {
 QUOIN_INLINE Floats logarithm_of_one_plus(Floats x) {
   const Floats sum = pinned(x + splat(1.0F));
   return if_equal(sum, splat(1.0F), x, logarithm(sum, (x - pinned(sum - splat(1.0F))) / sum));
-}
-
-QUOIN_INLINE Floats error_function(Floats x) {
-  constexpr float taylor[] = {1.12837917F,    -0.376126389F,   0.112837917F,   -0.0268661706F,
-                              0.00522397763F, -8.54832702e-4F, 1.20553330e-4F, -1.49256504e-5F,
-                              1.64621144e-6F, -1.63658447e-7F, 1.48071928e-8F};
-  const Floats tail = normal_distribution(with_sign(x, splat(-1.0F)) * splat(1.41421356F));
-  return if_less(x * x, splat(1.0F), x * polynomial(x * x, taylor),
-                 with_sign(multiply_add(tail, splat(-2.0F), splat(1.0F)), x));
 }

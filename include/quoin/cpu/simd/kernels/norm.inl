@@ -16,7 +16,8 @@ struct LaneTotals<float> {
     low = low + widen_low(terms);
     high = high + widen_high(terms);
   }
-  QUOIN_INLINE SquareSum total() const { return {sum_lanes(low + high), 0, 0}; }
+  QUOIN_INLINE Doubles lanes() const { return low + high; }
+  QUOIN_INLINE SquareSum total() const { return {sum_lanes(lanes()), 0, 0}; }
   QUOIN_INLINE SquareSum lane(Index i) const {
     return {load_bits<double>(reinterpret_cast<const double*>(this) + i), 0, 0};
   }
@@ -34,6 +35,7 @@ struct LaneTotals<double> {
     errors = errors + (pinned(sums - pinned(next - taken)) + pinned(terms - taken));
     sums = next;
   }
+  QUOIN_INLINE Doubles lanes() const { return sums + errors; }
   QUOIN_INLINE SquareSum total() const {
     SquareSum result = lane(0);
     for (Index i = 1; i < Doubles::width; ++i) result.add(lane(i));
@@ -82,6 +84,21 @@ QUOIN_INLINE SquareSum trusted(const SquareSum& plain, Run<const T> x, Index cou
   return is_safe ? plain : rescaled_squares(x, count, plain.sum);
 }
 
+/// Meanwhile it fetches what lies `ahead`.
+template <class T>
+QUOIN_INLINE void add_few_squares(LaneTotals<Wide<T>>& totals, Run<const T> x, Index count,
+                                  Index ahead) {
+  for (Index at = 0; at < count;) {
+    Vector<T> sum = splat(Wide<T>{0});
+    for (const Index end = std::min(at + 4 * width<T>, count); at < end; at += width<T>) {
+      prefetch<false>(x.data, at + ahead);
+      const Vector<T> values = load(x.from(at), count - at);
+      sum = multiply_add(values, values, sum);
+    }
+    totals.add(sum);
+  }
+}
+
 template <class T>
 QUOIN_NOINLINE void add_squares(SquareSum& sum, Run<const T> x, Index count) {
   constexpr Index block = 256 * per_line<T>;  // small enough that a second look finds it in cache
@@ -102,11 +119,8 @@ QUOIN_NOINLINE void add_squares(SquareSum& sum, Run<const T> x, Index count) {
         totals.add(squares[0] + squares[1]);
       }
     }
-    Index i = begin + 2 * half_length;
-    for (; i < end; i += width<T>) {
-      const Vector<T> values = load(x.from(i), end - i);
-      totals.add(values * values);
-    }
+    const Index done = begin + 2 * half_length;
+    add_few_squares(totals, x.from(done), end - done, 32 * per_line<T>);
     sum.add(trusted(totals.total(), x.from(begin), end - begin));
   }
 }
@@ -189,4 +203,42 @@ void divide_columns(Grid<T> out, Grid<const T> x, Index rows, Index columns,
       store(out.row(i).from(j), values / load(divisors + j), columns - j, streams);
     }
   }
+}
+
+/// Short contiguous rows, whose lanes are added up and whose roots are taken together. It writes
+/// their norms, or if `out` has data, divides by them. Rows whose squares need care it only lists
+/// in `left`, and returns how many.
+template <class T>
+Index norm_short_rows(Wide<T>* norms, Index* left, Grid<T> out, Grid<const T> x, Index rows,
+                      Index length, double epsilon) {
+  Index left_count = 0;
+  using R = Wide<T>;
+  constexpr Index side = Doubles::width;
+  for (Index top = 0; top < rows; top += side) {
+    Doubles square[side];
+    for (Index i = 0; i < side; ++i) {
+      LaneTotals<R> totals;
+      totals.clear();
+      add_few_squares<T>(totals, {x.row(std::min(top + i, rows - 1)).data, 1}, length,
+                         2 * side * x.row_stride);
+      square[i] = totals.lanes();
+    }
+    const Doubles totals = sum_each(square), root = square_root(totals);
+    double sums[side], results[side];
+    store(sums, totals);
+    store(results, out.data == nullptr ? root : splat(1.0) / most_or_second(splat(epsilon), root));
+    for (Index i = top; i < std::min(top + side, rows); ++i) {
+      const double sum = sums[i - top];
+      if (!(is_finite(sum) && sum > SquareLimits<R>::low && sum < SquareLimits<R>::high)) {
+        norms[left[left_count++] = i] = 0;
+        continue;
+      }
+      const auto result = static_cast<R>(results[i - top]);
+      if (out.data == nullptr) norms[i] = result;
+      for (Index at = 0; out.data != nullptr && at < length; at += width<R>)
+        store(Run<T>{out.row(i).data + at, 1},
+              load(Run<const T>{x.row(i).data + at, 1}, length - at) * splat(result), length - at);
+    }
+  }
+  return left_count;
 }

@@ -135,7 +135,7 @@ void turn_heads(const HeadRun<T>& heads) {
     }
     if (out.data == x.data || turned == run.head_size) continue;
     if (streams) {
-      stream_bytes(&out[turned], &x[turned], (run.head_size - turned) * Index{sizeof(T)});
+      copy_bytes(&out[turned], &x[turned], (run.head_size - turned) * Index{sizeof(T)}, true);
     } else {
       for (Index i = turned; i < run.head_size; ++i) out[i] = x[i];
     }

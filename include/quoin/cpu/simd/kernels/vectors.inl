@@ -176,6 +176,24 @@ QUOIN_INLINE void transpose(V (&rows)[V::width]) {
   }
 }
 
+/// Lane i is the sum of the lanes of row i, of which only the first `used` need not be zero.
+template <class V>
+QUOIN_INLINE V sum_each(V (&rows)[V::width], Index used = V::width) {
+  QUOIN_UNROLL
+  for (int half = V::width / 2; half > 0; half /= 2) {
+    V low[V::width / 2];
+    QUOIN_UNROLL
+    for (int i = 0; i < half; ++i) low[i] = zip(rows[i], rows[i + half], 0);
+    if (used > half) {
+      QUOIN_UNROLL
+      for (int i = 0; i < half; ++i) low[i] = low[i] + zip(rows[i], rows[i + half], 1);
+    }
+    QUOIN_UNROLL
+    for (int i = 0; i < half; ++i) rows[i] = low[i];
+  }
+  return rows[0];
+}
+
 /// The coefficients start with the constant term.
 template <class V, class R, int Count>
 QUOIN_INLINE V polynomial(V x, const R (&coefficients)[Count], int terms = Count) {
