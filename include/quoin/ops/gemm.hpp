@@ -102,15 +102,24 @@ QUOIN_INLINE void submit_product(const char* operation, const BackendOf<A>& back
 }
 
 template <class Out, class Backend, class A, class B>
-QUOIN_NOINLINE void run_gemm(const char* operation, const Tensor<Out, Backend>& out, const A& a,
-                             const B& b, const View* c, const GemmOptions& options) {
+QUOIN_NOINLINE void run_any_gemm(const char* operation, const Tensor<Out, Backend>& out, const A& a,
+                                 const B& b, const View* c, const GemmOptions& options) {
   check_packed_operands(operation, view_of(out), a, b);
   const GemmProblem problem =
-      c == nullptr && !PackedOperand<A> && !PackedOperand<B> &&
-              is_plainest_product(view_of(out), view_of(a), view_of(b))
-          ? plainest_product(operation, view_of(out), view_of(a), view_of(b), options)
-          : gemm_problem(operation, view_of(out), view_of(a), view_of(b), c, options);
+      gemm_problem(operation, view_of(out), view_of(a), view_of(b), c, options);
   submit_product(operation, out.backend(), problem, view_of(out), a, b, c);
+}
+
+/// The general checks are out of line, so that a plain product's stay in registers.
+template <class Out, class Backend, class A, class B>
+QUOIN_NOINLINE void run_gemm(const char* operation, const Tensor<Out, Backend>& out, const A& a,
+                             const B& b, const View* c, const GemmOptions& options) {
+  if (c != nullptr || PackedOperand<A> || PackedOperand<B> ||
+      !is_plainest_product(view_of(out), view_of(a), view_of(b)))
+    return run_any_gemm(operation, out, a, b, c, options);
+  const GemmProblem problem =
+      plainest_product(operation, view_of(out), view_of(a), view_of(b), options);
+  submit_product(operation, out.backend(), problem, view_of(out), a, b, nullptr);
 }
 
 template <class A, class B>

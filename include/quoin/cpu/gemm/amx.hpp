@@ -72,33 +72,36 @@ inline void multiply_square(Grid<float> sums, Grid<const bfloat16> a, const bflo
 #undef QUOIN_TILE_IN
 #undef QUOIN_TILE_OUT
 
-/// As multiply_square, on vectors, and for only so many rows.
-__attribute__((target("avx512f"))) inline void multiply_square_by_dots(Grid<float> sums,
-                                                                       Grid<const bfloat16> a,
-                                                                       const bfloat16* panel,
-                                                                       Index rows, Index depth,
-                                                                       bool adds) {
-  constexpr int strip = 8;
+/// As multiply_square, on vectors, and for only so many rows, and so many `Vectors` of columns.
+template <int Vectors>
+__attribute__((target("avx512f"))) void multiply_square_by_dots(Grid<float> sums,
+                                                                Grid<const bfloat16> a,
+                                                                const bfloat16* panel, Index rows,
+                                                                Index depth, bool adds) {
+  constexpr int count = 16;
+  constexpr int strip = count / Vectors;
   for (Index i = 0; i < rows; i += strip) {
-    __m512 tile[2 * strip];
+    __m512 tile[count];
     QUOIN_UNROLL
-    for (int v = 0; v < 2 * strip; ++v)
-      tile[v] = adds ? _mm512_loadu_ps(sums.from(i + v / 2, v % 2 * 16).data) : _mm512_setzero_ps();
+    for (int v = 0; v < count; ++v)
+      tile[v] = adds ? _mm512_loadu_ps(sums.from(i + v / Vectors, v % Vectors * 16).data)
+                     : _mm512_setzero_ps();
     for (Index at = 0; at < depth; at += 2) {
-      prefetch(panel, (at + 16) * side);
-      prefetch(panel, (at + 17) * side);
-      const __m512i left = _mm512_loadu_si512(panel + at * side);
-      const __m512i right = _mm512_loadu_si512(panel + at * side + side);
+      __m512i columns[Vectors];
       QUOIN_UNROLL
-      for (int r = 0; r < strip; ++r) {
-        const __m512i pair = _mm512_set1_epi32(load_bits<int>(a.row(i + r).data + at));
-        asm("vdpbf16ps %2, %1, %0" : "+v"(tile[2 * r]) : "v"(pair), "v"(left));
-        asm("vdpbf16ps %2, %1, %0" : "+v"(tile[2 * r + 1]) : "v"(pair), "v"(right));
+      for (int v = 0; v < Vectors; ++v) {
+        prefetch(panel, (at + 16 + v) * side);
+        columns[v] = _mm512_loadu_si512(panel + (at + v) * side);
+      }
+      QUOIN_UNROLL
+      for (int v = 0; v < count; ++v) {
+        const __m512i pair = _mm512_set1_epi32(load_bits<int>(a.row(i + v / Vectors).data + at));
+        asm("vdpbf16ps %2, %1, %0" : "+v"(tile[v]) : "v"(pair), "v"(columns[v % Vectors]));
       }
     }
     QUOIN_UNROLL
-    for (int v = 0; v < 2 * strip; ++v)
-      _mm512_storeu_ps(sums.from(i + v / 2, v % 2 * 16).data, tile[v]);
+    for (int v = 0; v < count; ++v)
+      _mm512_storeu_ps(sums.from(i + v / Vectors, v % Vectors * 16).data, tile[v]);
   }
 }
 
@@ -187,6 +190,7 @@ void multiply_block(bool has_tiles, const Product<T>& p, bool b_is_packed,
   for (Index at = 0; at < p.k; at += depth) {
     const Index count = std::min(depth, p.k - at);
     const Index padded = round_up(count, side);
+    const Index steps = has_tiles ? padded : round_up(count, 2);
     if (of_b != nullptr) (*of_b)(panels, p.first_column, p.n, at, count);
     if (of_b == nullptr && !b_is_packed)
       pack_pairs<T>(panels, strip.data, p.b.from(at, 0), count, p.n);
@@ -200,13 +204,14 @@ void multiply_block(bool has_tiles, const Product<T>& p, bool b_is_packed,
       const Grid<float> sums = all_sums.from(depth == p.k ? 0 : i, 0);
       const Grid<const bfloat16> a = p.a.from(i, at);
       // Whole lines that fall in different cache sets can be loaded from where they lie.
-      const bool copies = reader != nullptr || rows < side ||
-                          !a.row(0).fills_lines(count | a.row_stride) || a.row_stride % 512 == 0;
+      const bool copies = reader != nullptr || rows < side || a.row_stride % 512 == 0 ||
+                          (has_tiles ? !a.row(0).fills_lines(count | a.row_stride)
+                                     : a.column_stride != 1 || count < steps);
       if (reader != nullptr)
         reader->read(strip, p.a.data, p.first_row + i, rows, p.first_step + at, count);
       if (reader == nullptr && copies) copy_rows<T>(strip, a, rows, count);
-      for (Index r = 0; r < rows && count < padded; ++r) {
-        std::fill(&strip.row(r)[count], &strip.row(r)[padded], bfloat16(0));
+      for (Index r = 0; r < rows && count < steps; ++r) {
+        std::fill(&strip.row(r)[count], &strip.row(r)[steps], bfloat16(0));
       }
       Lookahead next_strip;
       if (i + side < p.m && p.k >= block_side) {
@@ -214,10 +219,12 @@ void multiply_block(bool has_tiles, const Product<T>& p, bool b_is_packed,
       }
       for (Index j = 0; j < p.n; j += side) {
         next_strip.step();
-        has_tiles ? multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded,
-                                    at > 0, reads_b_in_place && i == 0)
-                  : multiply_square_by_dots(sums.from(0, j), copies ? strip : a, b.from(0, j).data,
-                                            rows, padded, at > 0);
+        const auto by_dots =
+            p.n - j <= 16 ? multiply_square_by_dots<1> : multiply_square_by_dots<2>;
+        has_tiles
+            ? multiply_square(sums.from(0, j), copies ? strip : a, b.from(0, j).data, padded,
+                              at > 0, reads_b_in_place && i == 0)
+            : by_dots(sums.from(0, j), copies ? strip : a, b.from(0, j).data, rows, steps, at > 0);
       }
       if (at + count == p.k) avx512::finish_rows<T>(sums, rows, p.n, p.epilogue.from(i, 0));
     }

@@ -77,20 +77,25 @@ template <class T>
 QUOIN_NOINLINE void multiply_short_vectors(Context& context, const GemmProblem& p) {
   const int threads = threads_for_work(context, p);
   const Loop<4>::Offsets steps = p.batch.innermost().strides;
-  context.pool.run(threads, threads, [&](Index task) {
-    const Share rows(p.batch.size() * p.m, threads, task, 16);
-    QUOIN_CPU_KERNEL(context.path, multiply_vectors<T>)
-    ({{p.out.origin.address<T>(), p.m == 1 ? steps[GemmProblem::of_out] : p.out.row_stride},
-      rows.end,
-      p.m,
-      p.k,
-      p.a.origin.address<T>(),
-      p.a.row_stride,
-      steps[GemmProblem::of_a],
-      p.b.origin.address<T>(),
-      steps[GemmProblem::of_b],
-      static_cast<T>(p.alpha.real())},
-     rows.begin);
+  const Path path = context.path;
+  const auto multiply = p.k <= *QUOIN_CPU_KERNEL(path, width<T>)
+                            ? QUOIN_CPU_KERNEL(path, multiply_vectors<true, T>)
+                            : QUOIN_CPU_KERNEL(path, multiply_vectors<false, T>);
+  // With several tasks each, a thread that is held up delays the end by little.
+  const Index tasks = threads == 1 ? 1 : Index{8} * threads;
+  context.pool.run(threads, tasks, [&](Index task) {
+    const Share rows(p.batch.size() * p.m, tasks, task, 16);
+    multiply({{p.out.origin.address<T>(), p.m == 1 ? steps[GemmProblem::of_out] : p.out.row_stride},
+              rows.end,
+              p.m,
+              p.k,
+              p.a.origin.address<T>(),
+              p.a.row_stride,
+              steps[GemmProblem::of_a],
+              p.b.origin.address<T>(),
+              steps[GemmProblem::of_b],
+              static_cast<T>(p.alpha.real())},
+             rows.begin);
   });
 }
 

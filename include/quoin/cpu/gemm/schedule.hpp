@@ -67,6 +67,8 @@ inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
   }
   if (p.m <= max_rows_by_rows && p.n > 4 * p.m) return false;
   if (p.n <= 4 && p.m > 4 * p.n && p.k >= 32) return true;
+  // Dot products fill their vectors, where so few columns would fill under half.
+  if (2 * p.n < lanes && p.m > 4 * p.n && p.k >= 128 && p.a.column_stride == 1) return true;
   return p.out.row_stride == 1 && p.out.column_stride != 1;
 }
 

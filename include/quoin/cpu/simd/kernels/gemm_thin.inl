@@ -33,12 +33,17 @@ void add_weighted_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const I
     }
   }
   for (; j < n; j += lanes) {
-    for (Index d = 0; d < Depth; ++d) {
-      const Vector<In> row = load(b.row(d).from(j), n - j);
-      for (Index i = 0; i < m; ++i) {
-        Wide<In>* const to = sums.row(i).data + j;
-        store(to, multiply_add(splat(a.row(i).data[d]), row, load(to)));
-      }
+    Vector<In> rows[Depth];
+    QUOIN_UNROLL
+    for (int d = 0; d < Depth; ++d) {
+      prefetch(b.from(d, j).data, 4 * Depth * b.row_stride);
+      rows[d] = load(Run<const In>{b.from(d, j).data, 1}, n - j);
+    }
+    for (Index i = 0; i < m; ++i) {
+      Vector<In> total = load(sums.row(i).data + j);
+      QUOIN_UNROLL
+      for (int d = 0; d < Depth; ++d) total = multiply_add(splat(a.row(i).data[d]), rows[d], total);
+      store(sums.row(i).data + j, total);
     }
   }
 }
@@ -133,35 +138,38 @@ void add_product_by_columns(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<co
   }
 }
 
-/// Starts at row `first`. A transpose adds up the lanes of as many short dot products at once.
-template <class R>
+/// Starts at row `first`. The lanes of as many short dot products are added up at once.
+template <bool AreOneVector, class R>
 void multiply_vectors(VectorProducts<R> p, Index first) {
-  const Index whole = (p.k - 1) / width<R> * width<R>;
+  const Index whole = AreOneVector ? 0 : (p.k - 1) / width<R> * width<R>;
   const Index rest = p.k - whole;
-  Index row = first % p.m;
-  Index a_at = first / p.m * p.matrix_stride + row * p.row_stride;
+  const Index ahead = ceil_div(32 * per_line<R>, p.k) * (p.m == 1 ? p.matrix_stride : p.row_stride);
+  Index a_at = first / p.m * p.matrix_stride + first % p.m * p.row_stride;
   Index b_at = first / p.m * p.vector_stride;
+  Index in_matrix = std::min(p.m - first % p.m, p.count - first),
+        later = p.count - first - in_matrix;
+  Vector<R> b_rest = splat(R{0});
+  if (first < p.count) b_rest = load_first(p.b + b_at + whole, rest);
   for (Index done = first; done < p.count; done += width<R>) {
     Vector<R> dots[width<R>];
     QUOIN_UNROLL
     for (Index i = 0; i < width<R>; ++i) {
-      prefetch(p.a, a_at + 32 * per_line<R>);
-      dots[i] = load_first(p.a + a_at + whole, rest) * load_first(p.b + b_at + whole, rest);
+      prefetch<false>(p.a, a_at + whole + ahead);
+      dots[i] = load_first(p.a + a_at + whole, rest) * b_rest;
       for (Index at = 0; at < whole; at += width<R>) {
-        prefetch(p.a, a_at + at + 32 * per_line<R>);
+        prefetch<false>(p.a, a_at + at + ahead);
         dots[i] = multiply_add(load(p.a + a_at + at), load(p.b + b_at + at), dots[i]);
       }
-      if (done + i + 1 >= p.count) continue;  // the last row stands in for those past it
-      a_at += p.row_stride;
-      if (++row < p.m) continue;
-      a_at += p.matrix_stride - p.m * p.row_stride;
-      b_at += p.vector_stride;
-      row = 0;
+      if (--in_matrix > 0) {
+        a_at += p.row_stride;
+      } else if (later > 0) {  // or else the last row stands in for those past it
+        a_at += p.matrix_stride - (p.m - 1) * p.row_stride;
+        b_at += p.vector_stride;
+        b_rest = load_first(p.b + b_at + whole, rest);
+        later -= in_matrix = std::min(p.m, later);
+      }
     }
-    transpose(dots);
-    QUOIN_UNROLL
-    for (Index i = width<R> - 1; i > 0; --i) dots[(i - 1) / 2] = dots[(i - 1) / 2] + dots[i];
-    store(p.out.from(done), dots[0] * splat(p.alpha), p.count - done);
+    store(p.out.from(done), sum_each(dots, p.k) * splat(p.alpha), p.count - done);
   }
 }
 
