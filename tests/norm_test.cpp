@@ -88,6 +88,12 @@ TEST_ON_TYPES_AND_BACKENDS(l2_normalize_runs_along_any_axis, "[norm]") {
   check_normalize<T>(backend, random_values<T>({301, 70}, 4), {}, {Spacing::odd});
 }
 
+TEST_CASE("a few long rows may lie side by side, in many groups", "[cpu][norm]") {
+  const Values x = random_values<float>({5, 700, 3}, 5);
+  check_l2norm<float>(cpu(), x, {.axes = {1}});
+  check_normalize<float>(cpu(), x, {.axis = 1});
+}
+
 TEST_ON_TYPES_AND_BACKENDS(norms_are_right_for_huge_tiny_infinite_and_nan_values, "[norm]") {
   const Values x = extreme_rows<T>();
   for (const bool transposed : {false, true}) {

@@ -35,17 +35,23 @@ struct Banding {
     if (length >= 512 && lies_along(RowProblem::of_x) &&
         (!p.writes_rows() || lies_along(RowProblem::of_out)))
       width = 1;
+    // A wider band would take a few elements from each of many places.
+    if (const Index side_by_side = p.rows.innermost().extent;
+        side_by_side < 32 && length * side_by_side >= in_first_cache / 2 &&
+        !lies_along(RowProblem::of_x))
+      width = side_by_side;
     const bool is_narrow = width < 32 && length >= 64;
     pitch = is_narrow ? width : (ceil_div(width, 16) | 1) * 16;
     period = std::lcm(pitch, Index{16});
     while (is_narrow && period < 64) period *= 2;
-    const Index unit = std::lcm(period / pitch, Index{16});
-    steps = round_up(stays ? length : std::min(length, ceil_div(4 * in_first_cache, pitch)), unit);
     const Index bands = ceil_div(rows, width);
     parts =
         threads == 1 || bands >= 2 * threads
             ? 1
             : std::min(ceil_div(2 * threads, bands), ceil_div(length * width, 4 * in_first_cache));
+    // A part's passes are apart in time, so nothing would come of holding all its steps.
+    const Index held = stays && parts == 1 ? length : ceil_div(4 * in_first_cache, pitch);
+    steps = round_up(std::min(length, held), std::lcm(period / pitch, Index{16}));
   }
 };
 
@@ -69,7 +75,7 @@ class BandWork {
         elements_(elements),
         cut_(banding),
         copies_(cut_.period / cut_.pitch) {
-    const Index size = cut_.steps * (cut_.pitch + 16) + 48;
+    const Index size = cut_.steps * (cut_.pitch + (cut_.pitch % 16 == 0 ? 16 : 0)) + 48;
     const Index panels = p.bias.memory != nullptr ? 4 : p.weight.memory != nullptr ? 3 : 2;
     values_ = scratch<R>(panels * size);
     turned_ = values_ + size;

@@ -11,7 +11,8 @@ inline bool goes_by_rows(const RowProblem& p, int threads) {
   const Index rows = p.rows.size();
   const bool is_contiguous = x_stride == 1 && (!p.writes_rows() || out_stride == 1);
   const bool is_short = p.along.extent < (p.along.extent % 16 == 0 ? 64 : 128) && rows >= 16;
-  return (is_contiguous && !is_short && (rows >= threads || p.along.extent < 65536)) ||
+  // Bands would keep every thread busy, but take about three times as long over an element.
+  return (is_contiguous && !is_short && (3 * rows >= threads || p.along.extent < 65536)) ||
          rows * p.along.extent < 256 || p.channel_size > 0;
 }
 

@@ -23,8 +23,8 @@ class RowSorter {
       : context_(context),
         p_(p),
         length_(p.along.extent),
-        room_(std::max(2 * p.keep, Index{block})),
-        selects_(4 * room_ < length_),
+        room_(2 * p.keep + 16),
+        selects_(std::max(4 * room_, Index{block}) < length_),
         memory_(allocate_storage(bytes())),
         items_(static_cast<Item*>(memory_.get())) {}
 
@@ -52,7 +52,7 @@ class RowSorter {
     }
   };
 
-  Index bytes() const { return (selects_ ? room_ + block : 2 * length_) * Index{sizeof(Item)}; }
+  Index bytes() const { return (selects_ ? room_ : 2 * length_) * Index{sizeof(Item)}; }
 
   /// Many at a time pass through buffers, since one alone would cost more to start than to do.
   void sort_short_rows(Share rows) {
@@ -159,12 +159,13 @@ class RowSorter {
       const Key least = read_keys(address_of(p_.x, x_at + at * stride), stride, length);
       if (worst && least >= *worst) continue;
       for (Index i = 0; i < length; ++i) {
-        if (!worst || keys_[i] < *worst) items_[count++] = {keys_[i], static_cast<Key>(at + i)};
+        if (worst && keys_[i] >= *worst) continue;
+        items_[count++] = {keys_[i], static_cast<Key>(at + i)};
+        if (!selects_ || count < room_) continue;
+        std::nth_element(items_, items_ + p_.keep - 1, items_ + count);
+        count = p_.keep;
+        worst = items_[count - 1].key;
       }
-      if (!selects_ || count < 2 * p_.keep) continue;
-      std::nth_element(items_, items_ + p_.keep - 1, items_ + count);
-      count = p_.keep;
-      worst = items_[count - 1].key;
     }
     return count;
   }
