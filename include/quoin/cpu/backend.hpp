@@ -144,7 +144,7 @@ template <class T>
 void run(Context& context, const SortProblem& p, Types<T> types);
 template <class T>
 void run(Context& context, const ScatterProblem& p, Types<T> types);
-void run(Context& context, const GatherProblem& given, AnyTypes types);
+void run(Context& context, const GatherProblem& p, AnyTypes types);
 
 // quantized.hpp brings the definitions of these.
 template <class T>

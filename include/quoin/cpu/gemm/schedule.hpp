@@ -61,8 +61,10 @@ inline constexpr Index max_ranged_results = 384 * 768;
 /// Whether the product is better done as its transpose, b' @ a'.
 inline bool prefers_transpose(const GemmProblem& p, Index lanes) {
   const bool b_is_large = p.k * p.n * bytes_of(p.b.origin.type) > 8 * small_operand_bytes;
-  // A large b with contiguous columns becomes the operand that is read in place.
-  if (b_is_large && p.b.row_stride == 1 && p.m > lanes && p.m <= 64 && p.n > 4 * p.m) {
+  // A large b with contiguous columns becomes the operand that is read in place, if k is long
+  // enough for that to repay storing the result across its rows.
+  if (b_is_large && p.b.row_stride == 1 && p.m > lanes && p.m <= 64 && p.n > 4 * p.m &&
+      p.k >= 1024) {
     return true;
   }
   if (p.m <= max_rows_by_rows && p.n > 4 * p.m) return false;
