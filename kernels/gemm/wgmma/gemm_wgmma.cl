@@ -286,15 +286,13 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
       const Task task = task_of(&p, number);
       Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
-      // Each way is compiled for itself, so that one program serves with a c and without.
-#ifdef EXP_ALPHA
+      // Each way is compiled for itself, so that one program serves with a c and without. The
+      // matrix units wait meanwhile, so even a product by 1 is worth leaving out.
       if (beta == 0 && alpha == 1) {
         target.adds_c = false;
         target.alpha = 1;
         hold_results(&held, &target, sums, self / 32 * 16);
-      } else
-#endif
-          if (ADDEND >= 0 && beta != 0) {
+      } else if (ADDEND >= 0 && beta != 0) {
         hold_results(&held, &target, sums, self / 32 * 16);
       } else {
         target.adds_c = false;

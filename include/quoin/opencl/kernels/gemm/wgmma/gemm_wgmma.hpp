@@ -6,7 +6,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0x5ef8a957b7d48257U) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
+inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0xb9684f97077374f0U) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
 // 128 for each 64 rows multiplies them. If `a` UNFOLDS, or it DECODES b, a whole warpgroup fetches
 // that operand.
@@ -294,15 +294,13 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
       const Task task = task_of(&p, number);
       Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
-      // Each way is compiled for itself, so that one program serves with a c and without.
-#ifdef EXP_ALPHA
+      // Each way is compiled for itself, so that one program serves with a c and without. The
+      // matrix units wait meanwhile, so even a product by 1 is worth leaving out.
       if (beta == 0 && alpha == 1) {
         target.adds_c = false;
         target.alpha = 1;
         hold_results(&held, &target, sums, self / 32 * 16);
-      } else
-#endif
-          if (ADDEND >= 0 && beta != 0) {
+      } else if (ADDEND >= 0 && beta != 0) {
         hold_results(&held, &target, sums, self / 32 * 16);
       } else {
         target.adds_c = false;
