@@ -6,7 +6,7 @@
 
 #define ROW_STEP (GROUP / TILE)
 
-// `is_inner` is a constant, and says that every element of the tile is stored and off the diagonal.
+// `is_inner` is a constant.
 INLINE void update_tile(const bool is_inner, const Tile tile, global uchar* a,
                         global const uchar* x, global const uchar* y, const BlasPlace* of_a,
                         const BlasPlace* of_x, const BlasPlace* of_y, local const Number* factors) {
@@ -48,7 +48,7 @@ KERNEL void blas_rank_update(global uchar* a, global const uchar* x, global cons
     factors[TILE + id] = scaled(alpha, mirrored);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (tile.top != tile.left && tile.top + TILE <= of_a.rows && tile.left + TILE <= of_a.columns) {
+  if (is_inner_tile(&of_a, tile)) {
     update_tile(true, tile, a, x, y, &of_a, &of_x, &of_y, factors);
   } else {
     update_tile(false, tile, a, x, y, &of_a, &of_x, &of_y, factors);

@@ -28,6 +28,12 @@ INLINE Tile tile_numbered(long number, const long region, const long columns) {
   return tile;
 }
 
+// Whether every element of the tile is stored, and off the diagonal.
+INLINE bool is_inner_tile(const BlasPlace* matrix, const Tile tile) {
+  return tile.top != tile.left && tile.top + TILE <= matrix->rows &&
+         tile.left + TILE <= matrix->columns;
+}
+
 // Columns of a tile, counted from its left.
 typedef struct {
   int first;

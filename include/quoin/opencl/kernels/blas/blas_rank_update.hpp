@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile blas_rank_update{"blas_rank_update", (0x4b35e9d0e4def5faU) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// A RankUpdateProblem. Here a work-item has one column of the tile, so that neighbours read and
+inline constexpr SourceFile blas_rank_update{"blas_rank_update", (0xef5f9ad7960aa792U) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// A RankUpdateProblem. Here a work-item has one column of the tile, so that neighbours read and
 // write whole lines of the cache, and it reads all its elements before it writes any.
 //
 // Defined by the host: ADDS_MIRROR. TILE is at most GROUP.
@@ -12,7 +12,7 @@ inline constexpr SourceFile blas_rank_update{"blas_rank_update", (0x4b35e9d0e4de
 
 #define ROW_STEP (GROUP / TILE)
 
-// `is_inner` is a constant, and says that every element of the tile is stored and off the diagonal.
+// `is_inner` is a constant.
 INLINE void update_tile(const bool is_inner, const Tile tile, global uchar* a,
                         global const uchar* x, global const uchar* y, const BlasPlace* of_a,
                         const BlasPlace* of_x, const BlasPlace* of_y, local const Number* factors) {
@@ -54,7 +54,7 @@ KERNEL void blas_rank_update(global uchar* a, global const uchar* x, global cons
     factors[TILE + id] = scaled(alpha, mirrored);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (tile.top != tile.left && tile.top + TILE <= of_a.rows && tile.left + TILE <= of_a.columns) {
+  if (is_inner_tile(&of_a, tile)) {
     update_tile(true, tile, a, x, y, &of_a, &of_x, &of_y, factors);
   } else {
     update_tile(false, tile, a, x, y, &of_a, &of_x, &of_y, factors);

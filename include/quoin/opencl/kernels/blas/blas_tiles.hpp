@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile blas_tiles{"blas_tiles", (0xd12a49ee9679ac1bU) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// Gives each work-group one square tile of the stored part of a matrix.
+inline constexpr SourceFile blas_tiles{"blas_tiles", (0x10888966b79022fdU) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// Gives each work-group one square tile of the stored part of a matrix.
 //
 // Defined by the host: SIDE, whose square is GROUP; and PART. A work-item has PART rows and PART
 // columns of the tile, which are SIDE apart.
@@ -32,6 +32,12 @@ INLINE Tile tile_numbered(long number, const long region, const long columns) {
   const Tile tile = {(region == LOWER ? line : place) * TILE,
                      (region == LOWER ? place : line) * TILE};
   return tile;
+}
+
+// Whether every element of the tile is stored, and off the diagonal.
+INLINE bool is_inner_tile(const BlasPlace* matrix, const Tile tile) {
+  return tile.top != tile.left && tile.top + TILE <= matrix->rows &&
+         tile.left + TILE <= matrix->columns;
 }
 
 // Columns of a tile, counted from its left.
