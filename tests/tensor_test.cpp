@@ -68,11 +68,15 @@ TEST_ON_BACKENDS(copy_from_handles_overlap_and_strides_across_backends, "[tensor
 }
 
 TEST_ON_TYPES_AND_BACKENDS(transposes_are_copied_exactly, "[tensor]") {
-  const Values x = random_values<T>({2, 301, 275}, 1);
-  const Padded<T, Backend> in(x, {Spacing::odd, true}, backend);
-  const Padded<T, Backend> out({x.shape, {}}, {Spacing::odd}, backend);
-  out.view().copy_from(in.view());
-  CHECK_MATCH(out.mismatch(exactly(x)));
+  for (const Shape& shape :
+       {Shape{2, 301, 275}, Shape{2, 8, 700}, Shape{2, 700, 8}, Shape{2, 300, 19}}) {
+    CAPTURE(shape);
+    const Values x = random_values<T>(shape, 1);
+    const Padded<T, Backend> in(x, {Spacing::odd, true}, backend);
+    const Padded<T, Backend> out({x.shape, {}}, {Spacing::odd}, backend);
+    out.view().copy_from(in.view());
+    CHECK_MATCH(out.mismatch(exactly(x)));
+  }
 }
 
 TEST_ON_BACKENDS(casts_between_16_bits_and_float_round_to_nearest_even, "[tensor]") {

@@ -32,19 +32,4 @@ QUOIN_NOINLINE void copy_elements(const char* operation, const Backend& backend,
   submit_call(operation, backend, Copies(&problem, 1), Types<To, From>{}, to, from);
 }
 
-/// The axis along which the source is contiguous when the target is contiguous along another, so
-/// that the copy is best done in square tiles; -1 if there is none.
-inline int transposed_axis(const Loop<2>& loop) {
-  constexpr Index least_extent = 8;
-  const Loop<2>::Axis inner = loop.innermost();
-  if (inner.strides[CopyProblem::of_to] != 1 || inner.extent < least_extent) return -1;
-  if (magnitude(inner.strides[CopyProblem::of_from]) <= 1) return -1;
-  for (int axis = 0; axis + 1 < loop.rank(); ++axis) {
-    if (loop[axis].strides[CopyProblem::of_from] == 1 && loop[axis].extent >= least_extent) {
-      return axis;
-    }
-  }
-  return -1;
-}
-
 }  // namespace quoin::detail

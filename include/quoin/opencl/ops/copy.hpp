@@ -22,23 +22,47 @@ inline KernelSpec cast_spec(const SourceFile& file, const CopyProblem& copy,
            {"FROM_BYTES", bytes_of(from)}}};
 }
 
+/// The axis along which the source is contiguous when the target is contiguous along another, so
+/// that the copy is best done in tiles; -1 if there is none.
+inline int transposed_axis(const Loop<2>& loop) {
+  constexpr Index least_extent = 8, least_plane = 512;
+  const Loop<2>::Axis inner = loop.innermost();
+  if (inner.strides[CopyProblem::of_to] != 1 || inner.extent < least_extent) return -1;
+  if (magnitude(inner.strides[CopyProblem::of_from]) <= 1) return -1;
+  for (int axis = 0; axis + 1 < loop.rank(); ++axis) {
+    if (loop[axis].strides[CopyProblem::of_from] == 1 && loop[axis].extent >= least_extent &&
+        loop[axis].extent * inner.extent >= least_plane) {
+      return axis;
+    }
+  }
+  return -1;
+}
+
 inline void add_transpose(Plan& plan, const CopyProblem& copy, int axis, const DeviceFacts& facts) {
   Loop<2> planes = copy.loop;
   const Loop<2>::Axis across = planes.take_innermost();
   const Loop<2>::Axis down = planes.take(axis);
   const Index cell_bytes = std::max(4, bytes_of(copy.to.type));
   Index side = 64;
-  while (side * (side + 1) * cell_bytes > std::min<Index>(facts.local_bytes, 20 << 10)) side /= 2;
+  while (side > 8 &&
+         side * side / 8 * 9 * cell_bytes > std::min<Index>(facts.local_bytes, 20 << 10))
+    side /= 2;
+  // A narrow plane has long tiles, so that few work-items are idle.
+  const Index height = down.extent < side
+                           ? power_of_two_from(down.extent)
+                           : side * side / std::min(power_of_two_from(across.extent), side);
   KernelSpec spec = cast_spec(kernels::transpose, copy, facts);
   spec.group = static_cast<int>(std::min<Index>(spec.group, side * side));
-  spec.add({{"SIDE", side}, {"DEPTH", depth_of(planes)}});
-  plan.launch(spec, planes.size() * ceil_div(down.extent, side) * ceil_div(across.extent, side))
+  spec.add({{"AREA", side * side}, {"DEPTH", depth_of(planes)}});
+  plan.launch(spec, planes.size() * ceil_div(down.extent, height) *
+                        ceil_div(across.extent, side * side / height))
       .with(copy.to.memory, copy.from.memory, Offsets{copy.to.offset, copy.from.offset},
             nest_of(planes),
             Plane{.rows = down.extent,
                   .columns = across.extent,
                   .to_row_stride = down.strides[CopyProblem::of_to],
-                  .from_column_stride = across.strides[CopyProblem::of_from]});
+                  .from_column_stride = across.strides[CopyProblem::of_from],
+                  .height_bits = std::countr_zero(to_size(height))});
 }
 
 QUOIN_NOINLINE inline Index copy_vector(const CopyProblem& copy) {
