@@ -67,8 +67,10 @@ TEST_CASE("a scatter whose tallies would not fit in one buffer goes in rounds", 
                  testing::small_integers<float>({1000}, 2, backend), {.add = adds});
     return out;
   };
-  const OpenCL tight =
-      opencl_variant([](DeviceFacts& facts, Settings&) { facts.max_allocation = 8192; });
+  const OpenCL tight = opencl_variant([](DeviceFacts& facts, Settings&) {
+    facts.max_allocation = 8192;
+    facts.local_bytes = 256;
+  });
   for (const bool adds : {false, true})
     CHECK_PASSES(testing::compare(scattered(tight, adds), scattered(Cpu(), adds), {.ulps = 0}));
 }

@@ -75,13 +75,13 @@ TEST_ON_BACKENDS(scatter_counts_and_refuses_bad_indices, "[sort]") {
 
 // Many lines, on either axis, with repeats among few choices and among many.
 TEST_ON_BACKENDS(scatter_and_gather_agree_with_plain_loops, "[sort]") {
-  constexpr std::int64_t lines = 150, picks = 40;
-  for (const std::int64_t choices : {7, 1000}) {
+  for (const Shape& sizes : {Shape{150, 40, 7}, Shape{150, 40, 1000}, Shape{3, 3000, 5000}}) {
+    const std::int64_t lines = sizes[0], picks = sizes[1], choices = sizes[2];
     Indices indices;
     std::vector<float> values, taken;
     std::vector<float> sums(static_cast<std::size_t>(lines * choices), 1), lasts = sums;
     for (std::int64_t i = 0; i < lines * picks; ++i) {
-      const std::int64_t choice = (i * i % 23 * 43 + i / picks) % choices;
+      const std::int64_t choice = (i * i % 23 * (choices / 19 + 1) + i / picks) % choices;
       const auto place = static_cast<std::size_t>(i / picks * choices + choice);
       indices.push_back(i % 3 == 0 ? choice - choices : choice);
       values.push_back(static_cast<float>(i));
@@ -107,9 +107,9 @@ TEST_ON_BACKENDS(scatter_and_gather_agree_with_plain_loops, "[sort]") {
 TEST_ON_BACKENDS(scatter_rounds_a_long_sum_once, "[sort]") {
   for (const std::int64_t choices : {1, 100000}) {
     const auto out = full<float>({choices}, 0x1p24F, backend);
-    scatter_into(out, zeros<std::int64_t>({5000}, backend), full<float>({}, 1, backend),
+    scatter_into(out, zeros<std::int64_t>({50000}, backend), full<float>({}, 1, backend),
                  {.add = true});
-    CHECK(out.select(0, 0).item() == 0x1p24F + 5000);
+    CHECK(out.select(0, 0).item() == 0x1p24F + 50000);
   }
 }
 

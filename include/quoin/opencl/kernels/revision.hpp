@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xf51dfd0ccd3430caU;
+inline constexpr std::uint64_t revision = 0x7d723cd65842f34fU;
 }

@@ -2,12 +2,68 @@
 #pragma once
 
 #include "quoin/opencl/kernels/ops/scatter.hpp"
+#include "quoin/opencl/kernels/ops/scatter_lines.hpp"
 #include "quoin/opencl/ops/nest.hpp"
 #include "quoin/problems/gather.hpp"
 
 namespace quoin::detail::opencl {
 
-inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
+inline Index limbs_of(const ScatterProblem& p) {
+  return !p.adds ? 0 : p.out.type == ElementType::float64 ? 4 : is_real(p.out.type) ? 3 : 2;
+}
+
+inline KernelSpec scatter_spec(const SourceFile& file, const Plan& plan, const ScatterProblem& p,
+                               const Loop<3>& loop, const DeviceFacts& facts) {
+  return {file,
+          facts.usual_group(),
+          {{"USES_DOUBLE", p.adds && facts.uses_double(plan.operation, p.out.type)},
+           {"TYPE", p.out.type},
+           {"ADDS", p.adds},
+           {"LIMBS", limbs_of(p)},
+           {"IN_LOCAL", &file == &kernels::scatter_lines},
+           {"DEPTH", depth_of(loop)}}};
+}
+
+/// Returns false, having added nothing, where that would be the slower way.
+inline bool add_scatter_by_lines(Plan& plan, const ScatterProblem& p, const DeviceFacts& facts) {
+  const Loop<3> lines = p.lines.in_memory_order_of(ScatterProblem::of_out);
+  const auto lies_across = [&](std::size_t operand) {
+    return lines.rank() > 0 &&
+           magnitude(lines.innermost().strides[operand]) < magnitude(p.along.strides[operand]);
+  };
+  const Index picks = p.along.extent;
+  const Index tallies =
+      std::min<Index>(facts.local_bytes * 3 / 4, 32 << 10) / (4 + 4 * limbs_of(p));
+  const Index ranges = ceil_div(p.choices, tallies);
+  const Index least_band = lies_across(ScatterProblem::of_out) ? 16 : 1;
+  const Index band = std::min({std::max<Index>(tallies / p.choices, 1), lines.size(),
+                               std::max(lines.size() / (8 * facts.compute_units), least_band)});
+  const Index groups = ceil_div(lines.size(), band) * ranges;
+  const Index turns = ceil_div(band * picks, facts.usual_group());
+  // Each range reads all of its lines' picks, and each choice has a tally, even if none picks it.
+  if (ranges > (least_band > 1 ? 1 : 4) || p.choices > 16 * picks ||
+      turns > (groups < 2 * facts.compute_units ? 16 : 256))
+    return false;
+  KernelSpec spec = scatter_spec(kernels::scatter_lines, plan, p, lines, facts);
+  spec.add({{"TALLIES", tallies}});
+  plan.launch(spec, groups)
+      .with(p.out.memory, p.values.memory, p.indices.memory, Argument::fault_log,
+            Argument::fault_slot, nest_of(lines), nest_of(lines, ScatterProblem::of_indices),
+            ScatterLinesArguments{{p.out.offset, p.values.offset},
+                                  p.indices.offset,
+                                  picks,
+                                  p.along.strides[ScatterProblem::of_values],
+                                  p.along.strides[ScatterProblem::of_indices],
+                                  p.choices,
+                                  p.along.strides[ScatterProblem::of_out],
+                                  band,
+                                  ceil_div(p.choices, ranges),
+                                  lies_across(ScatterProblem::of_values),
+                                  lies_across(ScatterProblem::of_out)});
+  return true;
+}
+
+inline void add_scatter_by_picks(Plan& plan, const ScatterProblem& p, const DeviceFacts& facts) {
   constexpr std::size_t of_out = ScatterProblem::of_out, of_indices = ScatterProblem::of_indices;
   const Index choice_stride = p.along.strides[of_out];
   Index lowest = p.out.offset, span = 1;
@@ -26,21 +82,13 @@ inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
             {0, p.along.strides[ScatterProblem::of_values], p.along.strides[of_indices]});
   picks = picks.in_memory_order_of(repeats_indices ? ScatterProblem::of_values : of_indices);
 
-  Plan plan{.operation = "scatter_into", .explain_fault = bad_index};
-  const bool is_double = p.adds && facts.uses_double(plan.operation, p.out.type);
-  const Index limbs = !p.adds ? 0 : is_double ? 4 : is_real(p.out.type) ? 3 : 2;
-  const KernelSpec spec(kernels::scatter, facts.usual_group(),
-                        {{"USES_DOUBLE", is_double},
-                         {"TYPE", p.out.type},
-                         {"ADDS", p.adds},
-                         {"LIMBS", limbs},
-                         {"DEPTH", depth_of(picks)}});
+  const KernelSpec spec = scatter_spec(kernels::scatter, plan, p, picks, facts);
   // More picks than this go in several rounds, since each takes up to 40 bytes.
   const Index round =
       std::min({picks.size(), small_count, std::max<Index>(facts.max_allocation / 64, 1)});
   const bool is_hashed = span > 4 * round;
   const Index places = round_up(is_hashed ? power_of_two_from(2 * round) : span, 4);
-  const Index quads = ceil_div(places + round * (1 + limbs), 4);
+  const Index quads = ceil_div(places + round * (1 + limbs_of(p)), 4);
   void* const words = plan.temporary(16 * quads);
   void* const owners = plan.temporary(4 * round);
   enum Stage { clear, claim, add, finish };
@@ -63,6 +111,11 @@ inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
                                  is_hashed});
     }
   }
+}
+
+inline Plan plan_of(const ScatterProblem& p, const DeviceFacts& facts) {
+  Plan plan{.operation = "scatter_into", .explain_fault = bad_index};
+  if (!add_scatter_by_lines(plan, p, facts)) add_scatter_by_picks(plan, p, facts);
   return plan;
 }
 
