@@ -16,6 +16,7 @@ QUOIN_COLD inline std::vector<GemmTuning> tunings(const DeviceFacts& facts) {
   // clang-format off
   return {
       {.arithmetic = sixteen_bits, .tile = {128, 256}, .stages = 4, .rate = 3100},
+      {.arithmetic = sixteen_bits, .tile = {128, 224}, .stages = 4, .rate = 3020},
       {.arithmetic = sixteen_bits, .tile = {128, 192}, .stages = 5, .rate = 2950},
       {.arithmetic = sixteen_bits, .tile = {128, 176}, .stages = 5, .rate = 2900},
       {.arithmetic = sixteen_bits, .tile = {128, 128}, .stages = 6, .rate = 2850},
@@ -48,8 +49,8 @@ inline int group_of(const GemmTuning& row, bool unfolds, bool decodes) {
 /// A tensor map describes a batch only by its strides. It also rounds floats, which nothing would
 /// do for unfolded ones.
 inline bool can_run(const GemmTuning& row, const GemmCase& problem, const DeviceFacts& facts) {
-  // The widest tile leaves no registers for that many loaders.
-  if (problem.format != nullptr && row.tile.m * row.tile.n == 128 * 256) return false;
+  // The widest tiles leave no registers for that many loaders.
+  if (problem.format != nullptr && row.tile.m * row.tile.n > 128 * 192) return false;
   return !problem.is_listed && (!problem.unfolds || row.arithmetic == Arithmetic::sixteen_bits) &&
          mma::fits(row, group_of(row, problem.unfolds, problem.format != nullptr), problem, facts);
 }
