@@ -63,14 +63,17 @@ void for_each_box(const Loop<Operands>& loop, Index begin, Index end, const Visi
 template <std::size_t Operands>
 int handiest_axis(const Loop<Operands>& box, int left_out = -1) {
   int best = -1;
-  std::pair<Index, Index> most{};
+  Index longest = 0, shortest_steps = 0;
   for (int axis = 0; axis < box.rank(); ++axis) {
     Index steps = 0;
     for (const Index stride : box[axis].strides) steps += magnitude(stride);
-    const std::pair merit{std::min<Index>(box[axis].extent, 16), -steps};
-    if (axis == left_out || merit < most) continue;
+    // Not as pairs, whose comparison has a symbol that keeps a plugin from being unloaded.
+    const Index length = std::min<Index>(box[axis].extent, 16);
+    if (axis == left_out || length < longest || (length == longest && steps > shortest_steps))
+      continue;
     best = axis;
-    most = merit;
+    longest = length;
+    shortest_steps = steps;
   }
   return best;
 }
