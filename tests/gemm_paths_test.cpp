@@ -125,9 +125,12 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
       continue;
     const std::string& forced = cl_detail::context_of(gpu).facts().forced_path;
     if (!forced.empty() && choice.kernel->path != forced) continue;
+    CAPTURE(choice.name());
     check_unfolding<T>(fresh_like(gpu), choice, precision);
     check_decoding<T>(fresh_like(gpu), choice);
-    const int64_t m = choice.kernel == &cl_detail::thin::kernel ? choice.row.tile.m + 1 : 264;
+    const bool is_thin = choice.kernel == &cl_detail::thin::kernel;
+    const int64_t m = is_thin ? choice.row.tile.m + 1 : 264;
+    const int64_t k = is_thin && choice.row.tile.n > 32 ? 504 : 712;  // as thin::can_run allows
     test::GemmCase fused{
         {2, 3, m - 1, 333},
         {3, 333, 275},
@@ -140,7 +143,7 @@ void check_every_setting(const OpenCL& gpu, Precision precision = Precision::ful
     fused.b_placement.transposed = needs_b_along_k;
     CHECK(check_setting<T>(gpu, choice.name(), 1, fused));
     for (const int layout : {1, needs_b_along_k ? 3 : 2}) {
-      test::GemmCase plain = sized(m, 536, 712, Spacing::pitched, layout);
+      test::GemmCase plain = sized(m, 536, k, Spacing::pitched, layout);
       plain.options.precision = precision;
       CHECK(check_setting<T>(gpu, choice.name(), 1, plain));
       if (layout == 1) CHECK(check_setting<T>(gpu, choice.name(), 3, plain));
