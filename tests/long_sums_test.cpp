@@ -60,6 +60,27 @@ TEST_ON_BACKENDS(a_long_k_takes_every_form_of_product, "[sums]") {
   CHECK(gemm(x, x).item() == INFINITY);
 }
 
+TEST_CASE("threads share the k of a small result", "[cpu][sums]") {
+  for (const int layout : {0, 1, 2}) {
+    for (const int64_t m : {1, 5}) {
+      GemmCase test = sized(m, 7, 16001, Spacing::odd, layout);
+      test.c = Shape{7};
+      test.options = {.alpha = 2, .beta = -1};
+      check_gemm<float>(cpu(), test);
+      check_gemm<bfloat16>(cpu(), test);
+      check_gemm<std::complex<double>>(cpu(), test);
+    }
+  }
+  const auto x = testing::small_integers<float>({1, 1100, 4, 4}, 1, cpu());
+  const auto weight = testing::small_integers<float>({9, 1100, 3, 3}, 2, cpu());
+  const Cpu alone({.threads = 1});
+  CHECK_PASSES(testing::compare(conv(x, weight), conv(x.to(alone), weight.to(alone)), {.ulps = 0}));
+  const auto rows = uniform<float>({5, 8704}, -1, 1, 3, cpu());
+  const auto weights = quantize(uniform<float>({8, 8704}, -1, 1, 4, cpu()), Quantization::q4_k);
+  CHECK_PASSES(testing::compare(linear(rows, weights), linear(rows.to(alone), weights.to(alone)),
+                                {.absolute = 0x1p-12}));
+}
+
 TEST_ON_BACKENDS(attention_over_many_keys_does_not_drift, "[sums]") {
   for (const int64_t queries : {1, 5}) check_many_keys<float>(backend, queries, 8);
   check_attention<float>(backend, {1, 1, 2, 3, 4500, 8, 8, {.causal = true}});

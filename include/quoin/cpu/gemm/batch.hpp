@@ -107,7 +107,7 @@ void multiply_in_depth_parts(ThreadPool& pool, const Multiplier<In>& multiplier,
   const Grid<R> partials{scratch<R>(schedule.depth_parts * area, Scope::call), pitch, 1};
   pool.run(schedule.threads, schedule.depth_parts * schedule.column_parts, [&](Index task) {
     const Index part = task / schedule.column_parts;
-    const Share steps(whole.k, schedule.depth_parts, part, 8);
+    const Share steps(whole.k, schedule.depth_parts, part, 256);  // whole quantised blocks
     const Share columns(whole.n, schedule.column_parts, task % schedule.column_parts, cache_line);
     if (columns.size() == 0) return;
     multiplier.multiply(0, 1, [&](Index /*only*/) {

@@ -138,6 +138,13 @@ QUOIN_NOINLINE inline GemmSchedule schedule_gemm(const GemmProblem& p, GemmMetho
   schedule.threads =
       static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, max_threads));
   if (schedule.threads == 1) return schedule;
+  // A small result cannot keep the threads busy, or has them all read the same long operands.
+  const Index tiles =
+      ceil_div(p.n, tile.columns) * (is_thin(method) ? 1 : ceil_div(p.m, tile.rows));
+  if (batch == 1 && !p.has_blocks() && tiles <= std::min(p.k / 1024, Index{4} * schedule.threads)) {
+    schedule.depth_parts = std::min<Index>(schedule.threads, p.k / 512);
+    return schedule;
+  }
   if (!is_thin(method)) {
     choose_grid(schedule, p, tile, batch);
     return schedule;
