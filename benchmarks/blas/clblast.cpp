@@ -1,7 +1,14 @@
 // CLBlast, on quoin's queue and buffers.
 //
 // It runs as shipped, unless CLBLAST_XGEMM_32 and CLBLAST_XGEMM_64 hold the best parameters that
-// clblast_tuner_xgemm printed, such as "GEMMK=0 KREG=1 KWG=32 ...".
+// clblast_tuner_xgemm printed. On an H100 both have
+//
+//   GEMMK=0 KREG=1 KWG=32 KWI=2 MWG=64 NWG=64 SA=1 SB=1 STRM=0 STRN=0
+//
+// and then, for 32 and for 64,
+//
+//   MDIMA=16 MDIMC=16 NDIMB=16 NDIMC=16 VWM=4 VWN=4
+//   MDIMA=32 MDIMC=32 NDIMB=8 NDIMC=8 VWM=2 VWN=2
 #include <quoin/opencl.hpp>
 
 #include <clblast.h>
