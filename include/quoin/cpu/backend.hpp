@@ -74,6 +74,17 @@ template <class T>
 void from_floats(const Context& context, T* to, const float* from, Index count, bool streams);
 
 template <class To, class From>
+void cast_through_floats(const Context& context, const CopyRun& run) {
+  constexpr Index block = 256;
+  for (Index at = 0; at < run.count; at += block) {
+    float staged[block];
+    const Index count = std::min(run.count - at, Index{block});
+    to_floats(context, staged, static_cast<const From*>(run.from) + at, count, false);
+    from_floats(context, static_cast<To*>(run.to) + at, staged, count, run.streams);
+  }
+}
+
+template <class To, class From>
 void cast_run(const Context& context, const CopyRun& run) {
   To* const to = static_cast<To*>(run.to);
   const From* const from = static_cast<const From*>(run.from);
@@ -82,12 +93,7 @@ void cast_run(const Context& context, const CopyRun& run) {
   } else if constexpr (OneOf<From, float> && Real<To>) {
     from_floats(context, to, from, run.count, run.streams);
   } else if constexpr ((Narrow<To> || OneOf<To, double>)&&Narrow<From>) {
-    constexpr Index block = 256;
-    for (Index at = 0; at < run.count; at += block) {
-      float staged[block];
-      to_floats(context, staged, from + at, std::min(run.count - at, Index{block}), false);
-      from_floats(context, to + at, staged, std::min(run.count - at, Index{block}), run.streams);
-    }
+    cast_through_floats<To, From>(context, run);
   } else {
     for (Index i = 0; i < run.count; ++i) to[i] = convert<To>(from[i]);
   }

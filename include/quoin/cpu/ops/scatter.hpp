@@ -170,14 +170,7 @@ ScatterMovers scatter_movers(const Context& context) {
                        mover_of<Wide<T>, double>(context)};
   if constexpr (Narrow<T>) {
     movers.narrow.target = elements_of<T>;
-    movers.narrow.convert = [](const Context& own, const CopyRun& run) {
-      float staged[256];
-      for (Index at = 0; at < run.count; at += 256) {
-        const Index count = std::min<Index>(run.count - at, 256);
-        to_floats(own, staged, static_cast<const double*>(run.from) + at, count, false);
-        from_floats(own, static_cast<T*>(run.to) + at, staged, count, false);
-      }
-    };
+    movers.narrow.convert = cast_through_floats<T, double>;
   }
   return movers;
 }

@@ -9,8 +9,7 @@ namespace quoin::detail::cpu {
 template <class T>
 class WindowGrids {
  public:
-  WindowGrids(const Context& context, const WindowProblem& p)
-      : context_(context), path_(context.path), p_(p) {
+  WindowGrids(const Context& context, const WindowProblem& p) : context_(context), p_(p) {
     const WindowAxis& width = p.window[2];
     // Vectors go along the width only if that fills them, with neighbours.
     const bool fills = width.stride == 1 && width.output >= std::min<Index>(2 * p.channels, 48);
@@ -62,7 +61,7 @@ class WindowGrids {
       } else {
         epilogue.wide_c = bias;
       }
-      QUOIN_CPU_KERNEL(path_, finish_rows<T>)
+      QUOIN_CPU_KERNEL(context_.path, finish_rows<T>)
       (sums, size[3] * (across_ == 1 ? size[4] : 1), size[across_], epilogue);
     }
     Loop<2> box;
@@ -210,7 +209,7 @@ class WindowGrids {
         list.weights = p_.weight.memory == nullptr
                            ? nullptr
                            : p_.weight.address<T>() + at[1] + (outer == 1 ? i : 0);
-        QUOIN_CPU_KERNEL(path_, fold_taps<T>)
+        QUOIN_CPU_KERNEL(context_.path, fold_taps<T>)
         ({totals + i * own[outer], pitch_, 1}, {x.data, steps[down], steps[across_]},
          offset + i * steps[outer], list, size[down], size[across_]);
       }
@@ -250,7 +249,6 @@ class WindowGrids {
   }
 
   const Context& context_;
-  Path path_;
   const WindowProblem& p_;
   std::size_t across_ = 0;
   Place sides_ = {};  ///< Of a grid.
