@@ -51,6 +51,64 @@ TEST_ON_BACKENDS(padding_may_be_wider_than_the_tensor, "[rearrange]") {
   CHECK_REFUSED(pad(x.slice(1, 0, 0), {.after = {0, 1}, .mode = PadMode::edge}), "no element");
 }
 
+TEST_ON_BACKENDS(bare_numbers_are_axes_as_in_numpy, "[rearrange]") {
+  using Floats = std::vector<float>;
+  using Places = std::vector<std::int64_t>;
+  const auto x = tensor<float>({2, 3}, {1, 6, 2, 5, 4, 3}, backend);
+  const auto cube = x.broadcast_to({4, 2, 3});
+  const std::size_t last = 2;
+  CHECK(sum(x, 0).to_vector() == Floats{6, 10, 5});
+  CHECK(sum(cube, {0, 1}).to_vector() == Floats{24, 40, 20});
+  CHECK(sum(cube, {0, last}).to_vector() == Floats{36, 48});
+  CHECK(sum(cube, {-1, 0, 1}).item() == 84);
+  CHECK_REFUSED(sum(x, {0, 0}), "twice");
+  CHECK_REFUSED(sum(x, ~std::size_t{0}), "63 bits");
+
+#define CHECK_AXES(name, input)                     \
+  CHECK(name(input, 1).shape() == Shape{4, 3});     \
+  CHECK(name(input, {1}).shape() == Shape{4, 3});   \
+  CHECK(name(input, {0, 1}).shape() == Shape{3});   \
+  CHECK(name(input, {{0, 1}}).shape() == Shape{3}); \
+  CHECK(name(input, {}).shape() == Shape{});        \
+  CHECK(name(input, {.axes = 1, .keep_dims = true}).shape() == Shape{4, 1, 3})
+  CHECK_AXES(sum, cube);
+  CHECK_AXES(mean, cube);
+  CHECK_AXES(prod, cube);
+  CHECK_AXES(amax, cube);
+  CHECK_AXES(amin, cube);
+  CHECK_AXES(logsumexp, cube);
+  CHECK_AXES(variance, cube);
+  CHECK_AXES(l2norm, cube);
+  CHECK_AXES(any_of, cube > 2);
+  CHECK_AXES(all_of, cube > 2);
+#undef CHECK_AXES
+  CHECK(cube.l2norm(1).shape() == Shape{4, 3});
+  CHECK(cube.l2norm({0, 1}).shape() == Shape{3});
+  CHECK(variance(x, {.axes = 0, .correction = 1}).to_vector() == Floats{8, 2, 0.5});
+  const auto out = empty<float>({3}, backend);
+  amax_into(out, cube, {0, 1});
+  CHECK(out.to_vector() == Floats{5, 6, 3});
+  amin_into(out, x, 0);
+  CHECK(out.to_vector() == Floats{1, 4, 2});
+
+  CHECK(softmax(x, 0).to_vector() == softmax(x, {.axis = 0}).to_vector());
+  CHECK(log_softmax(x, 0).to_vector() == log_softmax(x, {.axis = 0}).to_vector());
+  CHECK(l2_normalize(x, 0).to_vector() == l2_normalize(x, {.axis = 0}).to_vector());
+  CHECK(cumsum(x, 0).to_vector() == Floats{1, 6, 2, 6, 10, 5});
+  CHECK(argmax(x, 0).to_vector() == Places{1, 0, 1});
+  CHECK(argmin(x, 0).to_vector() == Places{0, 1, 0});
+  CHECK(sort(x, 0).values.to_vector() == Floats{1, 4, 2, 5, 6, 3});
+  const auto [best, places] = top_k(x, 1, 0);
+  CHECK(best.to_vector() == Floats{5, 6, 3});
+  top_k_into(best, places, -x, 1, 0);
+  CHECK(take_along_axis(x, places, 0).to_vector() == Floats{1, 4, 2});
+  CHECK(gather(x, places.select(0, 0), 1).to_vector() == Floats{1, 6, 1, 5, 4, 5});
+  CHECK(max_pool(x.reshape({1, 1, 6}), 3).to_vector() == Floats{6, 5});
+  CHECK(average_pool(x.reshape({1, 1, 6}), 3).to_vector() == Floats{3, 4});
+  scatter_into(x, places, best, 0);
+  CHECK(x.to_vector() == Floats{-1, 6, -2, 5, -4, 3});
+}
+
 TEST_CASE("ranges and normal values", "[host]") {
   CHECK(arange<float>(1, -0.1, -0.5).to_vector() == std::vector<float>{1, 0.5, 0});
   CHECK(arange<int>(3, 1).size() == 0);

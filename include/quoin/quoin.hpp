@@ -26,6 +26,7 @@
 #include "quoin/ops/routed_linear.hpp"
 #include "quoin/ops/rows.hpp"
 #include "quoin/ops/scatter.hpp"
+#include "quoin/ops/short_forms.hpp"
 #include "quoin/ops/sort.hpp"
 
 #if !defined(QUOIN_COMPILED)

@@ -21,3 +21,4 @@ quoin_must_not_compile(integer_product "takes float, double, half, bfloat16 or c
 quoin_must_not_compile(read_only_result "read-only")
 quoin_must_not_compile(device_address "only a Cpu tensor has addresses")
 quoin_must_not_compile(assigned_view "(discards qualifiers|no viable overloaded|operator=)")
+quoin_must_not_compile(unnamed_window "(ambiguous|deleted)")

@@ -11,6 +11,11 @@
 
 namespace quoin::detail {
 
+template <class Backend>
+concept IsBackend = requires(const Backend& backend) {
+  backend.synchronize();
+};
+
 /// Provides `is_host`, `unopened`, `device`, `allocate`, `borrow` and `fill`, as cpu/backend.hpp
 /// does.
 template <class Backend>

@@ -10,11 +10,6 @@
 namespace quoin {
 namespace detail {
 
-template <class Backend>
-concept IsBackend = requires(const Backend& backend) {
-  backend.synchronize();
-};
-
 template <class View>
 concept StridedMdspan = View::is_always_strided() &&
     std::is_same_v<typename View::data_handle_type, typename View::element_type*> &&
@@ -30,7 +25,7 @@ concept EigenInMemory = requires(Dense& x) {
 }  // namespace detail
 
 /// Strides count elements.
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
                           const Backend& backend = Backend()) {
   static_assert(detail::Memory<Backend>::is_host,

@@ -15,6 +15,10 @@ using Plain = std::remove_const_t<T>;
 template <class T, class... Choices>
 concept OneOf = (std::is_same_v<Plain<T>, Choices> || ...);
 
+/// An integer, and not a truth.
+template <class T>
+concept BareInteger = std::is_integral_v<T> && !OneOf<T, bool>;
+
 template <class T>
 concept Real = FormatOf<Plain<T>>::kind == Kind::real;
 

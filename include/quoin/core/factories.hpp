@@ -67,7 +67,7 @@ class RandomStream {
 }  // namespace detail
 
 /// A tensor whose elements are not set.
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> empty(const Shape& shape, const Backend& backend = Backend()) {
   return detail::allocate<T>("empty", shape, backend);
 }
@@ -90,7 +90,7 @@ requires std::is_integral_v<T> Tensor<T> empty(std::initializer_list<T> extents)
 }
 #endif
 
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 QUOIN_NOINLINE Tensor<T, Backend> full(const Shape& shape, T value,
                                        const Backend& backend = Backend()) {
   auto result = detail::allocate<T>("full", shape, backend);
@@ -98,14 +98,14 @@ QUOIN_NOINLINE Tensor<T, Backend> full(const Shape& shape, T value,
   return result;
 }
 
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> zeros(const Shape& shape, const Backend& backend = Backend()) {
   detail::check_extents("zeros", shape);
   return full<T>(shape, T{}, backend);
 }
 
 /// Copies `values`, in row-major order, converting each to T.
-template <class T, class Range, class Backend = Cpu>
+template <class T, class Range, detail::IsBackend Backend = Cpu>
 requires detail::Element<detail::RangeValue<Range>> Tensor<T, Backend> tensor(
     const Shape& shape, const Range& values, const Backend& backend = Backend()) {
   const std::int64_t count = detail::dense_layout("tensor", shape).size();
@@ -118,14 +118,14 @@ requires detail::Element<detail::RangeValue<Range>> Tensor<T, Backend> tensor(
   });
 }
 
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> tensor(const Shape& shape, std::initializer_list<T> values,
                           const Backend& backend = Backend()) {
   return tensor<T, std::initializer_list<T>, Backend>(shape, values, backend);
 }
 
 /// begin, begin + step, and so on, short of `end`.
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> arange(double begin, double end, double step = 1,
                           const Backend& backend = Backend()) {
   const double count = std::ceil((end - begin) / step);
@@ -141,7 +141,7 @@ Tensor<T, Backend> arange(double begin, double end, double step = 1,
   });
 }
 
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> eye(std::int64_t side, const Backend& backend = Backend()) {
   return detail::from_host<T>("eye", {side, side}, backend, [&](T* host, std::int64_t count) {
     std::fill_n(host, count, T{});
@@ -150,7 +150,7 @@ Tensor<T, Backend> eye(std::int64_t side, const Backend& backend = Backend()) {
 }
 
 /// By the Box-Muller transform, the same for a seed on every backend.
-template <detail::Real T, class Backend = Cpu>
+template <detail::Real T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> normal(const Shape& shape, double mean, double deviation, std::uint64_t seed,
                           const Backend& backend = Backend()) {
   if (!(deviation >= 0) || !detail::is_finite(mean) || !detail::is_finite(deviation))
@@ -166,7 +166,7 @@ Tensor<T, Backend> normal(const Shape& shape, double mean, double deviation, std
 }
 
 /// Values in [low, high), the same for a seed on every backend and in every release.
-template <class T, class Backend = Cpu>
+template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> uniform(const Shape& shape, double low, double high, std::uint64_t seed,
                            const Backend& backend = Backend()) {
   if (!(low <= high) || !detail::is_finite(high - low)) {

@@ -10,6 +10,32 @@
 #include "quoin/core/shape.hpp"
 
 namespace quoin {
+namespace detail {
+
+/// Takes only a bool, so that the second number of a braced list cannot become one.
+class Flag {
+ public:
+  constexpr Flag() = default;
+  template <OneOf<bool> Truth>
+  constexpr Flag(Truth truth) : truth_(truth) {}
+
+  constexpr operator bool() const { return truth_; }
+
+ private:
+  bool truth_ = false;
+};
+
+/// A braced list of so many integers or more, in the place of options. It takes neither `{}` nor a
+/// list with names or inner braces, as a std::initializer_list would.
+template <std::size_t Least>
+struct BareIntegers {
+  template <BareInteger... Integers>
+  requires(sizeof...(Integers) >= Least) BareIntegers(Integers... given) : values(given...) {}
+
+  Shape values;
+};
+
+}  // namespace detail
 
 /// Any real or complex number. One that is not given is 1.
 class Scalar {
@@ -54,23 +80,23 @@ struct GemmOptions {
   Scalar beta = {};  ///< Scales `c`; 1 unless given.
   Activation activation = Activation::none;
   Precision precision = Precision::full;
-  bool conjugate_a = false;
-  bool conjugate_b = false;
+  detail::Flag conjugate_a = false;
+  detail::Flag conjugate_b = false;
 };
 
 struct NormOptions {
   Shape axes = {};  ///< Empty means all.
-  bool keep_dims = false;
+  detail::Flag keep_dims = false;
 };
 
 struct ReduceOptions {
   Shape axes = {};  ///< Empty means all.
-  bool keep_dims = false;
+  detail::Flag keep_dims = false;
 };
 
 struct VarianceOptions {
   Shape axes = {};  ///< Empty means all.
-  bool keep_dims = false;
+  detail::Flag keep_dims = false;
   double correction = 0;  ///< Taken from the count that the squares are divided by.
 };
 
@@ -101,7 +127,7 @@ struct SoftmaxOptions {
 
 struct ArgmaxOptions {
   std::int64_t axis = -1;
-  bool keep_dims = false;
+  detail::Flag keep_dims = false;
 };
 
 struct GatherOptions {
@@ -118,26 +144,27 @@ struct TakeOptions {
 
 struct ScatterOptions {
   std::int64_t axis = -1;
-  bool add = false;  ///< Whether values are added to what is there. If not, the last one wins.
+  detail::Flag add =
+      false;  ///< Whether values are added to what is there. If not, the last one wins.
 };
 
 struct TopKOptions {
   std::int64_t axis = -1;
-  bool largest = true;
+  detail::Flag largest = true;
 };
 
 struct SortOptions {
   std::int64_t axis = -1;
-  bool descending = false;
+  detail::Flag descending = false;
 };
 
 struct LinearOptions {
   Activation activation = Activation::none;
   Precision precision = Precision::full;
   /// With a quantised weight, permits rounding x to 8 bits in blocks, for integer dot products.
-  bool quantize_input = false;
+  detail::Flag quantize_input = false;
   /// The first half of the weight's rows are gates, and the result is activation(gates) * the rest.
-  bool gated = false;
+  detail::Flag gated = false;
 };
 
 /// Each list has one value for all the axes of an image, or one for each. `padding` may also have
@@ -157,7 +184,7 @@ struct MaxPoolOptions {
   Shape stride = {};  ///< Empty means the window.
   Shape padding = {};
   Shape dilation = {};
-  bool ceil_mode = false;  ///< Whether a last window may reach past the padding.
+  detail::Flag ceil_mode = false;  ///< Whether a last window may reach past the padding.
 };
 
 struct AveragePoolOptions {
@@ -165,8 +192,8 @@ struct AveragePoolOptions {
   Shape stride = {};
   Shape padding = {};
   Shape dilation = {};
-  bool ceil_mode = false;
-  bool count_padding = false;  ///< Whether the padding counts as zeros.
+  detail::Flag ceil_mode = false;
+  detail::Flag count_padding = false;  ///< Whether the padding counts as zeros.
 };
 
 enum class PadMode { constant, edge, reflect, wrap };
@@ -179,7 +206,7 @@ struct PadOptions {
 };
 
 struct AttentionOptions {
-  bool causal = false;
+  detail::Flag causal = false;
   /// If causal, query i sees keys up to i + this. By default it is keys - queries.
   std::optional<std::int64_t> query_offset = {};
   std::optional<double> scale = {};  ///< By default 1 / sqrt(head size).
@@ -190,7 +217,7 @@ struct AttentionOptions {
 
 /// The attention is causal, and the last three are as in AttentionOptions.
 struct CachedAttentionOptions {
-  bool interleaved = false;  ///< As in RotaryOptions.
+  detail::Flag interleaved = false;  ///< As in RotaryOptions.
   std::optional<double> scale = {};
   double softcap = 0;
   std::int64_t window = 0;
@@ -219,7 +246,7 @@ struct RotaryOptions {
   std::int64_t offset = 0;
   double base = 10000;
   std::int64_t dims = 0;  ///< 0 means the whole head.
-  bool interleaved = false;
+  detail::Flag interleaved = false;
   std::int64_t sequence_axis = -2;
   RopeScaling scaling = {};
 };

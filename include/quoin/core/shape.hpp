@@ -9,6 +9,7 @@
 #include <ostream>
 #include <type_traits>
 
+#include "quoin/core/element.hpp"
 #include "quoin/core/errors.hpp"
 
 namespace quoin {
@@ -46,7 +47,7 @@ class Shape {
   Shape() = default;
 
   template <class... Integers>
-  requires(sizeof...(Integers) > 0 && (std::is_integral_v<Integers> && ...))
+  requires(sizeof...(Integers) > 0 && (detail::BareInteger<Integers> && ...))
       Shape(Integers... values) {
     (push_back(values), ...);
   }

@@ -279,7 +279,15 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   template <class U, class BackendU>
   Tensor<Value, Backend> concat(const Tensor<U, BackendU>& other, std::int64_t axis) const;
   Tensor<detail::RealPart<T>, Backend> l2norm(const NormOptions& options = {}) const;
+  template <detail::BareInteger Axis>
+  Tensor<detail::RealPart<T>, Backend> l2norm(Axis axis) const {
+    return l2norm(NormOptions{.axes = axis});
+  }
+  Tensor<detail::RealPart<T>, Backend> l2norm(const detail::BareIntegers<2>& axes) const {
+    return l2norm(NormOptions{.axes = axes.values});
+  }
   Tensor<Value, Backend> rotary_embedding(const RotaryOptions& options = {}) const;
+  void rotary_embedding(const detail::BareIntegers<2>&) const = delete;  // positions are a tensor
   template <class P, class BackendP>
   Tensor<Value, Backend> rotary_embedding(const Tensor<P, BackendP>& positions,
                                           const RotaryOptions& options = {}) const;
