@@ -115,6 +115,37 @@ TEST_ON_BACKENDS(a_number_is_not_first_rounded_to_16_bits, "[array]") {
   CHECK(float((full<half>({8}, 0.5, backend) * 100000).to_vector()[7]) == 49984);
 }
 
+TEST_ON_TYPES_AND_BACKENDS(a_comparison_rounds_its_number, "[array]") {
+  // The 16-bit types round one of the first two up, and one down; half makes the last infinite.
+  for (const double number : {0.1, -0.1, 70001.0}) {
+    CAPTURE(number);
+    const auto x = full<T>({}, static_cast<T>(number), backend);
+    CHECK((x == number).item());
+    CHECK(!(number != x).item());
+    CHECK(((x <= number) & (x >= number)).item());
+    CHECK(!((x < number) | (x > number)).item());
+    const auto is_same = [&](auto y, auto given) {
+      return (y == given) & (where(y > 0, abs(y), minimum(y, 0)) == number);
+    };
+    CHECK(fuse(is_same, x, number).item());
+  }
+}
+
+TEST_ON_BACKENDS(a_comparison_rounds_nothing_else, "[array]") {
+  const auto x = full<half>({}, 1000, backend);
+  CHECK(!fuse([](auto y) { return y * y < 100000; }, x).item());
+  const auto excess = [](auto y, auto given) { return where(y == given, given - y, 0); };
+  CHECK(float(fuse(excess, x, 1000.125).item()) == 0.125);
+}
+
+TEST_ON_BACKENDS(a_mask_takes_no_number_but_0_and_1, "[array]") {
+  const auto mask = tensor<bool>({2}, {true, false}, backend);
+  CHECK(((mask ^ true) | 0).to_vector() == std::vector{false, true});
+  CHECK((mask < 2).to_vector() == std::vector{true, true});
+  CHECK_REFUSED(mask | -1, "operator|", "bool cannot hold the number -1");
+  CHECK_REFUSED(where(mask, mask, 2), "where", "bool cannot hold the number 2");
+}
+
 TEST_ON_BACKENDS(integers_wrap_and_divide_toward_zero, "[array]") {
   const auto x = tensor<std::int8_t>({4}, {-128, -7, 100, 5}, backend);
   const auto by = tensor<std::int8_t>({4}, {-1, 2, 3, 0}, backend);

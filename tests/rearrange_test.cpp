@@ -51,6 +51,56 @@ TEST_ON_BACKENDS(padding_may_be_wider_than_the_tensor, "[rearrange]") {
   CHECK_REFUSED(pad(x.slice(1, 0, 0), {.after = {0, 1}, .mode = PadMode::edge}), "no element");
 }
 
+TEST_ON_BACKENDS(padding_keeps_its_value_or_refuses_it, "[rearrange]") {
+  const auto padded = [&](auto element, auto value) {
+    const auto x = zeros<decltype(element)>({0}, backend);
+    return pad(x, {.before = {1}, .value = value}).item();
+  };
+  constexpr std::int64_t large = (std::int64_t{1} << 60) + 7;
+  CHECK(padded(large, large) == large);
+  CHECK(padded(large, -large) == -large);
+  CHECK(padded(std::uint64_t{}, ~std::uint64_t{1}) == ~std::uint64_t{1});
+  CHECK(padded(std::int8_t{}, -128.5) == -128);
+  CHECK(padded(0.0F, -3) == -3);
+  CHECK_REFUSED(padded(std::uint8_t{}, -1), "pad", "uint8 cannot hold the number -1");
+  CHECK_REFUSED(padded(large, std::uint64_t{1} << 63), "int64 cannot hold", "9223372036854775808");
+  CHECK_REFUSED(padded(0, -INFINITY), "int32 cannot hold");
+
+  const auto out = zeros<std::uint8_t>({2}, backend);
+  CHECK_REFUSED(pad_into(out, full<std::uint8_t>({1}, 5, backend), {.after = {1}, .value = 256}),
+                "pad_into", "256");
+  CHECK(out.to_vector() == std::vector<std::uint8_t>{0, 0});
+}
+
+TEST_CASE("factories keep their numbers or refuse them", "[host]") {
+  using Bytes = std::vector<std::uint8_t>;
+  CHECK(arange<std::int8_t>(126, 128).to_vector() == std::vector<std::int8_t>{126, 127});
+  CHECK(arange<std::uint8_t>(200, -100, -200).to_vector() == Bytes{200, 0});
+  CHECK(arange<std::uint8_t>(300, 0).size() == 0);
+  CHECK_REFUSED(arange<std::int8_t>(125, 131), "arange", "int8 cannot hold the number 130");
+  CHECK_REFUSED(arange<std::uint8_t>(-1, 2), "uint8 cannot hold the number -1");
+  CHECK_REFUSED(arange<std::int64_t>(0x1p53 - 1, 0x1p53 + 1), "under 2^53");
+
+  CHECK(full<std::uint8_t>({}, 255.9).item() == 255);
+  CHECK(full<std::int64_t>({}, (1ULL << 63) - 1).item() == INT64_MAX);
+  CHECK(full<std::int64_t>({}, -0x1p63).item() == INT64_MIN);
+  CHECK_REFUSED(full<std::int8_t>({}, 300), "full", "int8 cannot hold the number 300");
+  CHECK_REFUSED(full<std::uint64_t>({}, -1), "uint64 cannot hold the number -1");
+  CHECK_REFUSED(full<std::int64_t>({}, 0x1p63), "int64 cannot hold");
+  CHECK_REFUSED(full<int>({}, NAN), "int32 cannot hold");
+
+  CHECK(tensor<std::uint8_t>({2}, std::string("\xFF!")).to_vector() == Bytes{255, 33});
+  CHECK_REFUSED(tensor<std::uint8_t>({2}, Ints{1, -1}), "tensor", "cannot hold the number -1");
+  CHECK_REFUSED(tensor<int>({1}, std::vector{3e9}), "int32 cannot hold the number 3e+09");
+
+  CHECK(amax(uniform<std::int8_t>({4000}, -128, 128, 1)).item() == 127);
+  CHECK(amax(uniform<std::uint64_t>({64}, 0, 0x1p64, 1)).item() > std::uint64_t{1} << 63);
+  CHECK_REFUSED(uniform<std::int8_t>({1}, 0, 129, 1), "int8 cannot hold all of [0, 129)");
+  CHECK_REFUSED(uniform<std::uint8_t>({1}, -1, 5, 1), "uint8 cannot hold all of [-1, 5)");
+  CHECK_REFUSED(uniform<half>({1}, 1e5, 1e6, 1), "half cannot hold");
+  CHECK_REFUSED(uniform<std::int64_t>({1}, 0x1p60, 0x1p60 + 1024, 1), "too narrow");
+}
+
 TEST_ON_BACKENDS(bare_numbers_are_axes_as_in_numpy, "[rearrange]") {
   using Floats = std::vector<float>;
   using Places = std::vector<std::int64_t>;

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <memory>
 
+#include "quoin/core/number.hpp"
 #include "quoin/core/tensor.hpp"
 
 namespace quoin {
@@ -64,6 +65,23 @@ class RandomStream {
   std::uint64_t state_;
 };
 
+/// Refuses an interval from which `uniform` could not draw values of T evenly.
+template <class T>
+void check_interval(double low, double high) {
+  const double reach = std::max(std::abs(low), std::abs(high));
+  bool fits = false;
+  if constexpr (std::is_integral_v<T>) {
+    fits = is_in_range<T>(low) && high <= end_of_range<T>();
+    // The bounds and the draws are doubles, which skip integers from 2^53.
+    if (fits && reach >= 0x1p53 && high - low < 0x1p52)
+      refuse("uniform", "[", low, ", ", high, ") is too narrow for integers past 2^53");
+  } else {
+    fits = reach <= convert<double>(std::numeric_limits<T>::max());
+  }
+  if (!fits)
+    refuse("uniform", name_of(element_type_of<T>()), " cannot hold all of [", low, ", ", high, ")");
+}
+
 }  // namespace detail
 
 /// A tensor whose elements are not set.
@@ -98,6 +116,13 @@ QUOIN_NOINLINE Tensor<T, Backend> full(const Shape& shape, T value,
   return result;
 }
 
+/// Sees the number before C++ would wrap it.
+template <detail::BareInteger T, detail::IsBackend Backend = Cpu, detail::RealNumber Number>
+requires(!std::is_same_v<Number, T>) Tensor<T, Backend> full(const Shape& shape, Number value,
+                                                             const Backend& backend = Backend()) {
+  return full<T>(shape, detail::element_from<T>("full", value), backend);
+}
+
 template <class T, detail::IsBackend Backend = Cpu>
 Tensor<T, Backend> zeros(const Shape& shape, const Backend& backend = Backend()) {
   detail::check_extents("zeros", shape);
@@ -114,7 +139,12 @@ requires detail::Element<detail::RangeValue<Range>> Tensor<T, Backend> tensor(
                    " values were given");
   }
   return detail::from_host<T>("tensor", shape, backend, [&](T* host, std::int64_t /*count*/) {
-    for (const auto value : values) *host++ = detail::convert<T, detail::RangeValue<Range>>(value);
+    using Value = detail::RangeValue<Range>;
+    // The sign of a char is the platform's choice, so text is read as bytes.
+    constexpr bool are_bytes = std::is_same_v<Value, char> && sizeof(T) == 1;
+    for (const auto value : values)
+      *host++ = are_bytes ? detail::convert<T, Value>(value)
+                          : detail::element_from<T, Value>("tensor", value);
   });
 }
 
@@ -132,8 +162,13 @@ Tensor<T, Backend> arange(double begin, double end, double step = 1,
   if (!detail::is_finite(count) || count > 0x1p56)
     detail::refuse("arange", "the steps of ", step, " from ", begin, " to ", end,
                    " cannot be counted");
-  if (std::is_integral_v<T> && std::max(std::abs(begin), std::abs(end)) > 0x1p53)
-    detail::refuse("arange", "integers are limited to 2^53, but the range is ", begin, " to ", end);
+  if (std::is_integral_v<T> && std::max(std::abs(begin), std::abs(end)) >= 0x1p53)
+    detail::refuse("arange", "integers must be under 2^53, but the range is ", begin, " to ", end);
+  if (count > 0) {
+    // Every value lies between these two.
+    detail::element_from<T>("arange", begin);
+    detail::element_from<T>("arange", std::fma(count - 1, step, begin));
+  }
   const Shape shape{static_cast<std::int64_t>(std::max(count, 0.0))};
   return detail::from_host<T>("arange", shape, backend, [&](T* host, std::int64_t size) {
     for (std::int64_t i = 0; i < size; ++i)
@@ -172,6 +207,7 @@ Tensor<T, Backend> uniform(const Shape& shape, double low, double high, std::uin
   if (!(low <= high) || !detail::is_finite(high - low)) {
     detail::refuse("uniform", "[", low, ", ", high, ") is not a finite interval");
   }
+  detail::check_interval<detail::RealPart<T>>(low, high);
   return detail::from_host<T>("uniform", shape, backend, [&](T* host, std::int64_t count) {
     detail::RandomStream stream(seed);
     for (std::int64_t i = 0; i < count; ++i) host[i] = stream.next_between<T>(low, high);

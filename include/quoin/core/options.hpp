@@ -6,7 +6,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "quoin/core/element.hpp"
+#include "quoin/core/number.hpp"
 #include "quoin/core/shape.hpp"
 
 namespace quoin {
@@ -42,9 +42,8 @@ class Scalar {
  public:
   constexpr Scalar() = default;
 
-  template <class Number>
-  requires(std::is_arithmetic_v<Number> || detail::Narrow<Number>) constexpr Scalar(Number value)
-      : real_(static_cast<double>(value)), given_(true) {}
+  template <detail::RealNumber Number>
+  constexpr Scalar(Number value) : real_(static_cast<double>(value)), given_(true) {}
 
   template <class Part>
   constexpr Scalar(std::complex<Part> value)
@@ -202,7 +201,7 @@ struct PadOptions {
   Shape before = {};  ///< A width for each axis; empty means none.
   Shape after = {};
   PadMode mode = PadMode::constant;
-  double value = 0;
+  detail::ExactNumber value = 0;
 };
 
 struct AttentionOptions {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "quoin/ops/fuse.hpp"
+#include "quoin/ops/operand_numbers.hpp"
 
 namespace quoin {
 namespace detail {
@@ -66,7 +67,15 @@ QUOIN_NOINLINE auto operate(const char* operation, const char* name, Op op, cons
   using SymbolBase = First<typename Brought<X>::Base...>;
   using Base = First<SymbolBase, typename FirstOf<bool, Value, float>::type>;
   const auto step = [&](Trace& trace) {
-    const Term terms[3] = {traced<Value, Base>(trace, x)...};
+    Term terms[3] = {traced<Value, Base>(trace, x)...};
+    if constexpr (Own == Rule::comparison && Narrow<Value>) {
+      constexpr bool is_shared[] = {!Number<X>...};
+      for (const int side : {0, 1})
+        terms[side] = compared_side(trace, element_type_of<Value>(), terms[side], is_shared[side],
+                                    terms[1 - side]);
+    } else if constexpr (Own != Rule::comparison && OneOf<Value, bool>) {
+      (check_truth(operation, x), ...);
+    }
     return trace_op(trace, op, terms[0], terms[1], terms[2]);
   };
   if constexpr (Group::agree() && allows<Own, Value>()) {

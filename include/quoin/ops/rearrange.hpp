@@ -82,6 +82,7 @@ QUOIN_NOINLINE void run_pad(const char* operation, const Tensor<T, Backend>& out
   check_result_shape(operation, view_of(out), padded_shape(operation, x.shape(), options));
   check_output(operation, view_of(out));
   check_input(operation, view_of(out), "x", view_of(x));
+  const T constant = options.mode == PadMode::constant ? options.value.as<T>(operation) : T{};
   if (out.size() == 0) return;
   const auto middle_from = [&](int first_axis) {
     Tensor<T, Backend> part = out;
@@ -91,7 +92,7 @@ QUOIN_NOINLINE void run_pad(const char* operation, const Tensor<T, Backend>& out
     return part;
   };
   middle_from(0).copy_from(x);
-  const auto value = full<T>({}, convert<T>(options.value), x.backend());
+  const auto value = full<T>({}, constant, x.backend());
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Index start = pad_width(options.before, axis);
     const Index extent = x.shape()[axis];

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x92c5bdbf1df62328U;
+inline constexpr std::uint64_t revision = 0x6d1e27bd14a653ffU;
 }
