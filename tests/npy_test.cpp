@@ -5,8 +5,13 @@
 
 #if defined(__unix__)
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
+#endif
+#if defined(__linux__)
+#include <sys/xattr.h>
 #endif
 
 using namespace quoin;
@@ -114,7 +119,130 @@ TEST_CASE("load_npy names the file and the cause", "[host]") {
     CHECK_FAILS(FileError, load(whole.substr(0, size)), "bad.npy");
 }
 
+TEST_CASE("a save leaves a read-only file alone", "[host]") {
+  const ScratchFolder folder;
+  const auto path = folder.write("x.npy", "before");
+  permissions(path, std::filesystem::perms{0444});
+  CHECK_FAILS(FileError, save_npy(path, zeros<float>({1})), "x.npy", "read-only");
+  CHECK(test::contents_of(path) == "before");
+  CHECK(folder.files().size() == 1);
+  permissions(path, std::filesystem::perms{0644});  // so that Windows can remove it
+}
+
 #if defined(__unix__)
+namespace {
+
+std::array<unsigned, 3> owner_group_and_mode(const std::filesystem::path& path) {
+  struct stat facts {};
+  REQUIRE(stat(path.c_str(), &facts) == 0);
+  return {facts.st_uid, facts.st_gid, facts.st_mode & 07777};
+}
+
+}  // namespace
+
+TEST_CASE("a save keeps a file's mode, and its draft is private", "[host]") {
+  const ScratchFolder folder;
+  const auto path = folder / "x";
+  const mode_t usual = umask(022);
+  save_npy(path, zeros<float>({1}));
+  CHECK(owner_group_and_mode(path)[2] == 0644);
+  for (const unsigned mode : {0600U, 0640U, 0775U}) {
+    permissions(path, std::filesystem::perms{mode});
+    detail::replace_file("test", path, [&](std::ostream& file) {
+      file << mode << std::flush;
+      const auto files = folder.files();
+      CHECK(owner_group_and_mode(files.at(files[0] == path ? 1 : 0))[2] == 0600);
+    });
+    CHECK(owner_group_and_mode(path)[2] == mode);
+    CHECK(test::contents_of(path) == std::to_string(mode));
+  }
+  umask(usual);
+}
+
+TEST_CASE("a save keeps a file's owner and group, whoever saves it", "[host]") {
+  const ScratchFolder folder;
+  const auto path = folder.write("x.npy", std::string(1000, '?'));
+  permissions(folder.path(), std::filesystem::perms::all);
+  // Only root can set this up, and not in every container or temporary folder.
+  bool is_shared = geteuid() == 0 && chown(path.c_str(), 1001, 1002) == 0 && seteuid(1003) == 0;
+  if (is_shared) {
+    std::error_code error;
+    is_shared = exists(path, error);
+    REQUIRE(seteuid(0) == 0);
+  }
+  if (!is_shared) {
+    SUCCEED("no file can be given to another user");
+    return;
+  }
+  const auto save_as = [&](uid_t user, unsigned mode, const Tensor<float>& x) {
+    permissions(path, std::filesystem::perms{mode});
+    std::string failure;
+    REQUIRE(seteuid(user) == 0);
+    try {
+      save_npy(path, x);
+    } catch (const FileError& error) {
+      failure = error.what();
+    }
+    REQUIRE(seteuid(0) == 0);
+    CHECK(owner_group_and_mode(path) == std::array{1001U, 1002U, mode});
+    CHECK(folder.files().size() == 1);
+    return failure;
+  };
+  const auto large = uniform<float>({1 << 19}, 0, 1, 1);
+  CHECK(save_as(0, 0640, large).empty());
+  CHECK(save_as(1003, 0666, full<float>({}, 2)).empty());
+  CHECK(file_size(path) == 128 + 4);
+  CHECK(save_as(1003, 0644, large).ends_with("read-only"));
+  CHECK(load_npy<float>(path).item() == 2);
+  CHECK(save_as(1001, 0640, large).empty());  // who is not in the file's group
+  CHECK((load_npy<float>(path).to_vector() == large.to_vector()));
+}
+
+#if defined(__linux__)
+TEST_CASE("a save keeps a file's access list, and takes none from the folder", "[host]") {
+  const ScratchFolder folder;
+  constexpr const char* name = "system.posix_acl_access";
+  // Version 2. The owner reads and writes, user 5 reads, and the group and the others do neither.
+  const std::string list =
+      "\2\0\0\0"
+      "\1\0\6\0\xFF\xFF\xFF\xFF"
+      "\2\0\4\0\5\0\0\0"
+      "\4\0\0\0\xFF\xFF\xFF\xFF"
+      "\x10\0\4\0\xFF\xFF\xFF\xFF"
+      "\x20\0\0\0\xFF\xFF\xFF\xFF"s;
+  const auto list_after_save = [&](const std::filesystem::path& path) {
+    save_npy(path, zeros<float>({1}));
+    char bytes[100];
+    const ssize_t count = getxattr(path.c_str(), name, bytes, sizeof bytes);
+    return std::string(bytes, bytes + std::max<ssize_t>(count, 0));
+  };
+  const auto listed = folder.write("listed", "");
+  const auto plain = folder.write("plain", "");
+  if (setxattr(listed.c_str(), name, list.data(), list.size(), 0) != 0) {
+    SUCCEED("this file system has no access lists");
+    return;
+  }
+  CHECK(list_after_save(listed) == list);
+  REQUIRE(setxattr(folder.path().c_str(), "system.posix_acl_default", list.data(), list.size(),
+                   0) == 0);
+  CHECK(list_after_save(plain).empty());
+}
+#endif
+
+TEST_CASE("a save respects the file behind a symbolic link, and spares a hard link", "[host]") {
+  const ScratchFolder folder;
+  const auto path = folder.write("x.npy", "before");
+  create_symlink(path, folder / "soft");
+  create_hard_link(path, folder / "hard");
+  permissions(path, std::filesystem::perms{0400});
+  CHECK_FAILS(FileError, save_npy(folder / "soft", full<float>({}, 7)), "read-only");
+  permissions(path, std::filesystem::perms{0640});
+  save_npy(folder / "soft", full<float>({}, 7));
+  CHECK(load_npy<float>(path).item() == 7);
+  CHECK(owner_group_and_mode(path)[2] == 0640);
+  CHECK(test::contents_of(folder / "hard") == "before");
+}
+
 TEST_CASE("save_npy follows links to a file that does not exist yet", "[host]") {
   const ScratchFolder folder;
   std::filesystem::create_symlink("second", folder / "first");
