@@ -1,4 +1,5 @@
 // Reading GGUF files, whole, split and damaged.
+#include <quoin/core/files.hpp>
 #include <quoin/gguf.hpp>
 
 #include "support/catch.hpp"
@@ -89,6 +90,36 @@ TEST_CASE("version 2, any alignment and split files open", "[host]") {
   CHECK(GgufFile(first).load<float>("v").to_vector() == both);
 }
 
+TEST_CASE("GgufFile keeps reading the files that it opened", "[host]") {
+  const test::ScratchFolder folder;
+  const std::string formats = test::contents_of(QUOIN_TESTS "/gguf/formats.gguf");
+  const auto path = folder.write("a.gguf", formats);
+  const GgufFile file(path);
+  const auto want = file.load<float>("q6_k");
+  detail::replace_file("test", path,
+                       [&](std::ostream& other) { other << std::string(formats.size(), '\0'); });
+  CHECK((file.load<float>("q6_k").to_vector() == want.to_vector()));
+  CHECK((file.load_slice<float>("q6_k", 0, 1, 2).to_vector() == want.select(0, 1).to_vector()));
+
+  const GgufFile overwritten(folder.write("b.gguf", formats));
+  folder.write("b.gguf", "short");
+  CHECK_FAILS(FileError, overwritten.load_quantized("q6_k"), "b.gguf: it was overwritten");
+
+  for (const int number : {0, 1}) {
+    folder.write("m-0000" + std::to_string(number + 1) + "-of-00002.gguf",
+                 File{.metadata = {setting("split.no", number), setting("split.count", 2)},
+                      .name = std::to_string(number)}
+                     .bytes());
+  }
+  const auto start = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  const GgufFile split("m-00001-of-00002.gguf");
+  std::filesystem::current_path(start);
+  std::filesystem::remove(folder / "m-00002-of-00002.gguf");
+  for (const char* name : {"0", "1"})
+    CHECK(split.load<float>(name).to_vector() == std::vector<float>{1, 2});
+}
+
 TEST_CASE("a damaged GGUF file is refused with its cause", "[host]") {
   const test::ScratchFolder folder;
   const auto open = [&](const std::string& bytes) {
@@ -114,7 +145,7 @@ TEST_CASE("a damaged GGUF file is refused with its cause", "[host]") {
       "in list", "more than the file holds");
   const GgufFile file = open(whole);
   std::filesystem::resize_file(folder / "a.gguf", whole.size() - 4);
-  CHECK_FAILS(FileError, file.load<float>("w"), "has been cut off in w");
+  CHECK_FAILS(FileError, file.load<float>("w"), "cut off after it was opened", "to read w");
 }
 
 }  // namespace gguf_files

@@ -68,6 +68,32 @@ TEST_CASE("an index joins shards of safetensors", "[host]") {
   CHECK_FAILS(FileError, SafeTensors(folder.write("i.json", "[]")), "i.json", "damaged");
 }
 
+TEST_CASE("SafeTensors keeps reading the files that it opened", "[host]") {
+  const test::ScratchFolder folder;
+  save_safetensors(folder / "one", {{"a", tensor<float>({2}, {1, 2})}});
+  save_safetensors(folder / "two", {{"b", tensor<float>({2}, {3, 4})}});
+  folder.write("i.json", R"({"weight_map": {"a": "one", "b": "two"}})");
+  const auto start = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  const SafeTensors single("one");
+  const SafeTensors sharded("i.json");
+  std::filesystem::current_path(start);
+  CHECK(single.load<float>("a").to_vector() == std::vector<float>{1, 2});
+
+  const SafeTensors absolute(folder / "one");
+  save_safetensors(folder / "one", {{"a", tensor<float>({2}, {5, 6})}});
+  std::filesystem::remove(folder / "two");
+  CHECK(absolute.load<float>("a").to_vector() == std::vector<float>{1, 2});
+  CHECK(sharded.load_slice<float>("b", 0, 1, 2).item() == 4);
+
+  // Another program writes into the file itself, and keeps its size.
+  const SafeTensors saved(folder / "one");
+  CHECK(saved.load<float>("a").to_vector() == std::vector<float>{5, 6});
+  const auto later = last_write_time(folder / "one") + std::chrono::seconds(2);
+  last_write_time(folder.write("one", std::string(file_size(folder / "one"), '?')), later);
+  CHECK_FAILS(FileError, saved.load<float>("a"), "one: it was overwritten", "to read a");
+}
+
 TEST_CASE("a damaged safetensors header is refused by its cause", "[host]") {
   const test::ScratchFolder folder;
   const auto entry = [](const std::string& name, const char* shape, const char* offsets,

@@ -14,7 +14,8 @@ namespace quoin {
 class GgufFile {
  public:
   /// Takes a file, or the first part of a split model. Reads every header, so that a missing or
-  /// cut-off part is found before any tensor is loaded.
+  /// cut-off part is found before any tensor is loaded. The files stay open, and loads come from
+  /// them whatever becomes of their paths.
   explicit GgufFile(const std::filesystem::path& path) : path_(path) {
     using namespace detail::gguf;
     Header first(path);
@@ -103,8 +104,8 @@ class GgufFile {
   }
     QUOIN_FORMATS(QUOIN_ROW)
 #undef QUOIN_ROW
-    gguf::fail(entry.file, name, " is ", entry.format ? "quantised" : name_of(entry.type),
-               ", which cannot be loaded as ", name_of(element_type_of<T>()));
+    entry.file->fail(name, " is ", entry.format ? "quantised" : name_of(entry.type),
+                     ", which cannot be loaded as ", name_of(element_type_of<T>()));
   }
 
   void add_part(const std::filesystem::path& file, std::int64_t number) {
@@ -125,17 +126,18 @@ class GgufFile {
   template <class Use>
   auto with_bytes(const std::string& name, const Use& use) const {
     const detail::gguf::Entry& entry = entry_of(name);
-    const auto file = detail::gguf::mapped(entry.file);
-    if (entry.begin + entry.bytes > std::ssize(file->bytes()))
-      detail::gguf::fail(entry.file, "it has been cut off in ", name);
-    return use(file->bytes().subspan(detail::to_size(entry.begin), detail::to_size(entry.bytes)));
+    entry.file->check_unchanged(name);  // since to read past a mapped file's end is a crash
+    const detail::MappedFile mapped(*entry.file);
+    auto result =
+        use(mapped.bytes().subspan(detail::to_size(entry.begin), detail::to_size(entry.bytes)));
+    entry.file->check_unchanged(name);
+    return result;
   }
 
   void read_into(void* to, const std::string& name, const detail::FileSlice& part,
                  std::int64_t block_bytes, std::int64_t values) const {
     const detail::gguf::Entry& entry = entry_of(name);
-    if (!part.read(entry.file, entry.begin, block_bytes, values, to))
-      detail::gguf::fail(entry.file, "it has been cut off in ", name);
+    part.read(*entry.file, name, entry.begin, block_bytes, values, to);
   }
 
   template <class Stored>
@@ -150,8 +152,7 @@ class GgufFile {
                                        const Backend& backend) const {
     const detail::gguf::Entry& entry = entry_of(name);
     if (!entry.format)
-      detail::gguf::fail(entry.file, name, " is ", name_of(entry.type),
-                         ", and not quantised; use load");
+      entry.file->fail(name, " is ", name_of(entry.type), ", and not quantised; use load");
     const auto from = [&](std::span<const std::uint8_t> bytes) {
       return quantized_from_bytes(*entry.format,
                                   part.shape.rank() == 1 ? Shape{1, part.shape[0]} : part.shape,

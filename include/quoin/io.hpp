@@ -21,10 +21,14 @@ class Reader {
  public:
   explicit Reader(std::filesystem::path path) : path_(std::move(path)) {
     std::error_code error;
-    left_ = static_cast<Index>(std::filesystem::file_size(path_, error));
+    static_cast<void>(
+        std::filesystem::file_size(path_, error));  // which refuses a folder or a pipe
     if (error) fail(error.message());
     file_.open(path_, std::ios::binary);
     if (!file_) fail(std::generic_category().message(errno));
+    // Of the file that was opened, since a save may have given the path to another.
+    left_ = file_.seekg(0, std::ios::end).tellg();
+    file_.seekg(0);
     try {
       header_ = HeaderParser(header_text()).parse();
       check_extents("its header", header_.shape);

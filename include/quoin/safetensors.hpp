@@ -16,7 +16,8 @@ namespace quoin {
 class SafeTensors {
  public:
   /// Takes a file, an index of shards, or a folder that has model.safetensors or its index. Reads
-  /// every header, so that a missing or cut-off shard is found before any tensor is loaded.
+  /// every header, so that a missing or cut-off shard is found before any tensor is loaded. The
+  /// files stay open, and loads come from them whatever becomes of their paths.
   explicit SafeTensors(const std::filesystem::path& path) : path_(path) {
     std::error_code error;
     if (std::filesystem::is_directory(path, error)) {
@@ -65,8 +66,8 @@ class SafeTensors {
   }
     QUOIN_FORMATS(QUOIN_ROW)
 #undef QUOIN_ROW
-    safetensors::fail(entry.file, name, " is ", entry.type, ", which cannot be loaded as ",
-                      name_of(element_type_of<T>()));
+    entry.file->fail(name, " is ", entry.type, ", which cannot be loaded as ",
+                     name_of(element_type_of<T>()));
   }
 
   void add_file(const std::filesystem::path& file) {
@@ -80,12 +81,11 @@ class SafeTensors {
   /// A shard is always looked for beside the index.
   void add_shards() {
     using namespace detail::safetensors;
-    std::ifstream file = detail::safetensors::open(path_);
-    if (file.seekg(0, std::ios::end).tellg() > longest_header)
-      fail(path_, "it is over the limit of 100 MB");
+    const detail::InputFile file(reader, path_);
+    if (file.size() > longest_header) fail(path_, "it is over the limit of 100 MB");
     std::map<std::string, std::string> shard_of;
     try {
-      Json::parse(file.seekg(0)).at("weight_map").get_to(shard_of);
+      Json::parse(file.read_text("its shards", 0, file.size())).at("weight_map").get_to(shard_of);
     } catch (const Json::exception& error) {
       fail(path_, "it is damaged or cut off: ", error.what());
     }
@@ -105,11 +105,9 @@ class SafeTensors {
   template <class Stored>
   Tensor<Stored> read(const std::string& name, const detail::FileSlice& part) const {
     const detail::safetensors::Entry& entry = entry_of(name);
-    detail::safetensors::open(entry.file);  // which says why, if it cannot
     auto host = detail::allocate<Stored>("load", part.shape, Cpu());
     char* const bytes = reinterpret_cast<char*>(host.data());
-    if (!part.read(entry.file, entry.begin, sizeof(Stored), 1, bytes))
-      detail::safetensors::fail(entry.file, "it has been cut off in ", name);
+    part.read(*entry.file, name, entry.begin, sizeof(Stored), 1, bytes);
     if constexpr (std::is_same_v<Stored, bool>)
       std::replace_if(
           bytes, bytes + host.size(), [](char byte) { return byte != 0; }, 1);

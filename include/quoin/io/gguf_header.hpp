@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <map>
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -30,23 +31,15 @@ inline constexpr Index most_values = Index{1} << 24;
 inline constexpr Index most_names = Index{1} << 20;
 inline constexpr Index longest_header = Index{1} << 30;
 
+inline constexpr const char* reader = "GgufFile";
+
 template <class... Parts>
 [[noreturn]] void fail(const std::filesystem::path& path, const Parts&... cause) {
-  throw FileError(message("GgufFile: ", path.string(), ": ", cause...));
-}
-
-inline std::unique_ptr<MappedFile> mapped(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) fail(path, "there is no such file");
-  try {
-    return std::make_unique<MappedFile>(path);
-  } catch (const std::system_error& error) {
-    fail(path, error.code().message());
-  }
+  throw FileError(message(reader, ": ", path.string(), ": ", cause...));
 }
 
 struct Entry {
-  std::filesystem::path file;
+  std::shared_ptr<const InputFile> file;
   Shape shape = {};
   std::optional<Quantization> format = {};
   ElementType type = ElementType::float32;  ///< Unless it is quantised.
@@ -57,34 +50,35 @@ struct Entry {
 class Header {
  public:
   explicit Header(const std::filesystem::path& path)
-      : path_(path), file_(mapped(path)), rest_(file_->bytes()) {
+      : file_(std::make_shared<InputFile>(reader, path)), mapped_(*file_), rest_(mapped_.bytes()) {
     if (rest_.size() < 4 || take<std::uint32_t>() != 0x46554747)
-      fail(path, "it is not a GGUF file");
+      file_->fail("it is not a GGUF file");
     const auto version = take<std::uint32_t>();
     if (version != 0 && version % 0x10000 == 0)
-      fail(path, "it is big-endian, which is not supported");
+      file_->fail("it is big-endian, which is not supported");
     if (version != 2 && version != 3)
-      fail(path, "its version is ", version, ", but only 2 and 3 are supported");
+      file_->fail("its version is ", version, ", but only 2 and 3 are supported");
     const Index tensors = take_count(24, most_names);
     for (Index left = take_count(13, most_names); left > 0; --left) take_metadatum();
     for (Index left = tensors; left > 0; --left) take_entry();
 
     const Index alignment = whole_number("general.alignment", 32);
-    if (alignment < 1 || alignment > longest_header) fail(path, "general.alignment is ", alignment);
-    const Index size = std::ssize(file_->bytes());
+    if (alignment < 1 || alignment > longest_header)
+      file_->fail("general.alignment is ", alignment);
+    const Index size = file_->size();
     const Index start = round_up(size - std::ssize(rest_), alignment);
     for (auto& [name, entry] : entries) {
       entry.begin += start;
       if (entry.begin + entry.bytes > size)
-        fail(path, "it is cut off: ", name, " ends at byte ", entry.begin + entry.bytes,
-             ", but the file has ", size);
+        file_->fail("it is cut off: ", name, " ends at byte ", entry.begin + entry.bytes,
+                    ", but the file has ", size);
     }
   }
 
   Index whole_number(const std::string& key, Index otherwise) const {
     const auto found = metadata.find(key);
     if (found == metadata.end()) return otherwise;
-    if (!std::holds_alternative<Index>(found->second)) fail(path_, key, " is not a whole number");
+    if (!std::holds_alternative<Index>(found->second)) file_->fail(key, " is not a whole number");
     return std::get<Index>(found->second);
   }
 
@@ -93,9 +87,9 @@ class Header {
 
  private:
   std::span<const std::uint8_t> take_bytes(std::size_t count) {
-    if (count > rest_.size()) fail(path_, "it is cut off or damaged, in ", place_);
-    if (std::ssize(file_->bytes()) - std::ssize(rest_.subspan(count)) > longest_header)
-      fail(path_, "its header is over the limit of 1 GB");
+    if (count > rest_.size()) file_->fail("it is cut off or damaged, in ", place_);
+    if (file_->size() - std::ssize(rest_.subspan(count)) > longest_header)
+      file_->fail("its header is over the limit of 1 GB");
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
 
@@ -115,10 +109,10 @@ class Header {
   Index take_count(std::size_t least_bytes, Index limit) {
     const auto count = take<std::uint64_t>();
     if (count > rest_.size() / least_bytes)
-      fail(path_, "it is cut off or damaged, in ", place_, ": a count of ", count,
-           " is more than the file holds");
+      file_->fail("it is cut off or damaged, in ", place_, ": a count of ", count,
+                  " is more than the file holds");
     if (count > to_size(limit))
-      fail(path_, "in ", place_, ", a count of ", count, " is over the limit of ", limit);
+      file_->fail("in ", place_, ", a count of ", count, " is over the limit of ", limit);
     return static_cast<Index>(count);
   }
 
@@ -152,32 +146,32 @@ class Header {
     auto type = take<std::uint32_t>();
     const bool is_list = type == list;
     if (is_list) type = take<std::uint32_t>();
-    if (type == list) fail(path_, place_, " is a list of lists, which is not supported");
-    if (type >= std::size(readers)) fail(path_, place_, " has the unknown type ", type);
+    if (type == list) file_->fail(place_, " is a list of lists, which is not supported");
+    if (type >= std::size(readers)) file_->fail(place_, " has the unknown type ", type);
     if (!metadata.emplace(place_, (this->*readers[type])(is_list)).second)
-      fail(path_, "it has ", place_, " twice");
+      file_->fail("it has ", place_, " twice");
   }
 
   void take_entry() {
     place_ = "its list of tensors";
     const auto name = take<std::string>();
     place_ = "the entry of " + name;
-    Entry entry{path_};
+    Entry entry{file_};
     const auto rank = take<std::uint32_t>();
-    if (rank > max_rank) fail(path_, name, " has rank ", rank, ", which is over ", max_rank);
+    if (rank > max_rank) file_->fail(name, " has rank ", rank, ", which is over ", max_rank);
     Index extents[max_rank];
     for (std::uint32_t axis = rank; axis-- > 0;) extents[axis] = take<Index>();
     entry.shape = std::span(extents, rank);
     try {
       check_extents(name.c_str(), entry.shape);
     } catch (const InvalidArgument& error) {
-      fail(path_, error.what());
+      file_->fail(error.what());
     }
     set_type(entry, name, take<std::int32_t>());
     entry.begin = take<Index>();
     if (entry.begin < 0 || entry.begin > max_elements)
-      fail(path_, "the offset of ", name, " is damaged");
-    if (!entries.emplace(name, entry).second) fail(path_, "it has ", name, " twice");
+      file_->fail("the offset of ", name, " is damaged");
+    if (!entries.emplace(name, entry).second) file_->fail("it has ", name, " twice");
   }
 
   void set_type(Entry& entry, const std::string& name, int type) const {
@@ -194,8 +188,8 @@ class Header {
     for (const QuantizedFormat& format : quantized_formats) {
       if (format.gguf_type != type) continue;
       if (entry.shape.empty() || entry.shape[-1] % format.values != 0)
-        fail(path_, name, " is ", entry.shape, ", whose rows are not whole blocks of ",
-             format.name);
+        file_->fail(name, " is ", entry.shape, ", whose rows are not whole blocks of ",
+                    format.name);
       entry.format = static_cast<Quantization>(&format - quantized_formats);
       entry.bytes = size / format.values * format.bytes;
       return;
@@ -204,13 +198,13 @@ class Header {
                                             {17, "iq2_xs"}, {18, "iq3_xxs"}, {19, "iq1_s"},
                                             {21, "iq3_s"},  {22, "iq2_s"},   {29, "iq1_m"},
                                             {34, "tq1_0"},  {35, "tq2_0"},   {40, "nvfp4"}};
-    fail(path_, name, " has the format ",
-         others.contains(type) ? others.at(type) : message("numbered ", type),
-         ", which is not supported");
+    file_->fail(name, " has the format ",
+                others.contains(type) ? others.at(type) : message("numbered ", type),
+                ", which is not supported");
   }
 
-  std::filesystem::path path_;
-  std::unique_ptr<MappedFile> file_;
+  std::shared_ptr<const InputFile> file_;
+  MappedFile mapped_;
   std::span<const std::uint8_t> rest_;
   std::string place_ = "its header";  ///< What is being read.
   Index values_ = 0;

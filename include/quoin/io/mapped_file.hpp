@@ -1,50 +1,26 @@
 // A file, mapped for reading.
 #pragma once
 
-#include <filesystem>
-#include <memory>
 #include <span>
-#include <system_error>
 
-#include "quoin/core/shape.hpp"
-
-#if defined(_WIN32)
-#include <windef.h>
-// These need the one above.
-#include <errhandlingapi.h>
-#include <fileapi.h>
-#include <handleapi.h>
-#include <memoryapi.h>
-#else
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#endif
+#include "quoin/io/input_file.hpp"
 
 namespace quoin::detail {
 
-/// Its pages count as the process's only while it lives. Throws std::system_error.
+/// Its pages count as the process's only while it lives.
 class MappedFile {
  public:
-  explicit MappedFile(const std::filesystem::path& path) : size_(std::filesystem::file_size(path)) {
+  explicit MappedFile(const InputFile& file) : size_(to_size(file.size())) {
     if (size_ == 0) return;
 #if defined(_WIN32)
-    HANDLE const file = CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr,
-                                    OPEN_EXISTING, 0, nullptr);
-    HANDLE const mapping = file == INVALID_HANDLE_VALUE
-                               ? nullptr
-                               : CreateFileMappingW(file, nullptr, PAGE_READONLY, 0, 0, nullptr);
-    start_ = mapping == nullptr ? nullptr : MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
-    const auto error = static_cast<int>(GetLastError());
+    HANDLE const mapping = CreateFileMappingW(file.handle_, nullptr, PAGE_READONLY, 0, 0, nullptr);
+    start_ = mapping == nullptr ? nullptr : MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, size_);
+    const std::string cause = start_ == nullptr ? InputFile::last_error() : "";
     if (mapping != nullptr) CloseHandle(mapping);
-    if (file != INVALID_HANDLE_VALUE) CloseHandle(file);
-    if (start_ == nullptr) throw std::system_error(error, std::system_category());
+    if (start_ == nullptr) file.fail(cause);
 #else
-    const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (file >= 0) start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file, 0);
-    const int error = errno;
-    if (file >= 0) ::close(file);
-    if (file < 0 || start_ == MAP_FAILED) throw std::system_error(error, std::system_category());
+    start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.handle_, 0);
+    if (start_ == MAP_FAILED) file.fail(InputFile::last_error());
 #endif
   }
 

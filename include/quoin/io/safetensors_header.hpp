@@ -6,12 +6,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "quoin/core/formats.hpp"
 #include "quoin/core/layout.hpp"
+#include "quoin/io/input_file.hpp"
 
 namespace quoin::detail::safetensors {
 
@@ -23,22 +24,15 @@ using Metadata = std::map<std::string, std::string>;
 /// The format's own limit.
 inline constexpr Index longest_header = 100'000'000;
 inline constexpr std::string_view metadata_key = "__metadata__";
+inline constexpr const char* reader = "SafeTensors";
 
 template <class... Parts>
 [[noreturn]] void fail(const std::filesystem::path& path, const Parts&... cause) {
-  throw FileError(message("SafeTensors: ", path.string(), ": ", cause...));
-}
-
-inline std::ifstream open(const std::filesystem::path& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) fail(path, "there is no such file");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail(path, std::generic_category().message(errno));
-  return file;
+  throw FileError(message(reader, ": ", path.string(), ": ", cause...));
 }
 
 struct Entry {
-  std::filesystem::path file;
+  std::shared_ptr<const InputFile> file;
   std::string type;
   const Format* format;  ///< Null for a type that quoin lacks.
   Shape shape;
@@ -49,28 +43,27 @@ struct Entry {
 class Header {
  public:
   /// No claim in the file is believed before its size bears it out.
-  explicit Header(const std::filesystem::path& path) : path_(path) {
-    std::ifstream file = open(path);
-    size_ = file.seekg(0, std::ios::end).tellg();
+  explicit Header(const std::filesystem::path& path)
+      : file_(std::make_shared<InputFile>(reader, path)), size_(file_->size()) {
     std::uint64_t length = 0;
-    if (!file.seekg(0).read(reinterpret_cast<char*>(&length), sizeof length))
-      fail(path, "it is cut off in its header");
+    if (to_size(size_) < sizeof length) file_->fail("it is cut off in its header");
+    file_->read("its header", 0, sizeof length, &length);
     if (length > longest_header)
-      fail(path,
-           "it is not a safetensors file, or its header is over the limit of 100 MB; a Git LFS "
-           "pointer needs `git lfs pull`");
+      file_->fail(
+          "it is not a safetensors file, or its header is over the limit of 100 MB; a Git LFS "
+          "pointer needs `git lfs pull`");
     data_ = static_cast<Index>(sizeof length + length);
-    if (data_ > size_) fail(path, "it is cut off in its header");
-    if (file.peek() != '{')
-      fail(path, "it is not a safetensors file: its header is no JSON object");
-    std::string text(length, ' ');
-    file.read(text.data(), static_cast<std::streamsize>(length));
+    if (data_ > size_) file_->fail("it is cut off in its header");
+    const std::string text =
+        file_->read_text("its header", sizeof length, static_cast<Index>(length));
+    if (!text.starts_with('{'))
+      file_->fail("it is not a safetensors file: its header is no JSON object");
     try {
       std::ignore = Json::parse(text, [this](int depth, Json::parse_event_t event, Json& value) {
         return take(depth, event, value);
       });
     } catch (const Json::exception& error) {
-      fail(path, "its header is damaged: ", error.what());
+      file_->fail("its header is damaged: ", error.what());
     }
     check_coverage();
   }
@@ -90,14 +83,14 @@ class Header {
     }
     const bool is_metadata = name_ == metadata_key;
     if (depth > (is_metadata ? 2 : 3) || (!is_metadata && ++events_ > 64))
-      fail(path_, "its header is damaged at ", name_);
+      file_->fail("its header is damaged at ", name_);
     if (depth != 1 || event == Event::object_start) return true;
     if (is_metadata && value.is_null() && event == Event::value) return false;
-    if (event != Event::object_end) fail(path_, "its header is damaged at ", name_);
+    if (event != Event::object_end) file_->fail("its header is damaged at ", name_);
     if (is_metadata) {
       metadata = value.get<Metadata>();
     } else if (!entries.emplace(name_, entry_of(value)).second) {
-      fail(path_, "it has two tensors named ", name_);
+      file_->fail("it has two tensors named ", name_);
     }
     return false;
   }
@@ -108,33 +101,33 @@ class Header {
     };
     if (!list.is_array() || list.size() > max_rank ||
         !std::all_of(list.begin(), list.end(), is_count))
-      fail(path_, name_, " has ", list.dump(), ", where up to ", max_rank,
-           " whole numbers from 0 to 2^56 belong");
+      file_->fail(name_, " has ", list.dump(), ", where up to ", max_rank,
+                  " whole numbers from 0 to 2^56 belong");
     return list.get<std::vector<Index>>();
   }
 
   Entry entry_of(const Json& fields) const {
     const Shape offsets = counts_of(fields.at("data_offsets"));
     if (offsets.rank() != 2 || offsets[0] > offsets[1])
-      fail(path_, name_, " has the offsets ", offsets);
-    Entry entry{path_,
+      file_->fail(name_, " has the offsets ", offsets);
+    Entry entry{file_,
                 fields.at("dtype").get<std::string>(),
                 nullptr,
                 counts_of(fields.at("shape")),
                 data_ + offsets[0],
                 data_ + offsets[1]};
     if (entry.end > size_)
-      fail(path_, "it is cut off: it has ", size_, " bytes, and ", name_, " lies past them");
+      file_->fail("it is cut off: it has ", size_, " bytes, and ", name_, " lies past them");
     for (const Format& format : formats) {
       if (!entry.type.empty() && entry.type == format.safetensors_code) entry.format = &format;
     }
     try {
       const Index count = dense_layout(name_.c_str(), entry.shape).size();
       if (entry.format != nullptr && count * entry.format->bytes != entry.end - entry.begin)
-        fail(path_, name_, " is ", entry.type, " of ", entry.shape, ", but has ",
-             entry.end - entry.begin, " bytes");
+        file_->fail(name_, " is ", entry.type, " of ", entry.shape, ", but has ",
+                    entry.end - entry.begin, " bytes");
     } catch (const InvalidArgument& cause) {
-      fail(path_, cause.what());
+      file_->fail(cause.what());
     }
     return entry;
   }
@@ -146,14 +139,14 @@ class Header {
     Index end = data_;
     for (const auto& [place, name] : by_place) {
       if (place.first != end)
-        fail(path_, *name, place.first < end ? " overlaps another tensor" : " has a gap before it");
+        file_->fail(*name, place.first < end ? " overlaps another tensor" : " has a gap before it");
       end = place.second;
     }
-    if (end != size_) fail(path_, "it has ", size_ - end, " bytes after its last tensor");
+    if (end != size_) file_->fail("it has ", size_ - end, " bytes after its last tensor");
   }
 
-  std::filesystem::path path_;
-  Index size_ = 0;
+  std::shared_ptr<const InputFile> file_;
+  Index size_;
   Index data_ = 0;
   std::string name_;
   int events_ = 0;

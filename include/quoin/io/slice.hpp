@@ -1,10 +1,8 @@
 // Reads part of a dense tensor from a file, and nothing else of it.
 #pragma once
 
-#include <filesystem>
-#include <fstream>
-
 #include "quoin/core/layout.hpp"
+#include "quoin/io/input_file.hpp"
 
 namespace quoin::detail {
 
@@ -28,18 +26,14 @@ struct FileSlice {
     runs = part.size() / length;
   }
 
-  /// The tensor starts at the byte `start`, in blocks of `values`. False if the file does not give
-  /// it.
-  bool read(const std::filesystem::path& path, Index start, Index block_bytes, Index values,
-            void* to) const {
-    std::ifstream file;
-    file.rdbuf()->pubsetbuf(nullptr, 0);  // a buffer would read on past each short run
-    file.open(path, std::ios::binary);
+  /// The tensor `name` starts at the byte `start`, in blocks of `values`.
+  void read(const InputFile& file, const std::string& name, Index start, Index block_bytes,
+            Index values, void* to) const {
     const auto bytes = [&](Index count) { return count / values * block_bytes; };
     for (Index i = 0; i < runs; ++i)
-      file.seekg(start + bytes(first + i * pitch))
-          .read(static_cast<char*>(to) + i * bytes(length), bytes(length));
-    return !file.fail();
+      file.read(name, start + bytes(first + i * pitch), bytes(length),
+                static_cast<char*>(to) + i * bytes(length));
+    file.check_unchanged(name);
   }
 };
 
