@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,25 +44,18 @@ class LayerTypes {
                 {"l2norm", built_in<L2Norm>},
                 {"rotary_embedding", built_in<RotaryEmbedding>},
                 {"embedding", built_in<Embedding>},
-                {"attention", built_in<Attention>}} {
-    // A program may have types of its own by these names, which it registered before quoin had
-    // them.
-    for (const auto& entry :
-         std::map<std::string, Maker>{{"layer_normalization", built_in<Normalization<true>>},
-                                      {"conv2d", built_in<Conv2d>},
-                                      {"pooling2d", built_in<Pooling2d>},
-                                      {"cross_entropy", built_in<CrossEntropy>},
-                                      {"mse", built_in<SquaredError>}}) {
-      makers_.insert(entry);
-      replaceable_.insert(entry.first);
-    }
-  }
+                {"attention", built_in<Attention>},
+                {"layer_normalization", built_in<Normalization<true>>},
+                {"conv2d", built_in<Conv2d>},
+                {"pooling2d", built_in<Pooling2d>},
+                {"cross_entropy", built_in<CrossEntropy>},
+                {"mse", built_in<SquaredError>}} {}
 
   static std::string key_of(const std::string& type) { return lower_case(trimmed(type)); }
 
   void add_maker(const std::string& type, const Maker& maker) {
     const std::lock_guard lock(mutex_);
-    if (makers_.contains(key_of(type)) && replaceable_.erase(key_of(type)) == 0)
+    if (!added_.insert(key_of(type)).second)
       refuse("layers", "the type ", type, " is registered already");
     makers_[key_of(type)] = maker;
   }
@@ -96,15 +90,13 @@ class LayerTypes {
 
   mutable std::mutex mutex_;
   std::map<std::string, Maker> makers_;
-  std::set<std::string> replaceable_;
+  std::set<std::string> added_;  ///< The program's own types.
 };
 
 struct LayerLookup {
-  /// Whether it has the type, and another registry cannot have a better claim to the name.
-  static bool settles(const LayerTypes& types, const std::string& type) {
+  static bool was_added(const LayerTypes& types, const std::string& type) {
     const std::lock_guard lock(types.mutex_);
-    return types.makers_.contains(LayerTypes::key_of(type)) &&
-           !types.replaceable_.contains(LayerTypes::key_of(type));
+    return types.added_.contains(LayerTypes::key_of(type));
   }
 };
 
@@ -112,8 +104,8 @@ struct LayerLookup {
 
 namespace layers {
 
-/// Starts with quoin's own types. Names ignore case and the spaces around them. Any thread may
-/// call.
+/// Starts with quoin's own types, any of which add() replaces. Names ignore case and the spaces
+/// around them. Any thread may call.
 template <class Backend>
 class Registry : public detail::LayerTypes {
  public:
@@ -158,7 +150,7 @@ Registry<Backend>& registry() {
 inline std::unique_ptr<Layer> create_layer(const std::string& type,
                                            const std::vector<std::string>& properties,
                                            const AnyBackend& backend) {
-  if (detail::LayerLookup::settles(registry<AnyBackend>(), type))
+  if (detail::LayerLookup::was_added(registry<AnyBackend>(), type))
     return registry<AnyBackend>().create(type, properties, backend);
   return detail::Memory<AnyBackend>::visit(backend, [&]<class Held>(const Held& held) {
     return registry<Held>().create(type, properties, held);
