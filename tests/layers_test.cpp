@@ -113,8 +113,10 @@ const std::vector<Example> examples = {
      {usual},
      true,
      [](const Host& x, const Host& w) {
-       const ReduceOptions rows{{3}, true};
-       return (x[0] - mean(x[0], rows)) / sqrt(variance(x[0], {{3}, true}) + 0.1) * w[0] + w[1];
+       const ReduceOptions rows{.axes = {3}, .keep_dims = true};
+       return (x[0] - mean(x[0], rows)) /
+                  sqrt(variance(x[0], {.axes = {3}, .keep_dims = true}) + 0.1) * w[0] +
+              w[1];
      }},
     {"conv2d",
      {"filters=3", "kernel_size=2,3", "stride=1,2", "padding=2,0", "dilation=2,1",
@@ -139,12 +141,19 @@ const std::vector<Example> examples = {
      [](const Host& x, const Host& /*w*/) {
        return average_pool(x[0], {.window = {3}, .padding = {1}});
      }},
+    {"pooling2d",  // whose outer rows only ever meet the padding
+     {"pool_size=5,2", "stride=5,3", "padding=2,1"},
+     {{2, 2, 2, 8}},
+     true,
+     [](const Host& x, const Host& /*w*/) {
+       return max_pool(x[0], {.window = {5, 2}, .stride = {5, 3}, .padding = {2, 1}});
+     }},
     {"mse",
      {},
      {usual, usual},
      true,
      [](const Host& x, const Host& /*w*/) {
-       return mean(pow(x[0] - x[1], 2), {{1, 2, 3}, true});
+       return mean(pow(x[0] - x[1], 2), {.axes = {1, 2, 3}, .keep_dims = true});
      }},
     {"cross_entropy",
      {},
@@ -152,7 +161,7 @@ const std::vector<Example> examples = {
      true,
      [](const Host& x, const Host& /*w*/) {
        return sum(where(arange<float>(0, 8, 1) == x[1], -log(softmax(x[0])), 0),
-                  {{1, 2, 3}, true}) /
+                  {.axes = {1, 2, 3}, .keep_dims = true}) /
               6;
      }},
 };
@@ -314,6 +323,13 @@ TEST_CASE("weights start with the variance that their initializer names", "[laye
     CHECK_PASSES(compare(l2norm(layer->weights()[0].to(Cpu())),
                          full<double>({}, std::sqrt(40000 * variance)), {.relative = 0.02}));
   }
+  // Both fans of a convolution count its window.
+  const auto conv =
+      create_layer("conv2d", {"name=first", "filters=80", "kernel_size=5", "input_shape=20:5:5"});
+  conv->finalize();
+  CHECK_PASSES(compare(l2norm(conv->weights()[0].to(Cpu())),
+                       full<double>({}, std::sqrt(40000 * 2.0 / (25 * 20 + 25 * 80))),
+                       {.relative = 0.02}));
 }
 
 TEST_CASE("users can register their own layers", "[layers]") {
@@ -382,19 +398,90 @@ TEST_CASE("an update through to() reaches the weight, on either engine and from 
   }
 }
 
-TEST_CASE("a program keeps its own type of a name that quoin has since taken", "[.][own-names]") {
-  registry<Cpu>().add<Scaling<Cpu>>("mse");
-  CHECK(create_layer("mse", {"scale=2"})->finalize({usual}).outputs[0].shape == usual);
-  CHECK_REFUSED(registry<Cpu>().add<Scaling<Cpu>>("mse"), "registered already");
-  CHECK_REFUSED(create_layer("mse", {"scale=2"}, "opencl"), "no property scale");
+TEST_CASE("a program's type replaces any of quoin's", "[.][own-names]") {
+  for (const std::string& type : Registry<Cpu>().types()) {
+    CAPTURE(type);
+    registry<Cpu>().add<Scaling<Cpu>>(type);
+    CHECK(create_layer(type, {"scale=2"})->finalize({usual}).outputs[0].shape == usual);
+    CHECK_REFUSED(registry<Cpu>().add<Scaling<Cpu>>(type), "registered already");
+    CHECK_REFUSED(create_layer(type, {"scale=2"}, "opencl"), "no property scale");
+    registry<AnyBackend>().add<Scaling<AnyBackend>>(type);
+    CHECK_NOTHROW(create_layer(type, {"scale=2"}, "opencl"));
+  }
 }
 
-TEST_CASE("a label that is no class is refused", "[layers]") {
-  const auto loss = create_layer("cross_entropy", {"input_shape=3,1"});
-  loss->finalize();
-  for (const float label : {3.0F, -1.0F, 0.5F, NAN})
-    CHECK_REFUSED(loss->forward({zeros<float>({1, 1, 1, 3}), full<float>({1, 1, 1, 1}, label)}),
-                  "out of range");
+TEST_CASE("a label or an id that is no index is refused, by its value", "[layers]") {
+  for (const char* engine : {"cpu", "opencl"}) {
+    const auto loss = create_layer("cross_entropy", {"input_shape=200,1"}, engine);
+    const auto table =
+        create_layer("embedding", {"in_dim=200", "out_dim=2", "input_shape=1"}, engine);
+    loss->finalize();
+    table->finalize();
+    const auto logits = zeros<float>({1, 1, 1, 200});
+    for (const std::string text : {"200", "-1", "-100", "1.9", "nan", "inf"}) {
+      CAPTURE(engine, text);
+      const auto bad = full<float>({1, 1, 1, 1}, std::stof(text));
+      CHECK_REFUSED(loss->forward({logits, bad}), "label " + text + " is out of range", "0 to 199");
+      CHECK_REFUSED(loss->backward({logits, bad}, {bad}), "label " + text + " is out of range");
+      CHECK_REFUSED(table->forward({bad}), "id " + text + " is out of range", "0 to 199");
+    }
+  }
+}
+
+TEST_CASE("a gradient goes only where PyTorch's does, beside NaN and infinity", "[layers]") {
+  using Row = std::vector<float>;
+  constexpr float inf = INFINITY;
+  for (const char* engine : {"cpu", "opencl"}) {
+    CAPTURE(engine);
+    const auto gradient = [&](const char* type, const std::vector<std::string>& properties,
+                              const Row& x, const Row& by_output) {
+      const auto layer = create_layer(type, properties, engine);
+      const Shape shape{1, 1, 1, std::ssize(x)};
+      const Shape output = layer->finalize({shape}).outputs[0].shape;
+      return layer->backward({tensor<float>(shape, x)}, {tensor<float>(output, by_output)})
+          .inputs[0]
+          .to(Cpu())
+          .to_vector();
+    };
+    const std::vector<std::string> threes{"pool_size=1,3"};
+    CHECK(gradient("pooling2d", threes, {1, NAN, 9, NAN, 1, NAN}, {2, 3}) == Row{0, 2, 0, 0, 0, 3});
+    CHECK(gradient("pooling2d", threes, {5, 5, 1, 1, inf, inf}, {inf, -inf}) ==
+          Row{inf, 0, 0, 0, -inf, 0});
+    // The padding takes none, even from minus infinity or NaN.
+    CHECK(gradient("pooling2d", {"pool_size=1,3", "padding=0,1"}, {-inf, -inf, NAN, 1}, {2, 3}) ==
+          Row{2, 0, 3, 0});
+
+    const std::vector<std::string> relu{"unit=1", "activation=relu", "weight_initializer=ones"};
+    CHECK(gradient("fully_connected", relu, {-1}, {inf}) == Row{0});
+    CHECK(gradient("fully_connected", relu, {NAN}, {2}) == Row{2});
+  }
+}
+
+TEST_CASE("an optimizer leaves out a term whose setting is 0", "[layers]") {
+  for (const char* engine : {"cpu", "opencl"}) {
+    CAPTURE(engine);
+    const auto one = full<float>({}, 1);
+    const auto keeps_infinities = [&](auto optimizer) {
+      const auto weight = tensor<float>({2}, {-INFINITY, INFINITY}, AnyBackend(engine));
+      for (int step = 0; step < 2; ++step) optimizer.step({weight}, {full<float>({2}, 1)});
+      return weight.to_vector() == std::vector<float>{-INFINITY, INFINITY};
+    };
+    CHECK(keeps_infinities(Sgd()));
+    CHECK(keeps_infinities(Sgd({.momentum = 0.9})));
+    CHECK(keeps_infinities(AdamW()));
+    CHECK(keeps_infinities(AdamW({.weight_decay = 0})));
+
+    Sgd sgd({.learning_rate = 1});
+    const auto weight = zeros<float>({}, AnyBackend(engine));
+    sgd.step({weight}, {full<float>({}, INFINITY)});
+    weight.copy_from(one);
+    // The velocity starts with the first step that has momentum, and waits through one without.
+    for (const auto& [momentum, want] : {std::pair{0.0, 0.0F}, {0.5, -1}, {0, -2}, {0.5, -3.5F}}) {
+      sgd.options.momentum = momentum;
+      sgd.step({weight}, {one});
+      CHECK(weight.item() == want);
+    }
+  }
 }
 
 // The figures are PyTorch's, after two steps.

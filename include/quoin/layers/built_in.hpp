@@ -1,6 +1,8 @@
 // What quoin's own layers share.
 #pragma once
 
+#include <iomanip>
+
 #include "quoin/layers/layer.hpp"
 
 namespace quoin::detail {
@@ -21,6 +23,18 @@ class BuiltInLayer : public layers::LayerOn<AnyBackend> {
   Value required(const std::optional<Value>& property, const char* key) const {
     require(property.has_value(), "it needs the property ", key);
     return *property;
+  }
+
+  /// Checks them on the host. A kernel would know a bad one only as an integer, and would report it
+  /// only once its result had gone into the weights.
+  Tensor<Index, AnyBackend> as_indices(const char* role, const Floats& x, Index count) const {
+    for (const double value : x.to_vector()) {
+      require(is_finite(value) && value >= 0 && value < static_cast<double>(count) &&
+                  value == std::floor(value),
+              "the ", role, " ", std::setprecision(8), value,
+              " is out of range; it must be a whole number from 0 to ", count - 1);
+    }
+    return x.as<Index>();
   }
 
   static layers::Specs one_output(const Shape& shape) { return {{{"output", shape}}}; }
@@ -45,7 +59,6 @@ class BuiltInLayer : public layers::LayerOn<AnyBackend> {
   static void through_activation(const Floats& out, Activation activation, const Floats& x,
                                  const Floats& gradient) {
     const auto slope = [activation](auto at) {
-      if (activation == Activation::relu) return relu(sign(at));
       const auto bounded = clip(at, -1000, 1000);
       const auto square = bounded * bounded;
       if (activation == Activation::gelu)
@@ -57,6 +70,10 @@ class BuiltInLayer : public layers::LayerOn<AnyBackend> {
       return gate + bounded * gate * (1 - gate) * rate * (1 + 3 * cubic * square);
     };
     if (activation == Activation::none) return out.copy_from(gradient);
+    // A choice and not a product, since 0 times an infinite gradient is NaN.
+    if (activation == Activation::relu)
+      return fuse_into(
+          out, [](auto at, auto by) { return where(at <= 0, 0, by); }, x, gradient);
     fuse_into(
         out, [&](auto at, auto by) { return slope(at) * by; }, x, gradient);
   }

@@ -23,7 +23,7 @@ class L2Norm final : public BuiltInLayer {
   void compute(const Operands& in, const Tensors& outputs) const override {
     const Shape shape = axis_ ? outputs[0].shape() : Shape{outputs[0].shape()[0], -1};
     l2_normalize_into(outputs[0].reshape(shape), in.inputs[0].reshape(shape),
-                      {axis_.value_or(1), epsilon_});
+                      {.axis = axis_.value_or(1), .epsilon = epsilon_});
   }
 
   std::optional<Index> axis_;

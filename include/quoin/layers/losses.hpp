@@ -30,25 +30,23 @@ class CrossEntropy final : public Loss {
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
+    const auto classes = classes_of(in);
     fuse_reduce_into(
         outputs[0], Reduction::mean, by_sample(), [](auto chosen) { return -chosen; },
-        take_along_axis(log_softmax(in.inputs[0]), classes_of(in)));
+        take_along_axis(log_softmax(in.inputs[0]), classes));
   }
 
   void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
                      const Tensors& /*of_weights*/) const override {
+    const auto classes = classes_of(in);
     softmax_into(of_inputs[0], in.inputs[0]);
-    scatter_into(of_inputs[0], classes_of(in), full<float>({}, -1, backend()), {.add = true});
+    scatter_into(of_inputs[0], classes, full<float>({}, -1, backend()), {.add = true});
     of_inputs[0] *= of_outputs[0] / sample_size(in.inputs[1]);
     of_inputs[1].copy_from(zeros<float>(of_inputs[1].shape(), backend()));
   }
 
-  /// A label that is negative or not whole becomes one that is out of range, and so is refused.
-  static Tensor<Index, AnyBackend> classes_of(const Operands& in) {
-    return fuse(
-               [](auto label, auto none) { return where(label == floor(abs(label)), label, none); },
-               in.inputs[1], -2 * in.inputs[0].shape()[3])
-        .as<Index>();
+  Tensor<Index, AnyBackend> classes_of(const Operands& in) const {
+    return as_indices("label", in.inputs[1], in.inputs[0].shape()[3]);
   }
 };
 

@@ -11,35 +11,39 @@ class OptimizerState {
  public:
   using Floats = Tensor<float, AnyBackend>;
 
-  /// Checks everything before it calls `update(weight, gradient, state)` for each.
+  /// Checks everything before it calls `update(weight, gradient, state)` for each. A step of no
+  /// `slots` neither makes a state nor touches one.
   void step(const char* name, const layers::AnyTensors& weights,
             const layers::AnyTensors& gradients, Index slots,
             FunctionRef<void(const Floats&, const Floats&, const Floats&)> update) {
     if (gradients.size() != weights.size())
       refuse(name, "there are ", weights.size(), " weights, but ", gradients.size(), " gradients");
-    if (!states_.empty() && states_.size() != weights.size())
+    if (!shapes_.empty() && shapes_.size() != weights.size())
       refuse(name, "there are ", weights.size(), " weights, but the first step had ",
-             states_.size());
+             shapes_.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
       if (gradients[i].shape() != weights[i].shape())
         refuse(name, "weight ", i, " is ", weights[i].shape(), ", but its gradient is ",
                gradients[i].shape());
-      if (!states_.empty() && states_[i].select(0, 0).shape() != weights[i].shape())
-        refuse(name, "weight ", i, " is ", weights[i].shape(), ", but was ",
-               states_[i].select(0, 0).shape(), " at the first step");
+      if (!shapes_.empty() && shapes_[i] != weights[i].shape())
+        refuse(name, "weight ", i, " is ", weights[i].shape(), ", but was ", shapes_[i],
+               " at the first step");
     }
+    while (shapes_.size() < weights.size()) shapes_.push_back(weights[shapes_.size()].shape());
+    states_.resize(weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
       const AnyBackend& backend = weights[i].backend();
-      if (i == states_.size()) {
+      if (slots > 0 && states_[i].size() == 0) {
         Shape shape{slots};
         for (const Index extent : weights[i].shape()) shape.push_back(extent);
-        states_.push_back(zeros<float>(shape, backend));
+        states_[i] = zeros<float>(shape, backend);
       }
       update(weights[i].to(backend), gradients[i].to(backend), states_[i]);
     }
   }
 
  private:
+  std::vector<Shape> shapes_;
   std::vector<Floats> states_;
 };
 
@@ -76,13 +80,23 @@ class Sgd {
     detail::check_setting("Sgd", "learning_rate", options.learning_rate);
     detail::check_setting("Sgd", "momentum", options.momentum, 1);
     detail::check_setting("Sgd", "weight_decay", options.weight_decay);
-    const auto update = [&](auto weight, auto velocity, auto gradient) {
-      velocity = options.momentum * velocity + (gradient + options.weight_decay * weight);
+    // A term whose setting is 0 is left out, since 0 times infinity is NaN.
+    const bool has_velocity = options.momentum != 0;
+    const auto decayed = [&](auto weight, auto gradient) {
+      return options.weight_decay == 0 ? gradient : gradient + options.weight_decay * weight;
+    };
+    const auto descend = [&](auto weight, auto gradient) {
+      return std::array{weight - options.learning_rate * decayed(weight, gradient)};
+    };
+    const auto coast = [&](auto weight, auto velocity, auto gradient) {
+      velocity = options.momentum * velocity + decayed(weight, gradient);
       return std::array{weight - options.learning_rate * velocity, velocity};
     };
-    state_.step("Sgd", weights, gradients, 1,
+    state_.step("Sgd", weights, gradients, has_velocity ? 1 : 0,
                 [&](const auto& weight, const auto& gradient, const auto& state) {
-                  detail::update_together<2>("Sgd", update, weight, state.select(0, 0), gradient);
+                  has_velocity ? detail::update_together<2>("Sgd", coast, weight,
+                                                            state.select(0, 0), gradient)
+                               : detail::update_together<1>("Sgd", descend, weight, gradient);
                 });
   }
 
@@ -109,8 +123,9 @@ class AdamW {
     const auto update = [&](auto weight, auto mean, auto square, auto gradient) {
       mean = o.beta1 * mean + (1 - o.beta1) * gradient;
       square = o.beta2 * square + (1 - o.beta2) * gradient * gradient;
-      weight -= o.learning_rate * o.weight_decay * weight +
-                rate * mean / (quoin::sqrt(unbiased * square) + o.epsilon);
+      // The decay is a factor, so that an infinite weight stays infinite.
+      weight = (1 - o.learning_rate * o.weight_decay) * weight -
+               rate * mean / (quoin::sqrt(unbiased * square) + o.epsilon);
       return std::array{weight, mean, square};
     };
     state_.step("AdamW", weights, gradients, 2,

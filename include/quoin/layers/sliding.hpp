@@ -31,13 +31,6 @@ class SlidingLayer : public BuiltInLayer {
     }
   }
 
-  /// Of an image that has the padding.
-  static Floats middle_of(const Floats& padded, const Window& window) {
-    const auto& [depth, down, across] = window;
-    return padded.slice(2, down.before, down.before + down.input)
-        .slice(3, across.before, across.before + across.input);
-  }
-
   WindowLists lists_;
 };
 
@@ -104,8 +97,18 @@ class Conv2d final : public SlidingLayer {
         middle_of(conv(spread, turned, {.padding = reach, .dilation = lists_.dilation}), window));
   }
 
+  /// Of an image that has the padding.
+  static Floats middle_of(const Floats& padded, const Window& window) {
+    const auto& [depth, down, across] = window;
+    return padded.slice(2, down.before, down.before + down.input)
+        .slice(3, across.before, across.before + across.input);
+  }
+
   void convolve(const Floats& out, const Operands& in, Activation activation) const {
-    const ConvOptions options{lists_.stride, lists_.padding, lists_.dilation, 1, activation};
+    const ConvOptions options{.stride = lists_.stride,
+                              .padding = lists_.padding,
+                              .dilation = lists_.dilation,
+                              .activation = activation};
     const Floats weight = in.weights[0].permute({3, 2, 0, 1});
     has_bias_ ? conv_into(out, in.inputs[0], weight, in.weights[1], options)
               : conv_into(out, in.inputs[0], weight, options);
@@ -137,55 +140,107 @@ class Pooling2d final : public SlidingLayer {
     const Window window = window_for(inputs[0]);
     require(window[1].before < window[1].taps && window[2].before < window[2].taps,
             "its padding must be less than pool_size");
-    layers::Specs specs = one_output(windowed_shape(inputs[0], inputs[0][1], window));
-    specs.scratch.push_back({"pooled", specs.outputs[0].shape});
-    return specs;
+    return one_output(windowed_shape(inputs[0], inputs[0][1], window));
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
-    averages_
-        ? average_pool_into(outputs[0], in.inputs[0], {lists_.taps, lists_.stride, lists_.padding})
-        : max_pool_into(outputs[0], in.inputs[0], {lists_.taps, lists_.stride, lists_.padding});
+    averages_ ? average_pool_into(
+                    outputs[0], in.inputs[0],
+                    {.window = lists_.taps, .stride = lists_.stride, .padding = lists_.padding})
+              : max_pool_into(
+                    outputs[0], in.inputs[0],
+                    {.window = lists_.taps, .stride = lists_.stride, .padding = lists_.padding});
   }
 
-  /// A tap at a time, since no two windows have the same element there. Of equal largest elements,
-  /// the first takes all the gradient.
+  /// One place in the window. No two windows have the same element there.
+  struct Tap {
+    struct Along {
+      Index begin;  ///< The first window whose tap is not in the padding.
+      Index end;
+      Index element;  ///< Under that window's tap.
+      Index stride;
+    };
+
+    static Along along(const WindowAxis& axis, Index tap) {
+      const auto windows_before = [&](Index element) {
+        const Index distance = std::max<Index>(element - axis.place(0, tap), 0);
+        return std::min((distance + axis.stride - 1) / axis.stride, axis.output);
+      };
+      const Index begin = windows_before(0);
+      return {begin, windows_before(axis.input), axis.place(begin, tap), axis.stride};
+    }
+
+    Floats of_windows(const Floats& pooled) const {
+      return pooled.slice(2, down.begin, down.end).slice(3, across.begin, across.end);
+    }
+
+    Floats of_image(const Floats& image) const {
+      const auto cut = [](const Floats& x, Index axis, const Along& at) {
+        const Index last = at.element + (at.end - at.begin - 1) * at.stride;
+        return x.slice(axis, at.element, last + 1, at.stride);
+      };
+      return cut(cut(image, 2, down), 3, across);
+    }
+
+    Along down;
+    Along across;
+  };
+
+  /// In row-major order, without those that only ever meet the padding.
+  static std::vector<Tap> taps_of(const Window& window) {
+    std::vector<Tap> taps;
+    for (Index row = 0; row < window[1].taps; ++row) {
+      for (Index column = 0; column < window[2].taps; ++column) {
+        const Tap tap{Tap::along(window[1], row), Tap::along(window[2], column)};
+        if (tap.down.begin < tap.down.end && tap.across.begin < tap.across.end) taps.push_back(tap);
+      }
+    }
+    return taps;
+  }
+
   void differentiate(const Operands& in, const Tensors& of_outputs, const Tensors& of_inputs,
                      const Tensors& /*of_weights*/) const override {
     const Window window = window_for(in.inputs[0].shape());
-    const WindowAxis& down = window[1];
-    const WindowAxis& across = window[2];
-    const Shape margins{0, 0, down.before, across.before};
-    const Floats x = pad(in.inputs[0], {margins, margins, PadMode::constant, not_a_number});
-    const Floats gradient = zeros<float>(x.shape(), backend());
-    const Floats owed = of_outputs[0].clone();
-    if (averages_) {
-      const auto ones = full<float>({1, 1, down.input, across.input}, 1, backend());
-      owed /= average_pool(ones, {lists_.taps, lists_.stride, lists_.padding, {}, false, true}) *
-              (down.taps * across.taps);
-    } else {
-      compute(in, in.scratch);
-    }
-    for (Index tap = 0; tap < down.taps * across.taps; ++tap) {
-      const auto at_tap = [&](const Floats& padded) {
-        const Index row = tap / across.taps;
-        const Index column = tap % across.taps;
-        return padded.slice(2, row, row + (down.output - 1) * down.stride + 1, down.stride)
-            .slice(3, column, column + (across.output - 1) * across.stride + 1, across.stride);
-      };
-      if (averages_) {
-        at_tap(gradient) += owed;
-        continue;
-      }
+    of_inputs[0].copy_from(zeros<float>({}, backend()).broadcast_to(of_inputs[0].shape()));
+    averages_ ? share_out(of_inputs[0], of_outputs[0], window)
+              : give_to_largest(of_inputs[0], of_outputs[0], in.inputs[0], window);
+  }
+
+  void share_out(const Floats& of_image, const Floats& of_pooled, const Window& window) const {
+    const auto ones = full<float>({1, 1, window[1].input, window[2].input}, 1, backend());
+    const Floats inside = average_pool(ones, {.window = lists_.taps,
+                                              .stride = lists_.stride,
+                                              .padding = lists_.padding,
+                                              .count_padding = true});
+    const Floats share = of_pooled / (inside * (window[1].taps * window[2].taps));
+    for (const Tap& tap : taps_of(window)) tap.of_image(of_image) += tap.of_windows(share);
+  }
+
+  /// As in PyTorch, a window's gradient all goes to its last NaN, or else to the first of its
+  /// largest elements.
+  void give_to_largest(const Floats& of_image, const Floats& of_pooled, const Floats& image,
+                       const Window& window) const {
+    const std::vector<Tap> taps = taps_of(window);
+    const Floats winners = full<float>(of_pooled.shape(), -1, backend());
+    const Floats largest = zeros<float>(of_pooled.shape(), backend());  // once there is a winner
+    for (std::size_t i = 0; i < taps.size(); ++i) {
       update_together<2>(
           "pooling2d",
-          [](auto taken, auto left, auto value, auto largest) {
-            const auto share = where(value == largest, left, 0);
-            return std::array{taken + share, left - share};
+          [](auto winner, auto best, auto value, auto number) {
+            const auto wins = (winner < 0) | (value > best) | quoin::isnan(value);
+            return std::array{where(wins, number, winner), where(wins, value, best)};
           },
-          at_tap(gradient), owed, at_tap(x), in.scratch[0]);
+          taps[i].of_windows(winners), taps[i].of_windows(largest), taps[i].of_image(image), i);
     }
-    of_inputs[0].copy_from(middle_of(gradient, window));
+    for (std::size_t i = 0; i < taps.size(); ++i) {
+      const Floats taken = taps[i].of_image(of_image);
+      fuse_into(
+          taken,
+          [](auto so_far, auto winner, auto owed, auto number) {
+            return so_far + where(winner == number, owed, 0);
+          },
+          taken, taps[i].of_windows(winners), taps[i].of_windows(of_pooled), i);
+    }
   }
 
   bool averages_;

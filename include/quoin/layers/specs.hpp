@@ -61,17 +61,19 @@ inline layers::Initializer initializer_of(layers::Properties& properties, const 
       .value_or(otherwise);
 }
 
-/// The same for a layer's name on either engine. A weight's last axis is its outputs.
+/// The same for a layer's name on either engine. A weight's last two axes are its inputs and its
+/// outputs, and any before them are a window, which counts in both fans.
 inline Tensor<float> initial_weight(const layers::TensorSpec& spec, const std::string& layer_name) {
   using layers::Initializer;
   const Initializer kind = spec.initializer;
   auto weight = full<float>(spec.shape, kind == Initializer::ones ? 1 : 0);
   if (kind <= Initializer::ones || weight.size() == 0) return weight;
-  const auto outputs = static_cast<double>(view_of(weight).layout.extent_from_end(0));
-  const double inputs = static_cast<double>(weight.size()) / outputs;
-  const double variance = kind >= Initializer::he_normal       ? 2 / inputs
-                          : kind >= Initializer::xavier_normal ? 2 / (inputs + outputs)
-                                                               : 1 / inputs;
+  const auto size = static_cast<double>(weight.size());
+  const double fan_in = size / static_cast<double>(view_of(weight).layout.extent_from_end(0));
+  const double fan_out = size / static_cast<double>(view_of(weight).layout.extent_from_end(1));
+  const double variance = kind >= Initializer::he_normal       ? 2 / fan_in
+                          : kind >= Initializer::xavier_normal ? 2 / (fan_in + fan_out)
+                                                               : 1 / fan_in;
   const bool is_normal = kind == Initializer::lecun_normal || kind == Initializer::xavier_normal ||
                          kind == Initializer::he_normal;
   std::uint64_t seed = 0;

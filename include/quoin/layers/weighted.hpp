@@ -142,7 +142,8 @@ class Embedding final : public BuiltInLayer {
   }
 
   void compute(const Operands& in, const Tensors& outputs) const override {
-    gather_into(as_rows(outputs[0]), in.weights[0], in.inputs[0].reshape({-1}).as<std::int64_t>());
+    gather_into(as_rows(outputs[0]), in.weights[0],
+                as_indices("id", in.inputs[0].reshape({-1}), in.weights[0].shape()[0]));
   }
 
   std::optional<Index> rows_;  ///< At most what a float counts exactly.
