@@ -33,13 +33,32 @@ inline quoin::RopeScaling read_scaling(const Fields& rope, const Fields& fields)
           rope.get("truncate", usual.truncate)};
 }
 
+/// Mistral's. With no layer_types, every layer has the window, if there is one.
+inline std::vector<int64_t> read_windows(const Fields& fields, int64_t layers) {
+  const int64_t window = fields.is_null("sliding_window") ? 0 : fields.size("sliding_window", 4096);
+  const std::vector<std::string> usual(static_cast<std::size_t>(layers),
+                                       window > 0 ? "sliding_attention" : "full_attention");
+  std::vector<int64_t> windows;
+  for (const std::string& type : fields.get("layer_types", usual)) {
+    if (type != "full_attention" && type != "sliding_attention")
+      fields.refuse("layer_types", "of full_attention and sliding_attention");
+    if (type == "sliding_attention" && window == 0)
+      fields.refuse("sliding_window", "a number, since layer_types has sliding_attention");
+    windows.push_back(type == "sliding_attention" ? window : 0);
+  }
+  if (windows.size() != usual.size()) fields.refuse("layer_types", "as long as num_hidden_layers");
+  return windows;
+}
+
 inline Config read_config(const Path& path, const Fields& fields) {
   const auto type = fields.get<std::string>("model_type", "");
   const bool is_qwen = type == "qwen2" || type == "qwen3" || type == "qwen3_moe";
-  if (type != "llama" && type != "mistral" && type != "mixtral" && !is_qwen)
-    fields.refuse(
-        "model_type",
-        "llama, mistral, mixtral, qwen2, qwen3 or qwen3_moe, since no other is supported");
+  const bool is_mistral = type == "mistral" || type == "ministral";
+  if (type != "llama" && type != "mixtral" && !is_mistral && !is_qwen)
+    fields.refuse("model_type",
+                  "llama, mistral, ministral, mixtral, qwen2, qwen3 or qwen3_moe, since no other "
+                  "is supported");
+  fields.require("is_causal", true);
   fields.require<std::string>("hidden_act", "silu");
   if (type != "qwen2") fields.require("attention_bias", false);
   fields.require("mlp_bias", false);
@@ -60,9 +79,9 @@ inline Config read_config(const Path& path, const Fields& fields) {
   if (config.heads % config.shared_heads != 0)
     fields.refuse("num_key_value_heads", "a divisor of num_attention_heads");
   config.epsilon = fields.get("rms_norm_eps", type == "mixtral" ? 1e-5 : 1e-6);
-  if (type == "mistral" ? !fields.is_null("sliding_window")
-                        : type == "mixtral" && fields.has("sliding_window"))
-    config.window = fields.size("sliding_window", 4096);
+  if (is_mistral) config.windows = read_windows(fields, config.layers);
+  if (type == "mixtral" && fields.has("sliding_window"))
+    config.windows.assign(static_cast<std::size_t>(config.layers), fields.size("sliding_window"));
   config.context = fields.size("max_position_embeddings", 2048);
   config.ties_embeddings = fields.get("tie_word_embeddings", false);
   config.has_biases = type == "qwen2";
@@ -74,8 +93,11 @@ inline Config read_config(const Path& path, const Fields& fields) {
   }
 
   // Version 5 gathers in rope_parameters what version 4 has in rope_scaling and beside it.
-  const Fields rope(path,
-                    fields.get("rope_scaling", fields.get("rope_parameters", Json::object())));
+  const char* const rope_key =
+      fields.get("rope_scaling", Json()).empty() ? "rope_parameters" : "rope_scaling";
+  const Fields rope(path, fields.get(rope_key, Json::object()));
+  if (rope.has("full_attention") || rope.has("sliding_attention"))
+    fields.refuse(rope_key, "the same for every type of layer");
   fields.require("partial_rotary_factor", 1.0);
   rope.require("partial_rotary_factor", 1.0);
   config.rotary.base =

@@ -1,4 +1,5 @@
-// A GGUF file, as llama.cpp's converter writes it.
+// A GGUF file, as llama.cpp reads it. For these families, that is with no regard to a sliding
+// window, or to YaRN's own gain and betas.
 #pragma once
 
 #include <quoin/gguf.hpp>
@@ -30,10 +31,10 @@ class Gguf final : public Checkpoint {
     config.head_size = fields.size(key("attention.key_length"), config.width / config.heads);
     if (config.heads % config.shared_heads != 0)
       fields.refuse(key("attention.head_count_kv"), "a divisor of the heads");
+    fields.require(key("attention.causal"), true);
     fields.require(key("attention.value_length"), config.head_size);
     fields.require(key("rope.dimension_count"), config.head_size);
     config.epsilon = fields.get(key("attention.layer_norm_rms_epsilon"), 1e-5);
-    config.window = fields.get<int64_t>(key("attention.sliding_window"), 0);
     config.context = fields.size(key("context_length"), 2048);
     config.ties_embeddings = !file_.contains("output.weight");
     config.has_biases = file_.contains("blk.0.attn_q.bias");
@@ -93,8 +94,9 @@ class Gguf final : public Checkpoint {
     const std::string rope = family + ".rope.";
     config.rotary.interleaved = family == "llama";  // whose rows the converter has reordered
     config.rotary.base = fields.get(rope + "freq_base", 1e4);
-    const double factor =
-        fields.get(rope + "scaling.factor", fields.get(rope + "scale_linear", 1.0));
+    const double stored =
+        fields.get(rope + "scaling.factor", fields.get(rope + "scale_linear", 0.0));
+    const double factor = stored == 0 ? 1 : stored;
     const auto type =
         fields.get<std::string>(rope + "scaling.type", factor == 1 ? "none" : "linear");
     if (type != "none" && type != "linear" && type != "yarn")
@@ -105,10 +107,7 @@ class Gguf final : public Checkpoint {
           .type = type == "yarn" ? quoin::RopeType::yarn : quoin::RopeType::linear,
           .factor = factor,
           .original_max_position_embeddings =
-              fields.size(rope + "scaling.original_context_length", config.context),
-          .beta_fast = fields.get(rope + "scaling.yarn_beta_fast", 32.0),
-          .beta_slow = fields.get(rope + "scaling.yarn_beta_slow", 1.0),
-          .attention_factor = fields.get(rope + "scaling.yarn_attn_factor", 0.0)};
+              fields.size(rope + "scaling.original_context_length", config.context)};
     if (!file_.contains("rope_freqs.weight")) return;
     if (type != "none") fields.refuse(rope + "scaling.type", "none, beside rope_freqs.weight");
     check_shape(path_, "rope_freqs.weight", file_.shape("rope_freqs.weight"), "the metadata",

@@ -74,6 +74,7 @@ class Transformer final : public Model {
       options.on_progress(i);
       prefix = "blk." + std::to_string(i) + ".";
       Layer& layer = layers_.emplace_back();
+      if (!config_.windows.empty()) layer.window = config_.windows[static_cast<std::size_t>(i)];
       layer.attention_norm = vector("attn_norm.weight", width);
       layer.to_heads = Projection<T>({rows("attn_q", {queries, width}, own_queries),
                                       rows("attn_k", {keys, width}, own_keys),
@@ -138,6 +139,7 @@ class Transformer final : public Model {
   };
 
   struct Layer {
+    int64_t window = 0;
     Tensor attention_norm;
     Projection<T> to_heads;  ///< Queries, keys and values.
     Tensor biases;
@@ -244,7 +246,7 @@ class Transformer final : public Model {
     cached_attention_into(
         by_head(result), q, k, all.slice(1, heads + shared, heads + 2 * shared),
         quoin::KvCache{layer.keys.slice(2, 0, end), layer.values.slice(2, 0, end)}, cosines, sines,
-        {.interleaved = config_.rotary.interleaved, .window = config_.window});
+        {.interleaved = config_.rotary.interleaved, .window = layer.window});
     return result;
   }
 

@@ -31,7 +31,8 @@ struct Config {
   double epsilon = 1e-5;
   quoin::RotaryOptions rotary = {};
   std::vector<float> slowdowns = {};  ///< If given, each pair's frequency is divided by its own.
-  int64_t window = 0;   ///< A token sees itself and so many less one before it; 0 for all.
+  /// If given, one for each layer: a token sees itself and so many less one before it; 0 for all.
+  std::vector<int64_t> windows = {};
   int64_t context = 0;  ///< The tokens that it was trained to see.
   bool ties_embeddings = false;
   bool has_biases = false;   ///< On the queries, keys and values.
