@@ -1,28 +1,33 @@
 """to_ids.py FOLDER TEXTS.txt IDS.npy: tokenises each line for embed, and pads the rows with -1.
 
-Needs: pip install numpy tokenizers
+Needs: pip install transformers
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy
-from tokenizers import Tokenizer
+
+
+def open_tokenizer(folder: Path) -> Any:
+    os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_VERBOSITY="error")
+    from transformers import AutoTokenizer
+
+    (folder / "tokenizer.json").stat()  # without it, transformers might make up an empty one
+    # A line that spells [SEP] is text like any other.
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, split_special_tokens=True)
 
 
 def main(folder: Path, texts: Path, out: Path) -> None:
-    # A file keeps whatever truncation and padding its tokenizer had when it was saved.
-    saved = json.loads((folder / "tokenizer.json").read_bytes()) | {"truncation": None, "padding": None}
-    loaded = Tokenizer.from_str(json.dumps(saved))
-    # From version 1, only a compiled tokenizer encodes; before it, there is no such step.
-    tokenizer: Any = loaded.compile() if hasattr(loaded, "compile") else loaded
+    tokenizer = open_tokenizer(folder)
     settings = folder / "sentence_bert_config.json"
     most = json.loads(settings.read_bytes())["max_seq_length"] if settings.exists() else 512
 
     with texts.open(encoding="utf-8-sig") as lines:
-        rows = [list(tokenizer.encode(line.rstrip("\n")).ids) for line in lines]
+        rows = [tokenizer.encode(line.rstrip("\n")) for line in lines]
     if not rows:
         raise ValueError(f"{texts} is empty")
     ids = numpy.full((len(rows), min(max(map(len, rows)), most)), -1, numpy.int64)
@@ -40,6 +45,8 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         main(*map(Path, sys.argv[1:]))
+    except ImportError as missing:
+        sys.exit(f"to_ids.py: it needs Python's {missing.name}: pip install transformers")
     except UnicodeError:
         sys.exit(f"to_ids.py: {sys.argv[2]} is not UTF-8")
     except (OSError, ValueError) as error:

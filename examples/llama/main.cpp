@@ -22,7 +22,7 @@ constexpr const char* help =
     "MODEL is a Hugging Face folder or a GGUF file.\n"
     "With --ids, prints the N likeliest ids that follow, one after another; `--ids -` reads them\n"
     "from the standard input. With --prompt, prints text until the model ends it; that needs\n"
-    "Python with `pip install tokenizers`. --logits saves the scores of the first new token.\n"
+    "Python with `pip install transformers`. --logits saves the scores of the first new token.\n"
     "The defaults are 64 tokens, cpu and float.\n";
 
 struct BadArgument : std::runtime_error {

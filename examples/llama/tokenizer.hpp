@@ -1,8 +1,7 @@
-// Text to ids and back, by Python's tokenizers and Jinja, in a process of their own.
+// Text to ids and back, by Python's transformers, in a process of its own.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <memory>
 #include <set>
 #include <string>
@@ -23,7 +22,8 @@ class Tokenizer {
   Tokenizer& operator=(const Tokenizer&) = delete;
   ~Tokenizer();
 
-  /// With any token that the model has before every text.
+  /// With any token that the model has before every text. Here and in a message, what spells a
+  /// control token stays text.
   std::vector<std::int64_t> encode(const std::string& text);
   /// Through the model's chat template, up to where the assistant speaks.
   std::vector<std::int64_t> encode(const std::vector<Message>& conversation);
