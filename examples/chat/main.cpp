@@ -5,6 +5,7 @@
 #include "../command.hpp"
 #include "../llama/ranks.hpp"
 #include "../llama/tokenizer.hpp"
+#include "interruption.hpp"
 #include "sampler.hpp"
 
 using namespace llama;
@@ -16,6 +17,7 @@ namespace {
 constexpr const char* usage =
     "usage: chat MODEL [OPTION VALUE]...\n"
     "MODEL is a GGUF file or a Hugging Face folder. Each line of the input is one turn.\n"
+    "Ctrl-C ends a reply; between replies, it ends the chat.\n"
     "  --system TEXT      what the model is told first\n"
     "  --temperature 0.7  0 takes the likeliest token\n"
     "  --top-k 40         0 keeps every token\n"
@@ -49,7 +51,7 @@ struct Pace {
 };
 
 struct Chat {
-  Model& model;
+  WideningModel& model;
   Tokenizer& tokenizer;
   Sampler sampler;
   int64_t context;
@@ -57,13 +59,18 @@ struct Chat {
   Pace read = {};
   Pace written = {};
 
+  int64_t draw(const TensorOf<float>& logits) {
+    return model.use_logits(logits, [&](const auto& scores) { return sampler.next(scores); });
+  }
+
   /// Only what differs from the cached tokens is read.
   std::string reply_to(std::span<const int64_t> ids) {
+    const Interruption interruption;
     const auto fresh =
-        std::mismatch(ids.begin(), ids.end() - 1, model.known.begin(), model.known.end()).first;
-    model.known.resize(static_cast<std::size_t>(fresh - ids.begin()));
+        std::mismatch(ids.begin(), ids.end() - 1, model->known.begin(), model->known.end()).first;
+    model->known.resize(static_cast<std::size_t>(fresh - ids.begin()));
     auto since = Clock::now();
-    int64_t id = sampler.next(model.read({fresh, ids.end()}, 1));
+    int64_t id = draw(model->read({fresh, ids.end()}, 1));
     read.add(ids.end() - fresh, since);
 
     std::string reply;
@@ -75,11 +82,12 @@ struct Chat {
     tokenizer.start({});
     for (int64_t count = 1; !tokenizer.endings.contains(id); ++count) {
       tokenizer.add(id);
-      const bool goes_on = count < longest_reply && std::ssize(model.known) < context;
-      const TensorOf<float> logits = goes_on ? model.read({&id, 1}, 1) : TensorOf<float>();
+      const bool goes_on =
+          count < longest_reply && std::ssize(model->known) < context && !interruption.has_come();
+      const TensorOf<float> logits = goes_on ? model->read({&id, 1}, 1) : TensorOf<float>();
       show(tokenizer.take());
       if (!goes_on) break;
-      id = sampler.next(logits);
+      id = draw(logits);
       written.add(1, since);
     }
     show(tokenizer.finish());
@@ -92,7 +100,7 @@ struct Chat {
     if (!system.empty()) conversation.push_back({"system", system});
     std::vector<int64_t> ids;
     for (std::string line;
-         std::ssize(model.known) < context && std::cerr << "> " && std::getline(std::cin, line);) {
+         std::ssize(model->known) < context && std::cerr << "> " && std::getline(std::cin, line);) {
       if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
       if (line.ends_with('\r')) line.pop_back();
       if (line.empty()) continue;
@@ -109,14 +117,14 @@ struct Chat {
       conversation.push_back({"assistant", reply_to(ids)});
     }
     std::cerr << "\nread " << read << "; wrote " << written << '\n';
-    if (std::ssize(model.known) == context || std::ssize(ids) > context)
+    if (std::ssize(model->known) == context || std::ssize(ids) > context)
       throw std::runtime_error("the context of " + std::to_string(context) +
                                " tokens is full; start again, or give a larger --context");
   }
 };
 
 /// As llama.cpp measures it: the second half of each piece is scored.
-void print_perplexity(Model& model, Tokenizer& tokenizer, const std::string& path,
+void print_perplexity(WideningModel& model, Tokenizer& tokenizer, const std::string& path,
                       int64_t context) {
   std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path))
@@ -135,15 +143,18 @@ void print_perplexity(Model& model, Tokenizer& tokenizer, const std::string& pat
   for (int64_t i = 0; i < pieces; ++i) {
     std::vector<int64_t> piece(ids.begin() + i * context, ids.begin() + (i + 1) * context);
     std::copy(opening.begin(), opening.end(), piece.begin());
-    model.known.clear();
-    const auto logits = model.read({piece.begin(), piece.end() - 1}, scored);
+    model->known.clear();
+    const auto logits = model->read({piece.begin(), piece.end() - 1}, scored);
     const auto following = quoin::tensor<int64_t>(
         {scored, 1}, std::span(piece.end() - scored, piece.end()), logits.backend());
-    total -= mean(take_along_axis(log_softmax(logits), following)).item();
+    total -= model.use_logits(logits, [&](const TensorOf<float>& scores) {
+      const float score = mean(take_along_axis(log_softmax(scores), following)).item();
+      if (!std::isfinite(score)) throw NotFinite();
+      return score;
+    });
     std::cerr << "\rpiece " << i + 1 << " of " << pieces;
   }
   std::cerr << '\n';
-  if (!std::isfinite(total)) throw std::runtime_error(std::string("the model: ") + not_finite);
   std::cout << "perplexity " << std::exp(total / static_cast<double>(pieces)) << '\n';
 }
 
@@ -171,15 +182,17 @@ void chat(Ranks& ranks, const Command& command) {
   if (scored_text.empty())
     tokenizer.encode(std::vector<Message>{
         {"user", "Hello"}});  // so that a bad template is found before the wait
-  const auto model = ranks.load(command.paths[0], *checkpoint,
-                                {type == "auto" ? checkpoint->natural_type : types.at(type),
-                                 context, backend, [&](int64_t layers) {
-                                   std::cerr << "\rloading on " << backend.name() << ": layer "
-                                             << layers << " of " << checkpoint->config.layers;
-                                 }});
-  std::cerr << '\n';
-  if (!scored_text.empty()) return print_perplexity(*model, tokenizer, scored_text, context);
-  Chat{*model, tokenizer, sampler, context, longest_reply}.hold(options.at("--system"));
+  const auto show_progress = [&](int64_t layers) {
+    std::cerr << "\rloading on " << backend.name() << ": layer " << layers << " of "
+              << checkpoint->config.layers << (layers == checkpoint->config.layers ? "\n" : "");
+  };
+  const auto load = [&](Type chosen) {
+    return ranks.load(command.paths[0], *checkpoint, {chosen, context, backend, show_progress});
+  };
+  const bool is_auto = type == "auto";
+  WideningModel model(load, is_auto ? checkpoint->natural_type : types.at(type), is_auto);
+  if (!scored_text.empty()) return print_perplexity(model, tokenizer, scored_text, context);
+  Chat{model, tokenizer, sampler, context, longest_reply}.hold(options.at("--system"));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "../llama/model.hpp"
+#include "widening.hpp"
 
 namespace llama {
 
@@ -23,8 +23,7 @@ class Sampler {
     const int64_t wanted = options_.temperature == 0 ? 1 : options_.top_k;
     const auto best = top_k(logits, wanted == 0 ? logits.size() : std::min(wanted, logits.size()));
     const std::vector<float> scores = best.values.to_vector();
-    if (!std::isfinite(scores[0]))
-      throw std::runtime_error(std::string("the model: ") + not_finite);  // a NaN is the largest
+    if (!std::isfinite(scores[0])) throw NotFinite();  // a NaN is the largest
     std::vector<double> totals{1};
     for (std::size_t i = 1; i < scores.size(); ++i)
       totals.push_back(totals.back() + std::exp((scores[i] - scores[0]) / options_.temperature));

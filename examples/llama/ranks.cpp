@@ -1,6 +1,7 @@
 // The first rank's orders, and the ranks that follow them.
 #include "ranks.hpp"
 
+#include <csignal>
 #include <iostream>
 
 #if defined(LLAMA_WITH_MPI)
@@ -75,6 +76,7 @@ class World final : public Ranks, Peers {
       passed_on({Task::stop});
       return status;
     }
+    std::signal(SIGINT, SIG_IGN);  // what Ctrl-C ends is for the first rank to say
     for (Order order; (order = passed_on({})).task != Task::stop;) {
       if (order.task == Task::open_backend) own_backend(order);
       if (order.task == Task::read) read_share(order);
@@ -138,6 +140,7 @@ class World final : public Ranks, Peers {
 
   /// Gives why the first rank that failed did so. A bad file fails on all, and is reported once.
   std::optional<std::string> load_share(const std::function<std::unique_ptr<Model>()>& load_own) {
+    share_.reset();
     std::string failure;
     try {
       share_ = load_own();

@@ -14,7 +14,7 @@ class Ranks {
   /// Takes "cpu", "opencl" or "auto". Call it once, before `load`.
   virtual AnyBackend open_backend(const std::string& choice) { return AnyBackend(choice); }
 
-  /// Every rank must find the checkpoint at its `path`.
+  /// Every rank must find the checkpoint at its `path`. Destroy any earlier model first.
   virtual std::unique_ptr<Model> load(const std::filesystem::path& /*path*/,
                                       const Checkpoint& checkpoint, const ModelOptions& options) {
     return load_model(checkpoint, options);
