@@ -1,28 +1,41 @@
-"""check.py CHAT: talks to SmolLM2-135M-Instruct, from its folder and from a GGUF file made of it."""
+"""check.py CHAT: talks to a tiny model, and to SmolLM2-135M-Instruct from its folder and from a GGUF file made of it.
+
+SmolLM2 is downloaded, unless the variable SMOLLM2 names its folder.
+"""
 
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy
+from alphabet import write_alphabet
 from huggingface_hub import snapshot_download
+from tokens import check_tokens
 
 CHAT = Path(sys.argv[1]).resolve()
-FOLDER = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+FOLDER = Path(os.environ.get("SMOLLM2") or snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
 TINY = Path(__file__).resolve().parents[1] / "llama"
 PARTS = {"input_layernorm": "attn_norm", "post_attention_layernorm": "ffn_norm", "self_attn.o_proj": "attn_output"}
 PARTS |= {f"self_attn.{x}_proj": f"attn_{x}" for x in "qkv"} | {f"mlp.{x}_proj": f"ffn_{x}" for x in ("gate", "up", "down")}
 
 
-def chat(model: Path, said: str | bytes, *options: object, status: int = 0, ranks: int = 1, **how: Any) -> tuple[str, str]:
+def command_for(model: Path, ranks: int, *options: object) -> list[str]:
     launcher = [str(TINY.parent / "mpi/launch.sh"), os.environ.get("MPIEXEC", "mpiexec"), "-n", str(ranks)] if ranks > 1 else []
-    command = [*launcher, str(CHAT), str(model), "--backend", "cpu", *map(str, options)]
+    return [*launcher, str(CHAT), str(model), "--backend", "cpu", *map(str, options)]
+
+
+def chat(model: Path, said: str | bytes, *options: object, status: int = 0, ranks: int = 1, **how: Any) -> tuple[str, str]:
+    command = command_for(model, ranks, *options)
     result = subprocess.run(command, input=said.encode() if isinstance(said, str) else said, capture_output=True, check=False, **how)
     assert result.returncode == status, result
     return result.stdout.decode(), result.stderr.decode()
@@ -100,13 +113,93 @@ def check_sampling(model: Path) -> None:
         assert "usage:" in chat(model, "", *bad, status=2)[1]
 
 
-def check_whole_characters() -> None:
-    ids = json.loads((FOLDER / "tokenizer.json").read_bytes())["model"]["vocab"]
-    snowman = [ids[letter] for letter in "\xe2\u013a\u0125"]  # its three bytes
-    requests = [["open", {"folder": {"bytes": list(os.fsencode(FOLDER))}}], ["start", []], *(["add", number] for number in snowman)]
-    script = Path(__file__).resolve().parents[2] / "examples/llama/tokenizer.py"
-    answers = subprocess.run([sys.executable, script], input="\n".join(map(json.dumps, requests)), capture_output=True, text=True, check=True)
-    assert [json.loads(line)["result"] for line in answers.stdout.splitlines()[2:]] == ["", "", "\N{SNOWMAN}"], answers
+def check_overflow(alphabet: Path, scratch: Path) -> None:
+    for backend, ranks in (("cpu", 1), ("opencl", 1), ("cpu", 2)):
+        said, report = chat(alphabet, "p\na\nw\n", "--temperature", 0, "--backend", backend, ranks=ranks, timeout=300)
+        assert said == "q\nbcdexyz\nxyz\n" and report.count("goes on in bfloat16") == 1, (said, report)
+    for backend in ("cpu", "opencl"):  # in a prompt that is too long for the kernels of a few rows
+        assert chat(alphabet, "abcd" * 5 + "e\n", "--temperature", 0, "--backend", backend)[0] == "xyz\n"
+    assert "bfloat16" not in chat(alphabet, "p\n", "--temperature", 0)[1]
+    assert "logits are not finite" in chat(alphabet, "a\n", "--temperature", 0, "--type", "half", status=1)[1]
+    text = scratch / "letters.txt"
+    text.write_text("abcdexyz" * 4)
+    widened, wide = (chat(alphabet, "", "--perplexity", text, "--context", 16, "--type", name)[0] for name in ("auto", "bfloat16"))
+    assert widened == wide
+
+
+@contextmanager
+def endless_reply(alphabet: Path, ranks: int = 1) -> Iterator[Any]:
+    command = command_for(alphabet, ranks, "--temperature", 0, "--context", 100000)
+    process: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0, start_new_session=True)
+    with process:
+        try:
+            process.stdin.write(b"m\n")
+            assert process.stdout.read(1) == b"n"
+            yield process
+        finally:
+            process.terminate()
+
+
+def children(process: int) -> list[int]:
+    def parent(status: Path) -> int:
+        try:
+            return int(status.read_bytes().rpartition(b")")[2].split()[1])
+        except OSError:  # it has ended since
+            return 0
+
+    return [int(status.parent.name) for status in Path("/proc").glob("[0-9]*/stat") if parent(status) == process]
+
+
+def check_interruption(alphabet: Path) -> None:
+    def ranks_under(process: int) -> list[int]:
+        return [process] if Path(f"/proc/{process}/exe").resolve() == CHAT else [rank for child in children(process) for rank in ranks_under(child)]
+
+    def interrupt(process: int) -> None:
+        """As a terminal does, or a launcher that passes it on: each rank and its helper get the signal."""
+        for rank in ranks_under(process):
+            for each in (*children(rank), rank):
+                os.kill(each, signal.SIGINT)
+
+    for ranks in (1, 2):
+        with endless_reply(alphabet, ranks) as process:
+            interrupt(process.pid)
+            said, report = process.communicate(b"w\n", timeout=120)
+            assert process.returncode == 0 and re.fullmatch(rb"[mn]*\nxyz\n", said), (said[-40:], report)
+    with endless_reply(alphabet) as process:
+        interrupt(process.pid)
+        process.stdout.readline()
+        report = b""
+        while report.count(b"> ") < 2 and (more := process.stderr.read(100)):
+            report += more
+        interrupt(process.pid)
+        assert process.wait(60) == -signal.SIGINT, "between replies, it ends the chat"
+
+
+def check_dead_helper(alphabet: Path) -> None:
+    for is_between_replies in (False, True):
+        with endless_reply(alphabet) as process:
+            if is_between_replies:
+                process.send_signal(signal.SIGINT)
+                process.stdout.readline()
+            (helper,) = children(process.pid)
+            os.kill(helper, signal.SIGKILL)
+            while is_between_replies and b") Z " not in Path(f"/proc/{helper}/stat").read_bytes():
+                time.sleep(0.01)
+            report = process.communicate(b"w\n", timeout=120)[1]
+            assert process.returncode == 1 and b"python3 has ended, by signal 9" in report, (process.returncode, report)
+
+
+def check_working_folder(alphabet: Path, working: Path) -> None:
+    for folder in (working, working / "below"):
+        folder.mkdir()
+        for module in ("json", "sitecustomize", "linecache", "tokenizers", "transformers"):
+            (folder / f"{module}.py").write_text(f"open({str(working / 'ran')!r}, 'w')")
+    given = os.environ.get("PYTHONPATH", "")
+    for path in (given, f":{given}:.:below"):
+        assert chat(alphabet, "w\n", "--temperature", 0, cwd=working, env=os.environ | {"PYTHONPATH": path})[0] == "xyz\n"
+        assert not (working / "ran").exists()
+    chat(alphabet, "", status=1, env=os.environ | {"PYTHONPATH": f":{working / 'below'}"})
+    assert (working / "ran").exists(), "a folder that is named in full is searched"
 
 
 def check_perplexity(model: Path, scratch: Path) -> None:
@@ -125,8 +218,6 @@ def check_refusals(model: Path, scratch: Path) -> None:
     assert "blk.0.attn_output.bias, which is not supported" in refusal(extra="blk.0.attn_output.bias")
     mark = scratch / "mark"
     assert "unsafe" in refusal(template=f"{{{{ cycler.__init__.__globals__.os.mkdir('{mark}') }}}}")
-    (scratch / "tokenizers.py").write_text(f"open({str(mark)!r}, 'w')")
-    chat(model, "", cwd=scratch)
     assert not mark.exists()
     assert "python3 on the PATH" in chat(model, "", status=1, env={"PATH": str(scratch)})[1]
     assert "tokenizer.ggml.model is none" in chat(TINY / "qwen2.gguf", "", status=1)[1]
@@ -136,12 +227,17 @@ def check_refusals(model: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
+        check_tokens(Path(folder))
+        alphabet = write_alphabet(Path(folder) / "alphabet.gguf")
+        check_overflow(alphabet, Path(folder))
+        check_interruption(alphabet)
+        check_dead_helper(alphabet)
+        check_working_folder(alphabet, Path(folder) / "working")
         file = write_gguf(Path(folder) / "model.gguf")
         check_conversation(FOLDER)
         check_conversation(file)
         check_ranks()
         check_sampling(file)
-        check_whole_characters()
         check_perplexity(file, Path(folder))
         check_refusals(file, Path(folder))
     print("chat holds")

@@ -2,11 +2,14 @@
 
 check.py LLAMA               the tiny models, damaged copies of them, a short run of SmolLM2, and MPI
 check.py LLAMA MODEL RECORD  one model
+
+SmolLM2 is downloaded, unless the variable SMOLLM2 names its folder.
 """
 
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -64,8 +67,9 @@ def cutting(name: str, length: int) -> Callable[[Path], object]:
 def check_version_4_config() -> None:
     scaling = json.loads((HERE / "sharded-llama3/config.json").read_bytes())["rope_parameters"]
     edit = with_fields(rope_parameters=None, rope_theta=scaling.pop("rope_theta"), rope_scaling=scaling)
-    with tempfile.TemporaryDirectory() as scratch:
-        check_model(edited_copy(scratch, edit), HERE / "sharded-llama3.json", ("cpu",))
+    for each in (edit, with_fields(rope_scaling={})):
+        with tempfile.TemporaryDirectory() as scratch:
+            check_model(edited_copy(scratch, each), HERE / "sharded-llama3.json", ("cpu",))
 
 
 def check_refusals() -> None:
@@ -78,6 +82,11 @@ def check_refusals() -> None:
         (cutting("config.json", 50), "config.json: it is damaged"),
         (with_fields(model_type="gpt2"), 'config.json: model_type is "gpt2"'),
         (with_fields(model_type="qwen2", use_sliding_window=True), "config.json: use_sliding_window is true"),
+        (with_fields(model_type="mistral", layer_types=["full_attention"]), "but must be as long as num_hidden_layers"),
+        (with_fields(model_type="mistral", layer_types=2 * ["chunked_attention"]), "of full_attention and sliding_attention"),
+        (with_fields(model_type="mistral", layer_types=2 * ["sliding_attention"], sliding_window=None), "config.json: sliding_window is missing"),
+        (with_fields(rope_parameters={"full_attention": {"rope_theta": 9}}), "the same for every type of layer"),
+        (with_fields(is_causal=False), "config.json: is_causal is false"),
         (with_fields(attention_bias=True), "config.json: attention_bias is true"),
         (with_fields(rope_scaling={"type": "dynamic"}), 'config.json: type is "dynamic"'),
         (with_fields(hidden_size="wide"), 'config.json: hidden_size is "wide"'),
@@ -151,22 +160,72 @@ def check_sliding_window() -> None:
     assert (unsaid == usual).all() and (unsaid != none).any()
 
 
+def check_layer_types() -> None:
+    def logits(*types: str, **fields: object) -> Any:
+        """The second layer's attention adds nothing, so only the first's type counts."""
+
+        def edit(folder: Path) -> None:
+            with_fields(**{"model_type": "mistral", "sliding_window": 5, "layer_types": [f"{each}_attention" for each in types] or None} | fields)(folder)
+            for shard in folder.glob("*.safetensors"):
+                whole = bytearray(shard.read_bytes())
+                start = 8 + int.from_bytes(whole[:8], "little")
+                begin, end = json.loads(whole[8:start]).get("model.layers.1.self_attn.o_proj.weight", {}).get("data_offsets", (0, 0))
+                whole[start + begin : start + end] = bytes(end - begin)
+                shard.write_bytes(whole)
+
+        return logits_with(edit, [i * i % 61 for i in range(40)])
+
+    sliding, full = logits(), logits(sliding_window=None)
+    assert (sliding != full).any()
+    assert (logits("sliding", "full") == sliding).all() and (logits("full", "sliding") == full).all()
+    assert (logits("full", "sliding", model_type="ministral") == full).all()
+
+
+def with_metadata(source: Path, path: Path, fields: dict[str, bool | int | float]) -> Path:
+    """Puts more keys before a GGUF file's own, with one of padding, so that its tensors stay aligned."""
+
+    def entry(key: str, value: float) -> bytes:
+        kind, form = {bool: (7, "?"), int: (4, "I"), float: (6, "f")}[type(value)]
+        return struct.pack(f"<Q{len(key)}sI{form}", len(key), key.encode(), kind, value)
+
+    more = b"".join(entry(*field) for field in fields.items())
+    more += entry("x" * (32 - (len(more) + len(entry("", 0))) % 32), 0)
+    whole = source.read_bytes()
+    path.write_bytes(whole[:16] + struct.pack("<Q", struct.unpack("<Q", whole[16:24])[0] + len(fields) + 1) + more + whole[24:])
+    return path
+
+
+def check_gguf_metadata() -> None:
+    # llama.cpp reads none of the numbers for this family.
+    unread = {"rope.scaling.yarn_attn_factor": 0.5, "rope.scaling.yarn_beta_fast": 2.0, "attention.sliding_window": 5, "attention.causal": True}
+    with tempfile.TemporaryDirectory() as scratch:
+        source, path = HERE / "tied-yarn.gguf", Path(scratch) / "model.gguf"
+        check_model(with_metadata(source, path, {f"llama.{key}": value for key, value in unread.items()}), HERE / "tied-yarn.json", ("cpu",))
+        result = run(with_metadata(source, path, {"llama.attention.causal": False}), "--ids", 1)
+        assert result.returncode == 1 and "llama.attention.causal is false" in result.stderr, result
+
+
 def check_prompts() -> None:
     words = {f"w{number}": number for number in range(64)}
     tokenizer = {
         "version": "1.0",
         "truncation": {"direction": "Right", "max_length": 2, "strategy": "LongestFirst", "stride": 0},
-        "padding": {"strategy": {"Fixed": 9}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "w0"},
+        "padding": {"strategy": {"Fixed": 9}, "direction": "Right", "pad_id": 63, "pad_type_id": 0, "pad_token": "w63"},
+        "added_tokens": [],
         "pre_tokenizer": {"type": "Whitespace"},
         "model": {"type": "WordLevel", "vocab": words, "unk_token": "w10"},
     }
     with tempfile.TemporaryDirectory() as scratch:
         folder = edited_copy(scratch, with_fields(model_type="mistral", sliding_window=8, eos_token_id=None))
+        config = folder / "config.json"
+        config.write_text(config.read_text(encoding="utf-8-sig"))  # transformers takes no byte order mark
+        (folder / "._config.json").write_bytes(b"\0\5\26\7\xff")
         (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+        (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "PreTrainedTokenizerFast"}))
         for prompt, ids in (("w5 w6 w7 w8", "5,6,7,8"), ("x " * 44000, ",".join(["10"] * 20))):
             wanted = run(folder, "--ids", ids, "--tokens", 3).stdout.strip().split(",")
             result = run(folder, "--prompt", prompt, "--tokens", 3)
-            assert result.stdout.split() == [f"w{number}" for number in wanted], result.stderr
+            assert result.stdout.split() == [f"w{number}" for number in wanted], (wanted, result.stdout, result.stderr)
         command = [sys.argv[1], str(folder), "--prompt", "w5", "--tokens", "100000"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as closed:
             assert closed.stdout is not None and closed.stderr is not None
@@ -229,7 +288,7 @@ def check_ranks() -> None:
 def check_real_model() -> None:
     from huggingface_hub import snapshot_download
 
-    folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+    folder = Path(os.environ.get("SMOLLM2") or snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
     check_model(folder, HERE / "SmolLM2-135M-Instruct.json")
     for element in ("half", "bfloat16"):
         result = run(folder, "--prompt", "The capital of France is", "--tokens", 2, "--type", element)
@@ -250,6 +309,8 @@ if __name__ == "__main__":
         check_refusals()
         check_config_forms()
         check_sliding_window()
+        check_layer_types()
+        check_gguf_metadata()
         check_prompts()
-        check_real_model()
         check_ranks()
+        check_real_model()
