@@ -398,6 +398,45 @@ TEST_CASE("an update through to() reaches the weight, on either engine and from 
   }
 }
 
+TEST_CASE("old values that are written to a weight's copy restore the weight", "[layers]") {
+  for (const char* engine : {"cpu", "opencl"}) {
+    for (const char* where : {"cpu", "opencl"}) {
+      CAPTURE(engine, where);
+      auto layer = create_layer(
+          "fully_connected",
+          {"unit=1", "input_shape=1:1:2", "disable_bias=true", "weight_initializer=ones"}, engine);
+      layer->finalize();
+      const auto x = tensor<float>({1, 1, 1, 2}, {1, 10});
+      const auto output = [&] { return layer->forward({x})[0].to(Cpu()).item(); };
+      const auto own = layer->weights()[0].to(AnyBackend(engine));
+      const auto w = layer->weights()[0].to(AnyBackend(where));
+      const auto saved = w.clone();
+
+      Sgd({.learning_rate = 1}).step(layer->weights(), {full<float>({2, 1}, -1)});
+      CHECK(output() == 22);
+      const bool is_copy = std::string(engine) != where;
+      CHECK(w.to_vector() == std::vector<float>(2, is_copy ? 1 : 2));
+      w.copy_from(saved);
+      CHECK(output() == 11);
+
+      // With no call of the layer between the writes, by another operation, and through a view.
+      own += 2;
+      add_into(w.select(0, 1), saved.select(0, 1), 0);
+      CHECK(output() == 13);
+      w.copy_from(saved);
+      own += 1;
+      w *= 2;
+      CHECK(output() == 44);
+
+      // Once the layer has gone, nothing ties a copy to the weight.
+      layer.reset();
+      own += 10;
+      w += 1;
+      CHECK(w.to_vector() == std::vector<float>(2, is_copy ? 5 : 15));
+    }
+  }
+}
+
 TEST_CASE("a program's type replaces any of quoin's", "[.][own-names]") {
   for (const std::string& type : Registry<Cpu>().types()) {
     CAPTURE(type);

@@ -156,6 +156,7 @@ QUOIN_PREBUILT void check_output(const char* operation, const View& out) {
     refuse(operation, "out, ", out.shape(), " with strides ", out.layout.strides,
            ", repeats elements");
   }
+  out.announce_write();
 }
 
 enum class InPlace : bool { refused, allowed };

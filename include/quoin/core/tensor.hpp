@@ -41,8 +41,8 @@ class Storage {
 
   QUOIN_NOINLINE Storage() : backend_(Memory<Backend>::unopened()) {}
   QUOIN_NOINLINE Storage(const Backend& owner, const std::shared_ptr<void>& memory,
-                         const Layout& layout)
-      : backend_(owner), memory_(memory), layout_(layout) {}
+                         const Layout& layout, Watcher* watcher)
+      : backend_(owner), memory_(memory), watcher_(watcher), layout_(layout) {}
   QUOIN_NOINLINE Storage(const Storage&) = default;
   QUOIN_NOINLINE Storage& operator=(const Storage&) = default;
   QUOIN_NOINLINE ~Storage() = default;
@@ -51,10 +51,12 @@ class Storage {
   QUOIN_NOINLINE Storage(Storage&& other) noexcept
       : backend_(other.backend_),  // NOLINT(performance-move-constructor-init)
         memory_(std::move(other.memory_)),
+        watcher_(std::exchange(other.watcher_, nullptr)),
         layout_(std::exchange(other.layout_, empty_layout())) {}
   QUOIN_NOINLINE Storage& operator=(Storage&& other) noexcept {
     backend_ = other.backend_;
     memory_ = std::move(other.memory_);
+    watcher_ = std::exchange(other.watcher_, nullptr);
     layout_ = std::exchange(other.layout_, empty_layout());
     return *this;
   }
@@ -66,6 +68,7 @@ class Storage {
 
   Backend backend_;
   std::shared_ptr<void> memory_;
+  Watcher* watcher_ = nullptr;  ///< `memory_` keeps it alive.
   Layout layout_ = empty_layout();
 };
 
@@ -79,7 +82,16 @@ struct Access {
   template <class T, class Backend>
   static Tensor<T, Backend> make(const Backend& backend, const std::shared_ptr<void>& memory,
                                  const Layout& layout) {
-    return Tensor<T, Backend>(backend, memory, layout);
+    return Tensor<T, Backend>(backend, memory, layout, nullptr);
+  }
+
+  /// The same elements. Writes to it and to its views are announced, but not those to x.
+  template <class T, class Backend>
+  static Tensor<T, Backend> watched(const Tensor<T, Backend>& x,
+                                    const std::shared_ptr<Watcher>& watcher) {
+    const auto both = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<Watcher>>>(
+        x.memory_, watcher);
+    return {x.backend_, {both, x.memory_.get()}, x.layout_, watcher.get()};
   }
 
   template <class Backend>
@@ -109,7 +121,8 @@ struct Access {
 
   template <class T, class Backend>
   static View view(const TensorBase<T, Backend>& x) {
-    return {x.memory_.get(), x.layout_, element_type_of<T>(), Memory<Backend>::device(x.backend_)};
+    return {x.memory_.get(), x.layout_, element_type_of<T>(), Memory<Backend>::device(x.backend_),
+            nullptr,         x.watcher_};
   }
 };
 
@@ -205,7 +218,7 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   template <class Target>
   QUOIN_NOINLINE Tensor<T, Target> to(const Target& target) const {
     if (detail::Memory<Target>::device(target) == Memory::device(this->backend_))
-      return {target, this->memory_, this->layout_};
+      return {target, this->memory_, this->layout_, this->watcher_};
     auto result = detail::allocate<Value>("to", this->shape(), target);
     if (this->size() > 0) result.transfer_from(*this);
     return result;
@@ -306,11 +319,12 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   template <class, class>
   friend class Tensor;
 
-  Tensor(const Backend& owner, const std::shared_ptr<void>& memory, const detail::Layout& layout)
-      : Base(owner, memory, layout) {}
+  Tensor(const Backend& owner, const std::shared_ptr<void>& memory, const detail::Layout& layout,
+         detail::Watcher* watcher)
+      : Base(owner, memory, layout, watcher) {}
 
   Tensor with(const detail::Layout& layout) const {
-    return {this->backend_, this->memory_, layout};
+    return {this->backend_, this->memory_, layout, this->watcher_};
   }
 
   template <class U>

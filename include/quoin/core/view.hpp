@@ -45,6 +45,15 @@ struct Blocking {
 
 class DeviceMemory;
 
+/// Hears of each operation that is about to write to a storage, which its `memory` identifies.
+class Watcher {
+ public:
+  virtual void before_write(const void* memory) = 0;
+
+ protected:
+  ~Watcher() = default;
+};
+
 struct View {
   void* memory;
   const Layout& layout;
@@ -53,7 +62,11 @@ struct View {
   DeviceMemory* device;
   /// Set for a matrix that strides cannot describe; those of its last two axes are then 0.
   const Blocking* blocking = nullptr;
+  Watcher* watcher = nullptr;
 
+  void announce_write() const {
+    if (watcher != nullptr) watcher->before_write(memory);
+  }
   const Shape& shape() const { return layout.shape; }
   Origin origin() const { return {memory, layout.offset, type}; }
   View with(const Layout& other) const { return {memory, other, type, device}; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <vector>
 
 #include "quoin/opencl.hpp"
@@ -11,16 +12,40 @@ namespace detail {
 
 /// The copies of a weight that were handed out on other devices. What is written to one reaches
 /// the weight, just as it would if the two shared their elements.
-class WeightCopies {
+class WeightCopies : public std::enable_shared_from_this<WeightCopies> {
  public:
   using Floats = Tensor<float, AnyBackend>;
 
   explicit WeightCopies(Floats weight) : weight_(std::move(weight)) {}
 
-  void add(const Floats& copy) { copies_.push_back({copy, copy.to_vector()}); }
+  /// The weight or a copy, as it is handed out.
+  Floats watched(const Floats& x) {
+    return Access::watched(x, std::make_shared<Relay>(weak_from_this()));
+  }
+
+  Floats add(const Floats& copy) {
+    copies_.push_back({copy, copy.to_vector()});
+    return watched(copy);
+  }
+
+  /// A copy catches up with the weight just before it is written. Otherwise a write of what it held
+  /// already, as when older values are put back, would be no change, and be lost. A copy that is
+  /// only read keeps its values.
+  void before_write(const void* memory) {
+    if (copies_.empty() || memory == last_written_) return;
+    write_back();
+    for (Copy& copy : copies_) {
+      if (view_of(copy.tensor).memory != memory) continue;
+      copy.before = weight_.to_vector();
+      copy.tensor.copy_from(borrow(copy.before.data(), weight_.shape()));
+    }
+    last_written_ = memory;
+  }
 
   /// Only elements that changed go back, so a copy that was just read undoes no later update.
   void write_back() {
+    if (copies_.empty()) return;
+    last_written_ = nullptr;
     for (Copy& copy : copies_) {
       const std::vector<float> now = copy.tensor.to_vector();
       if (std::memcmp(now.data(), copy.before.data(), now.size() * sizeof(float)) == 0) continue;
@@ -36,6 +61,16 @@ class WeightCopies {
   }
 
  private:
+  /// Its hold is weak, so that a copy on the host does not keep a device's memory in use.
+  struct Relay final : Watcher {
+    explicit Relay(std::weak_ptr<WeightCopies> given) : copies(std::move(given)) {}
+    void before_write(const void* memory) override {
+      if (const auto alive = copies.lock()) alive->before_write(memory);
+    }
+
+    std::weak_ptr<WeightCopies> copies;
+  };
+
   struct Copy {
     Floats tensor;
     std::vector<float> before;
@@ -43,6 +78,8 @@ class WeightCopies {
 
   Floats weight_;
   std::vector<Copy> copies_;
+  const void* last_written_ =
+      nullptr;  ///< It is up to date, so a run of writes to it moves nothing.
 };
 
 }  // namespace detail
@@ -66,7 +103,7 @@ class AnyTensor {
   Tensor<float, Backend> to(const Backend& target) const {
     const Tensor<float, AnyBackend> moved = current().to(AnyBackend(target));
     if (copies_ && moved.size() > 0 && view_of(moved).device != view_of(tensor_).device)
-      copies_->add(moved);
+      return copies_->add(moved).to(target);
     return moved.to(target);
   }
 

@@ -228,6 +228,7 @@ class LayerOn : public Layer {
       AnyTensor& weight =
           weights.emplace_back(detail::initial_weight(specs.weights[i], name()).to(backend()));
       weight.copies_ = std::make_shared<detail::WeightCopies>(weight.tensor_);
+      weight.tensor_ = weight.copies_->watched(weight.tensor_);
     }
     scratch_ = make(shapes_of(specs.scratch));
     weights_ = std::move(weights);

@@ -37,7 +37,7 @@ QUOIN_PREBUILT void check_conv(const char* operation, const View& out, const Vie
                                const GemmOptions& options) {
   check_gemm_options(operation, x.type, options, false);
   check_result_shape(operation, out, windowed_shape(x.shape(), weight.shape()[0], window));
-  if (!channels_last(out.layout).is_contiguous()) check_output(operation, out);
+  channels_last(out.layout).is_contiguous() ? out.announce_write() : check_output(operation, out);
   check_input(operation, out, "x", x);
   check_input(operation, out, "weight", weight);
   if (bias == nullptr) return;
