@@ -23,6 +23,9 @@ quoin_name_target(quoin quoin)
 target_include_directories(quoin INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_features(quoin INTERFACE cxx_std_20)
 target_link_libraries(quoin INTERFACE Threads::Threads)
+# MSVC's defaults depart from the standard, and allow too few sections for a file that uses the headers.
+target_compile_options(quoin INTERFACE
+  "$<$<COMPILE_LANG_AND_ID:CXX,MSVC>:-EHsc;-bigobj;-utf-8;-permissive-;-Zc:preprocessor>")
 
 if(QUOIN_USE_CBLAS)
   find_package(BLAS REQUIRED)

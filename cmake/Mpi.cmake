@@ -9,7 +9,8 @@ if(QUOIN_MPI STREQUAL AUTO)
 elseif(QUOIN_MPI)
   find_package(MPI 3 REQUIRED COMPONENTS CXX)
 endif()
-if(NOT QUOIN_MPI OR NOT TARGET MPI::MPI_CXX)
+# FindMPI makes its target even when it finds nothing.
+if(NOT QUOIN_MPI OR NOT MPI_CXX_FOUND)
   return()
 endif()
 
