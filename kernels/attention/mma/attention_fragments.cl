@@ -17,12 +17,6 @@ INLINE float of_lane_at(const int distance, const float own) {
   return other;
 }
 
-INLINE uint word_of_lane(const int lane, const uint own) {
-  uint other;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(own), "r"(lane));
-  return other;
-}
-
 INLINE bool in_any_lane(const bool own) {
   uint any;
   asm volatile(

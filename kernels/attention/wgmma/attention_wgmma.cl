@@ -147,12 +147,13 @@ KERNEL void attention_wgmma(ATTENTION_PARAMETERS TILE_PARAMETERS, global const u
   if (job >= 0) {
     if (WARPGROUPS > 1)
       asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(WARPGROUPS == 2 ? 40 : 32));
+    const uint first_task = own_group();
     if (job == OF_QUERIES) {
-      load_queries(rings, &p, &tiling, q);
+      load_queries(rings, &p, &tiling, first_task, q);
     } else if (job > OF_QUERIES) {
       clean_values(rings);
     } else if (get_local_id(0) % 32 == 0) {
-      load_blocks(rings, job, &p, &tiling, maps + maps_at + job * MAP_BYTES, survey);
+      load_blocks(rings, job, &p, &tiling, first_task, maps + maps_at + job * MAP_BYTES, survey);
     }
   } else {
     if (WARPGROUPS > 1)

@@ -9,6 +9,13 @@
 #define PTX_IN "tf32"
 #endif
 
+// All of a warp must call it.
+INLINE uint word_of_lane(const int lane, const uint own) {
+  uint other;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(own), "r"(lane));
+  return other;
+}
+
 #if !USES_DOUBLE
 #if IN == FLOAT32
 #define MMA_SHAPE "m16n8k8"

@@ -260,14 +260,13 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
   barrier(CLK_LOCAL_MEM_FENCE);
 
   // Through a shuffle, so that the assembler knows that a warp agrees on it.
-  int warpgroup;
-  asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(self / 128));
+  const int warpgroup = word_of_lane(0, self / 128);
   if (warpgroup >= WARPGROUPS) {
     if (LENDS_REGISTERS)
       asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 104
                                                                      : UNFOLDS ? 88
                                                                                : 40));
-    for (long number = get_group_id(0); (loads || ALL_LOAD) && number < p.tasks;
+    for (long number = own_group(); (loads || ALL_LOAD) && number < p.tasks;
          number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
       load_task(&ring, maps + maps_at, &p, &task, DECODES ? b : a);
@@ -282,7 +281,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     HeldResults held = {HELD_PIECES};
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;
-    for (long number = get_group_id(0); number < p.tasks; number += get_num_groups(0)) {
+    for (long number = own_group(); number < p.tasks; number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
       Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));

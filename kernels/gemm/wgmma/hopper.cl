@@ -3,7 +3,7 @@
 // NVIDIA's OpenCL compiler refuses the instructions that only the sm_90a target has. They are
 // written behind SM90A, which makes them comments; the host uncovers them in the PTX and builds
 // that again.
-#include "runtime/formats.cl"
+#include "gemm/mma/mma.cl"
 
 #define SM90A "// sm_90a only: "
 // Starts a kernel. In the first build it is an exit, which spares the assembler the rest.
@@ -13,6 +13,12 @@
 
 // Bytes in the copy engine's description of an operand.
 #define MAP_BYTES 128
+
+// The work-group's number, for a whole warp, as a value that the assembler can only keep. A loading
+// warp has few registers, and there the assembler of CUDA 13.0 works get_group_id(0) out anew for
+// each use. It has been seen to leave that half done, and read a register that holds something
+// else.
+INLINE uint own_group(void) { return word_of_lane(0, get_group_id(0)); }
 
 INLINE void start_barrier(const uint barrier_at, const int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier_at), "r"(arrivals)

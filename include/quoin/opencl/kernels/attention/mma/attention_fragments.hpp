@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_fragments{"attention_fragments", ((0x667fcb41badd73eeU) * 31 + attention_common.digest) * 31 + gemm_fragments.digest, {&attention_common, &gemm_fragments, }, R"quoin(// What the attention kernels for NVIDIA's matrix units share.
+inline constexpr SourceFile attention_fragments{"attention_fragments", ((0xb8cbc8599683334cU) * 31 + attention_common.digest) * 31 + gemm_fragments.digest, {&attention_common, &gemm_fragments, }, R"quoin(// What the attention kernels for NVIDIA's matrix units share.
 
 
 
@@ -21,12 +21,6 @@ INLINE float power_of_two(const float x) {
 INLINE float of_lane_at(const int distance, const float own) {
   float other;
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(own), "r"(distance));
-  return other;
-}
-
-INLINE uint word_of_lane(const int lane, const uint own) {
-  uint other;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(own), "r"(lane));
   return other;
 }
 

@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_rings{"attention_rings", ((0x949493be5f65d310U) * 31 + attention_rows.digest) * 31 + hopper.digest, {&attention_rows, &hopper, }, R"quoin(// The four warps that feed Hopper's attention. One each fills a ring in local memory with queries,
+inline constexpr SourceFile attention_rings{"attention_rings", ((0xa2dd9c8e7eb292b7U) * 31 + attention_rows.digest) * 31 + hopper.digest, {&attention_rows, &hopper, }, R"quoin(// The four warps that feed Hopper's attention. One each fills a ring in local memory with queries,
 // keys and values, as boxes of 64 columns, and the fourth cleans the values.
 
 
@@ -84,18 +84,17 @@ INLINE void start_rings(const Rings rings) {
 }
 
 // The work-groups take their tasks in one order and then in the other, which evens out a slope of
-// costs.
-INLINE uint task_in_round(const uint round) {
-  const uint own = get_group_id(0), all = get_num_groups(0);
-  return round * all + (round % 2 == 0 ? own : all - 1 - own);
+// costs. So a task is as far past a multiple of their count as the one before was short of it.
+INLINE uint task_after(const uint task, const uint round) {
+  return 2 * (round + 1) * (uint)get_num_groups(0) - 1 - task;
 }
 
 // Each lane finds one row, and then eight lanes copy each line.
 INLINE void load_queries(const Rings rings, const AttentionArguments* p, const Tiling* tiling,
-                         global const uchar* q) {
+                         const uint first_task, global const uchar* q) {
   const int lane = get_local_id(0) % 32;
-  for (uint round = 0; task_in_round(round) < tiling->tasks; ++round) {
-    const Tile tile = tile_of(p, tiling, task_in_round(round));
+  for (uint round = 0, task = first_task; task < tiling->tasks; task = task_after(task, round++)) {
+    const Tile tile = tile_of(p, tiling, task);
     await_free(rings, OF_QUERIES, round);
     if (lane == 0) rings.signals->tiles[round % KEPT_TILES] = tile;
     ROLLED
@@ -126,17 +125,19 @@ INLINE void load_queries(const Rings rings, const AttentionArguments* p, const T
 
 // One work-item's job.
 INLINE void load_blocks(const Rings rings, const int ring, const AttentionArguments* p,
-                        const Tiling* tiling, global const uchar* map, global const int* survey) {
+                        const Tiling* tiling, const uint first_task, global const uchar* map,
+                        global const int* survey) {
   const bool has_heads = (ring == OF_KEYS ? p->k.head : p->v.head) != 0;
   const bool has_batch = (ring == OF_KEYS ? p->k.batch : p->v.batch) != 0;
   acquire_map(map);
   uint count = 0;
-  for (uint round = 0; task_in_round(round) < tiling->tasks; ++round) {
-    const Tile tile = tile_of(p, tiling, task_in_round(round));
+  for (uint round = 0, task = first_task; task < tiling->tasks; ++round) {
+    const Tile tile = tile_of(p, tiling, task);
+    task = task_after(task, round);
     Walk walk = walk_of(p, tiling, tile, survey);
     do {
       int2 block = next_block(&walk, p);
-      if ((block.y & ENDS_TASK) && task_in_round(round + 1) >= tiling->tasks) block.y |= ENDS_WORK;
+      if ((block.y & ENDS_TASK) && task >= tiling->tasks) block.y |= ENDS_WORK;
       await_free(rings, ring, count);
       rings.signals->blocks[ring][count % STAGES] = block;
       arrive_expecting(full_barrier(rings, ring, count), STAGE_BYTES(ring));

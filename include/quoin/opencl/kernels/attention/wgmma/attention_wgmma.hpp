@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_wgmma{"attention_wgmma", (0x1474cf6e7d554aceU) * 31 + attention_rings.digest, {&attention_rings, }, R"quoin(// Attention on Hopper's warp-group matrix instructions, for 16-bit heads of at most DEPTH.
+inline constexpr SourceFile attention_wgmma{"attention_wgmma", (0xc660a61f5176e651U) * 31 + attention_rings.digest, {&attention_rings, }, R"quoin(// Attention on Hopper's warp-group matrix instructions, for 16-bit heads of at most DEPTH.
 //
 // Work-groups stay resident, and see their tasks as one stream of blocks of KEYS keys. A warpgroup
 // has 64 rows. It starts a block's scores and the block before's weighted values together, and
@@ -153,12 +153,13 @@ KERNEL void attention_wgmma(ATTENTION_PARAMETERS TILE_PARAMETERS, global const u
   if (job >= 0) {
     if (WARPGROUPS > 1)
       asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(WARPGROUPS == 2 ? 40 : 32));
+    const uint first_task = own_group();
     if (job == OF_QUERIES) {
-      load_queries(rings, &p, &tiling, q);
+      load_queries(rings, &p, &tiling, first_task, q);
     } else if (job > OF_QUERIES) {
       clean_values(rings);
     } else if (get_local_id(0) % 32 == 0) {
-      load_blocks(rings, job, &p, &tiling, maps + maps_at + job * MAP_BYTES, survey);
+      load_blocks(rings, job, &p, &tiling, first_task, maps + maps_at + job * MAP_BYTES, survey);
     }
   } else {
     if (WARPGROUPS > 1)

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile mma{"mma", (0x3bd8b78deba0b994U) * 31 + formats.digest, {&formats, }, R"quoin(// NVIDIA's mma.sync, on operands of type IN.
+inline constexpr SourceFile mma{"mma", (0x83fd603a76215a40U) * 31 + formats.digest, {&formats, }, R"quoin(// NVIDIA's mma.sync, on operands of type IN.
 
 
 #if IN == FLOAT16
@@ -14,6 +14,13 @@ inline constexpr SourceFile mma{"mma", (0x3bd8b78deba0b994U) * 31 + formats.dige
 #else
 #define PTX_IN "tf32"
 #endif
+
+// All of a warp must call it.
+INLINE uint word_of_lane(const int lane, const uint own) {
+  uint other;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(own), "r"(lane));
+  return other;
+}
 
 #if !USES_DOUBLE
 #if IN == FLOAT32

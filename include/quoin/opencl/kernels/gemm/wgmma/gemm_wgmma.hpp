@@ -6,7 +6,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0xb9684f97077374f0U) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
+inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0x500b58dc6dd38cbaU) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
 // 128 for each 64 rows multiplies them. If `a` UNFOLDS, or it DECODES b, a whole warpgroup fetches
 // that operand.
@@ -268,14 +268,13 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
   barrier(CLK_LOCAL_MEM_FENCE);
 
   // Through a shuffle, so that the assembler knows that a warp agrees on it.
-  int warpgroup;
-  asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(self / 128));
+  const int warpgroup = word_of_lane(0, self / 128);
   if (warpgroup >= WARPGROUPS) {
     if (LENDS_REGISTERS)
       asm volatile(SM90A "setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(DECODES   ? 104
                                                                      : UNFOLDS ? 88
                                                                                : 40));
-    for (long number = get_group_id(0); (loads || ALL_LOAD) && number < p.tasks;
+    for (long number = own_group(); (loads || ALL_LOAD) && number < p.tasks;
          number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
       load_task(&ring, maps + maps_at, &p, &task, DECODES ? b : a);
@@ -290,7 +289,7 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     HeldResults held = {HELD_PIECES};
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = 0;
-    for (long number = get_group_id(0); number < p.tasks; number += get_num_groups(0)) {
+    for (long number = own_group(); number < p.tasks; number += get_num_groups(0)) {
       const Task task = task_of(&p, number);
       Target target = target_of(&p, &task, out, c, alpha, beta);
       multiply_task(sums, &held, &ring, warpgroup, CEIL_DIV(task.depth, LINE));
