@@ -73,9 +73,19 @@ inline constexpr SourceFile ${name}{\"${name}\", ${digest}, {${needs}}, R\"quoin
 ")
 endforeach()
 
-# Tells one state of the OpenCL backend from another: see opencl/runtime/context.hpp.
-file(GLOB_RECURSE parts "${root}/kernels/*.cl" "${root}/include/quoin/core/*.hpp" "${root}/include/quoin/opencl/*.hpp")
-list(FILTER parts EXCLUDE REGEX "/opencl/kernels/")
+# Tells one layout of a context from another: see opencl/runtime/context.hpp. It follows from what
+# that header includes, so a change to a kernel or an operation leaves it as it is.
+set(parts "")
+set(pending quoin/opencl/runtime/context.hpp)
+while(pending)
+  list(POP_FRONT pending part)
+  if(NOT "${root}/include/${part}" IN_LIST parts AND NOT part MATCHES "/kernels/")
+    list(APPEND parts "${root}/include/${part}")
+    file(STRINGS "${root}/include/${part}" directives REGEX "^#include \"quoin/")
+    list(TRANSFORM directives REPLACE "#include \"(.*)\".*" "\\1")
+    list(APPEND pending ${directives})
+  endif()
+endwhile()
 set(everything "")
 foreach(part IN LISTS parts)
   file(READ "${part}" text)

@@ -29,17 +29,13 @@ OpenCL fresh_like(const OpenCL& gpu) {
 OpenCL modelled(const Target& target, const std::string& options = "", bool is_forced = true) {
   return opencl_variant([&](DeviceFacts& facts, Settings& settings) {
     target.describe(facts);
+    // So that a real GPU is asked for none of the target's options or other instructions.
+    facts.is_gpu = false;
     facts.local_bytes = std::max<int64_t>(facts.local_bytes, 48 << 10);
     settings.prelude = contents_of(QUOIN_TESTS "/matrix_units/models.cl");
     settings.build_options = "-DMODELS_" + target.path + " " + options;
     if (is_forced) settings.gemm_path = target.path;
   });
-}
-
-std::string given_up(const OpenCL& gpu) {
-  std::string reasons;
-  for (const auto& entry : cl_detail::context_of(gpu).facts().unusable) reasons += entry.second;
-  return reasons;
 }
 
 /// Returns whether the setting can do the case at all.
@@ -327,17 +323,16 @@ TEST_CASE("a race's verdict is remembered, on disk or without", "[models]") {
       settings.cache_folder = cache;
       settings.cache_bytes = 1 << 26;
     });
-    return cl_detail::Executor(cl_detail::context_of(gpu))
-        .wins(name, [&](const DeviceFacts& facts) {
-          const auto repeated = [&](int runs) {
-            const cl_detail::GemmCase any{512, 512, 512};
-            cl_detail::Plan plan = gemm_self_check(any, rank_choices(any, facts).at(0), facts).plan;
-            const cl_detail::Launch launch = plan.launches.back();
-            plan.launches.assign(static_cast<std::size_t>(runs), launch);
-            return plan;
-          };
-          return cl_detail::Race{repeated(contender_runs), repeated(rival_runs)};
-        });
+    return cl_detail::wins(cl_detail::context_of(gpu), name, [&](const DeviceFacts& facts) {
+      const auto repeated = [&](int runs) {
+        const cl_detail::GemmCase any{512, 512, 512};
+        cl_detail::Plan plan = gemm_self_check(any, rank_choices(any, facts).at(0), facts).plan;
+        const cl_detail::Launch launch = plan.launches.back();
+        plan.launches.assign(static_cast<std::size_t>(runs), launch);
+        return plan;
+      };
+      return cl_detail::Race{repeated(contender_runs), repeated(rival_runs)};
+    });
   };
   CHECK_FALSE(wins("slow", 20, 1));
   CHECK_FALSE(wins("slow", 0, 4));
@@ -376,9 +371,7 @@ TEST_CASE("each dialect of sub-groups and dot products that the driver lists is 
     CAPTURE(extensions);
     const DeviceFacts& real = cl_detail::context_of(OpenCL()).facts();
     // PoCL only imitates sub-groups, and is never asked for them.
-    if (!extensions.empty() &&
-        (!real.has(extensions) || real.driver.find("PoCL") != std::string::npos))
-      continue;
+    if (!extensions.empty() && (!real.has(extensions) || real.is_pocl())) continue;
     const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings& settings) {
       facts.is_gpu = facts.is_gpu || !extensions.empty();
       facts.extensions = extensions;
@@ -474,10 +467,10 @@ TEST_CASE("the self-check passes a right setting and fails a wrong one", "[fallb
   const auto passes = [](int tile_k) {
     const cl_detail::GemmChoice choice{&cl_detail::tiled::kernel,
                                        {.tile = {32, 32}, .tile_k = tile_k, .part = {4, 4}}};
-    return cl_detail::Executor(cl_detail::context_of(OpenCL()))
-        .passes(choice.name(), [&](const DeviceFacts& facts) {
-          return gemm_self_check({.a_along_k = false}, choice, facts);
-        });
+    return cl_detail::passes(cl_detail::context_of(OpenCL()), choice.name(),
+                             [&](const DeviceFacts& facts) {
+                               return gemm_self_check({.a_along_k = false}, choice, facts);
+                             });
   };
   CHECK(passes(4));
   CHECK_FALSE(passes(3));  // the kernel takes steps of k in pairs, so this repeats one
@@ -520,6 +513,50 @@ TEST_CASE("many tiny products share work-groups", "[opencl][gemm]") {
       opencl_variant([](DeviceFacts&, Settings& settings) { settings.profiles = true; });
   check_gemm<float>(gpu, {.a = {3, 900, 7, 5}, .b = {900, 5, 2}, .options = {.alpha = 2}});
   CHECK(cl_detail::context_of(gpu).profile.back().kernel == std::string("gemm_each"));
+}
+
+TEST_CASE("work-groups that take many windows of narrow heads all finish",
+          "[opencl][attention][large]") {
+  const auto check = [&]<class T>(Shape shape, int64_t window, T epsilon) {
+    CAPTURE(shape, window);
+    if (!OpenCL().is_gpu()) shape = {1, 1, 384, shape[3]};
+    const AttentionOptions options{.causal = true, .window = window};
+    const auto q = uniform<T>(shape, -1, 1, 1, OpenCL());
+    const auto v = uniform<T>(shape, -1, 1, 2, OpenCL());
+    const auto wide = [](const auto& x) { return x.template as<float>(); };
+    const auto want = attention(wide(q), wide(q), wide(v), options);
+    // The weights and the result are each rounded once, and no value is over 1.
+    CHECK(amax(abs(wide(attention(q, q, v, options)) - want)).item() <= float{epsilon});
+  };
+  check({59, 24, 384, 64}, 224, bfloat16(0x1p-7F));
+  check({16, 1, 6144, 64}, 128, half(0x1p-10F));
+  check({16, 1, 6144, 32}, 128, half(0x1p-10F));
+}
+
+TEST_CASE("a device that cannot launch in parts launches whole", "[fallback]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts& facts, Settings& settings) {
+    facts.most_work = 1;
+    facts.compute_units = 1;
+    settings.prelude = "#undef get_global_offset\n#define get_global_offset(axis) 0\n";
+  });
+  check_gemm<float>(gpu, {.a = {300, 50}, .b = {50, 400}});
+  CHECK(cl_detail::context_of(gpu).facts().unusable.contains("launches in parts"));
+}
+
+TEST_CASE("a driver that decodes quantised weights wrongly is refused", "[fallback]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts&, Settings& settings) {
+    settings.gemm_path = "portable";
+    settings.prelude = "#ifdef CODE_ZERO\n#undef CODE_ZERO\n#define CODE_ZERO 7\n#endif\n";
+  });
+  const Shape shape{32, 64};
+  const auto weights =
+      quantized_from_bytes(Quantization::q4_0, shape, random_blocks(Quantization::q4_0, shape, 1))
+          .to(gpu);
+  const auto x = zeros<half>({40, 64}, gpu);
+  CHECK_FAILS(DeviceError, linear(x.slice(0, 0, 1), weights), "q4_0", "cannot be trusted");
+  CHECK_FAILS(DeviceError, dequantize<half>(weights), "q4_0", "cannot be trusted");
+  CHECK_FAILS(DeviceError, linear(x, weights), "gave a wrong result");
+  CHECK_MATCH(given_up(gpu));
 }
 
 TEST_CASE("results that wait for the next tile are all stored", "[opencl][gemm][large]") {

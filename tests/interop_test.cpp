@@ -83,7 +83,7 @@ TEST_CASE("events order quoin's work with another queue's", "[events]") {
 
 TEST_CASE("a profile lists each operation's kernel and time", "[context]") {
   const OpenCL gpu{{.profile = true}};
-  const auto x = full<float>({64, 64}, 1, gpu);
+  const auto x = full<float>({64, 64}, 1).to(gpu);
   l2norm(gemm(x, x));
   const std::vector<ProfileEntry> profile = gpu.take_profile();
   REQUIRE(profile.size() >= 2);

@@ -28,6 +28,48 @@ TEST_CASE("a device is chosen by index, by name or by merit", "[context]") {
   CHECK_REFUSED(OpenCL({.device = "no such chip"}), "no such chip", opencl_devices().at(0));
 }
 
+TEST_CASE("the faster GPU is the default, whatever memory the other claims", "[context]") {
+  const auto beats = [](const DeviceFacts& better, const DeviceFacts& worse) {
+    return detail::opencl::pick_device({{{nullptr, nullptr, worse}, {nullptr, nullptr, better}}},
+                                       "", false) == 1;
+  };
+  constexpr int64_t gb = 1 << 30;
+  // A Radeon and a Ryzen, as ROCm before 6.1 has them.
+  const DeviceFacts radeon{.name = "gfx1032", .compute_units = 16, .global_bytes = 8 * gb};
+  CHECK(beats(radeon, {.name = "gfx1036", .compute_units = 1, .global_bytes = 32 * gb}));
+  // The same Radeon on Mesa, which counts its units singly.
+  CHECK(beats(radeon,
+              {.name = "AMD Radeon RX 6600 XT", .compute_units = 32, .global_bytes = 8 * gb}));
+  // Intel's own driver, and OpenCLOn12.
+  CHECK(beats({.shares_host_memory = true, .compute_units = 96, .global_bytes = 6 * gb},
+              {.shares_host_memory = true, .compute_units = 1, .global_bytes = 8 * gb}));
+}
+
+TEST_CASE("a fill sets its own elements, of any size, and no others", "[context]") {
+  const auto check = []<class T>(T value) {
+    for (const int64_t count : {1, 5, 16, 4099, 70001}) {
+      std::vector<T> want(static_cast<std::size_t>(count + 9));
+      const auto all = tensor<T>({count + 9}, want, OpenCL());
+      detail::Memory<OpenCL>::fill(OpenCL(), detail::view_of(all.slice(0, 3, 3 + count)), &value);
+      std::fill_n(want.begin() + 3, count, value);
+      CHECK(all.to_vector() == want);
+    }
+  };
+  check(std::uint8_t{0x81});
+  check(std::int16_t{-0x1234});
+  check(0.1F);
+  check(std::int64_t{-0x0123456789ABCDEF});
+  check(std::complex(0.1, -0.7));
+}
+
+TEST_CASE("a driver that fills wrongly is refused", "[context]") {
+  const OpenCL gpu = opencl_variant([](DeviceFacts&, Settings& settings) {
+    settings.prelude =
+        "#if VISITS == 4 && !defined(VECTOR)\n#undef VISITS\n#define VISITS 3\n#endif\n";
+  });
+  CHECK_FAILS(DeviceError, zeros<float>({2}, gpu), "self-check", "a fill");
+}
+
 TEST_CASE("operands of two contexts are refused, but can be moved", "[context]") {
   const auto x = tensor<float>({2}, {3, 4}, OpenCL());
   const auto y = x.to(fresh_opencl());  // which outlives its handle
@@ -45,7 +87,7 @@ TEST_CASE("a warm call builds and allocates nothing, even for a new shape", "[co
   CHECK(norm_of_ones(196) == 14);
   const int64_t allocations = context_of(gpu).pool().allocations();
   CHECK(norm_of_ones(144) == 12);
-  CHECK(builds_of(gpu) == 1);
+  CHECK(builds_of(gpu) == 2);  // the fill and the norm
   CHECK(context_of(gpu).pool().allocations() == allocations);
 }
 
@@ -119,7 +161,7 @@ TEST_CASE("a driver that gets the portable kernels wrong is refused by name", "[
     facts.driver = "a careless driver";
     settings.build_options = "-Dlocal=private";  // so that work-items share nothing
   });
-  const auto x = full<float>({2, 2}, 1, gpu);
+  const auto x = empty<float>({2, 2}, gpu);
   CHECK_FAILS(DeviceError, gemm(x, x), "self-check", gpu.name(), "a careless driver");
   CHECK_FAILS(DeviceError, add(x, x), "self-check");
 }

@@ -18,7 +18,7 @@ std::int64_t builds_for_gemm(const fs::path& cache, const std::string& driver = 
     settings.cache_folder = cache;
     settings.cache_bytes = 64 << 20;
   });
-  const auto x = full<bfloat16>({8, 8}, 1, gpu);
+  const auto x = full<bfloat16>({8, 8}, 1).to(gpu);
   CHECK(gemm(x, x).to_vector().back() == 8);
   return builds_of(gpu);
 }
@@ -93,17 +93,15 @@ TEST_CASE("a reader never sees half of what other writers store", "[cache]") {
 TEST_CASE("a self-check that has passed is remembered on disk", "[cache]") {
   const ScratchFolder folder;
   builds_for_gemm(folder.path(), " that has not been checked");
-  const std::vector<fs::path> files = folder.files();
-  const auto pass = std::find_if(files.begin(), files.end(), [](const fs::path& file) {
-    return contents_of(file).starts_with("quoin self-check");
-  });
-  REQUIRE(pass != files.end());
 
-  // The same entry, for a driver that would fail, is believed.
-  std::string key = contents_of(*pass);
-  key.erase(key.rfind("passed"));
-  key.insert(key.find("checked\n") + 8, "-Dlocal=private");
-  DiskCache(folder.path(), 64 << 20).store(key, "passed");
+  // The same entries, for a driver that would fail, are believed.
+  for (const fs::path& file : folder.files()) {
+    std::string key = contents_of(file);
+    if (!key.starts_with("quoin self-check")) continue;
+    key.erase(key.rfind("passed"));
+    key.insert(key.find("checked\n") + 8, "-Dlocal=private");
+    DiskCache(folder.path(), 64 << 20).store(key, "passed");
+  }
   const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings& settings) {
     facts.driver += " that has not been checked";
     settings = {folder.path(), 64 << 20, {}, {}, false, false, "-Dlocal=private"};

@@ -99,7 +99,7 @@ TEST_CASE("any call may fail while a backend is made and used", "[quick]") {
   const auto use = [] {
     const OpenCL own{{.profile = true}};
     const OpenCL adopted(own.queue());
-    const auto x = full<float>({4}, 2, own);
+    const auto x = tensor<float>({2}, {2, 2}, own);
     const cl::Event filled(own.mark());
     adopted.wait_for(filled());
     const float got = borrow<float>(buffer_of(x), {1}, adopted).item();
@@ -134,7 +134,7 @@ TEST_CASE("when memory runs out, the pool gives back what it holds and tries onc
   for (const int size : {1000, 2000, 3000}) empty<float>({size}, gpu);
   CHECK(references_held == references + 3);
   shim = {0, 1, CL_MEM_OBJECT_ALLOCATION_FAILURE};
-  const auto x = full<float>({5000}, 7, gpu);
+  const auto x = tensor<float>({5000}, std::vector(5000, 7), gpu);
   CHECK(references_held == references + 1);
   CHECK(x.to_vector().back() == 7);
 
@@ -153,7 +153,7 @@ TEST_CASE("a bad index is still reported after a wait that failed", "[quick]") {
 
 TEST_CASE("any call may fail while a tensor moves between devices", "[quick]") {
   fail_each_call([&](const Shim& failure) {
-    const auto x = full<float>({4}, 2, cold_backend({}));
+    const auto x = tensor<float>({2}, {2, 2}, cold_backend({}));
     const OpenCL other = cold_backend({});
     float got = 2;
     const bool has_failed = fails_clearly(failure, [&] { got = x.to(other).to_vector().back(); });
@@ -173,6 +173,16 @@ TEST_CASE("a device that quoin cannot use is left out, and the reason given", "[
     CHECK(opencl_devices().empty());
     CHECK_FAILS(DeviceError, OpenCL(OpenCLOptions{}), reason);
   }
+  shim = {};
+}
+
+TEST_CASE("PoCL is not taken for NVIDIA's driver, though it answers its queries", "[quick]") {
+  if (!detail::opencl::chosen_device().facts.is_pocl()) {
+    SUCCEED("this is another driver");
+    return;
+  }
+  shim.claim = {CL_DEVICE_EXTENSIONS, "cl_nv_device_attribute_query"};
+  CHECK(detail::opencl::chosen_device().facts.architecture == 0);
   shim = {};
 }
 

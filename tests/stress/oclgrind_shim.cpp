@@ -6,41 +6,25 @@
 
 #include <quoin/opencl/runtime/khronos.hpp>
 
-namespace {
-
-cl_int repeat_into(cl_command_queue queue, cl_mem to, cl_ulong offset, std::size_t bytes,
-                   const void* pattern, cl_ulong period) {
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem to, cl_bool, std::size_t offset,
+                            std::size_t bytes, const void* from, cl_uint, const cl_event*,
+                            cl_event*) {
   cl_context context = nullptr;
   clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, nullptr);
   const char* source =
-      R"(kernel void put(global uchar* to, ulong at, global uchar* from, ulong period) {
-    to[at + get_global_id(0)] = from[get_global_id(0) % period];
+      R"(kernel void put(global uchar* to, ulong at, global uchar* from) {
+    to[at + get_global_id(0)] = from[get_global_id(0)];
   })";
   const cl::Program program(clCreateProgramWithSource(context, 1, &source, nullptr, nullptr));
   clBuildProgram(program(), 0, nullptr, "", nullptr, nullptr);
   cl::Kernel put(clCreateKernel(program(), "put", nullptr));
   put.setArg(0, cl::Buffer(to));
-  put.setArg(1, offset);
-  put.setArg(2, cl::Buffer(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, period,
-                                          const_cast<void*>(pattern), nullptr)));
-  put.setArg(3, period);
+  put.setArg(1, cl_ulong{offset});
+  put.setArg(2, cl::Buffer(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes,
+                                          const_cast<void*>(from), nullptr)));
   const cl_int code =
       clEnqueueNDRangeKernel(queue, put(), 1, nullptr, &bytes, nullptr, 0, nullptr, nullptr);
   return code != CL_SUCCESS ? code : clFinish(queue);
-}
-
-}  // namespace
-
-cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem to, cl_bool, std::size_t offset,
-                            std::size_t bytes, const void* from, cl_uint, const cl_event*,
-                            cl_event*) {
-  return repeat_into(queue, to, offset, bytes, from, bytes);
-}
-
-cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem to, const void* pattern,
-                           std::size_t period, std::size_t offset, std::size_t bytes, cl_uint,
-                           const cl_event*, cl_event*) {
-  return repeat_into(queue, to, offset, bytes, pattern, period);
 }
 
 cl_int clReleaseMemObject(cl_mem) { return CL_SUCCESS; }

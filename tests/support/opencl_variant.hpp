@@ -30,6 +30,13 @@ inline void pose_as_hopper(DeviceFacts& facts) {
   facts.is_gpu = true;
 }
 
+inline std::string given_up(const quoin::OpenCL& gpu) {
+  std::string reasons;
+  for (const auto& entry : quoin::detail::opencl::context_of(gpu).facts().unusable)
+    reasons += entry.second;
+  return reasons;
+}
+
 inline std::int64_t builds_of(const quoin::OpenCL& backend) {
   return quoin::detail::opencl::context_of(backend).programs().builds();
 }

@@ -67,8 +67,7 @@ int run(const tools::Words& words) {
   settings.tuning_file.clear();
   const quoin::OpenCL gpu = backend_on(Context::make(chosen_device(request.device), settings));
   Report report;
-  report.add(message("quoin-report 1, quoin ", QUOIN_REPORT_BUILD, ", revision ",
-                     std::uint64_t{revision}));
+  report.add("quoin-report 1, quoin " QUOIN_REPORT_BUILD);
   report.add(message("\nChecks on ", gpu.name()));
   add_checks(report, gpu);
   report.add("\nSpeeds");

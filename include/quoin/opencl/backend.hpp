@@ -27,8 +27,8 @@ class DeviceChoice {
 
 struct OpenCLOptions {
   DeviceChoice device = {};  ///< Empty means QUOIN_DEVICE, or else the best device.
-  bool require_gpu = false;
-  bool profile = false;  ///< Whether to keep a record of each launch, for take_profile().
+  detail::Flag require_gpu = false;
+  detail::Flag profile = false;  ///< Whether to keep a record of each launch, for take_profile().
 };
 
 struct ProfileEntry {

@@ -27,13 +27,7 @@ QUOIN_DEFINITION Context& context_of(const OpenCL& backend) {
 /// No operation runs on a device that gets the portable kernels wrong.
 QUOIN_NOINLINE inline Executor checked_executor(Context& context) {
   Executor executor(context);
-  if (context.has_passed_self_check) return executor;
-  if (!executor.passes("portable", &portable_self_check)) {
-    throw DeviceError(Activity{"self-check", context.facts().name}.says(
-        "a small known problem came out wrong, so the driver (", context.facts().driver,
-        ") cannot be trusted; update it, or choose another device"));
-  }
-  context.has_passed_self_check = true;
+  if (!context.has_passed_self_check) prove_device(context);
   return executor;
 }
 
@@ -103,13 +97,9 @@ QUOIN_DEFINITION std::shared_ptr<void> Memory<OpenCL>::borrow(const char* operat
                                opencl::handle_of(const_cast<void*>(buffer)), layout, type, writes);
 }
 
-/// NVIDIA's driver faults when it fills a buffer of over 2 GB, even in parts, so a kernel does
-/// large ones.
 QUOIN_DEFINITION void Memory<OpenCL>::fill(const OpenCL& backend, const View& to,
                                            const void* value) {
   using namespace opencl;
-  if (to.layout.size() * bytes_of(to.type) <= Index{256} << 20)
-    return context_of(backend).fill(to, value);
   Workspace none;
   checked_executor(context_of(backend))
       .run(

@@ -4,8 +4,10 @@
 #include "quoin/opencl/gemm/launch.hpp"
 #include "quoin/opencl/gemm/portable/tiled.hpp"
 #include "quoin/opencl/ops/concat.hpp"
+#include "quoin/opencl/ops/fill.hpp"
 #include "quoin/opencl/ops/rows.hpp"
 #include "quoin/opencl/runtime/test_values.hpp"
+#include "quoin/opencl/runtime/trials.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -58,6 +60,40 @@ QUOIN_COLD inline SelfCheck portable_self_check(const DeviceFacts& facts) {
         return sum;
       });
   return check;
+}
+
+/// Neither end is on a vector, and the bytes beyond must stay as they were.
+QUOIN_COLD inline SelfCheck fill_self_check(Index groups, const DeviceFacts& facts) {
+  const std::string value = "8 bytes.";
+  const Index end = groups * facts.usual_group() * fill_visits * 16 - 24;
+  SelfCheck check{.expected = std::string(to_size(end + 24), SelfCheck::unwritten)};
+  for (Index at = 8; at < end; at += 8) check.expected.replace(to_size(at), 8, value);
+  add_fill(check.plan, check.plan.temporary(end + 24), 8, end, value, facts);
+  return check;
+}
+
+/// A fill that passes for so much work that it goes in three parts.
+QUOIN_COLD inline SelfCheck parts_self_check(const DeviceFacts& facts) {
+  SelfCheck check = fill_self_check(2 * facts.compute_units + 1, facts);
+  Launch& launch = check.plan.launches.back();
+  launch.work = facts.most_work * static_cast<double>(launch.groups);
+  return check;
+}
+
+/// Throws unless the device gets the portable kernels right. Launches stay whole if it cannot do
+/// them in parts.
+QUOIN_COLD inline void prove_device(Context& context) {
+  const DeviceFacts& facts = context.facts();
+  if (facts.launches_in_parts())
+    prove_feature(context, "launches in parts", kernels::fill, &parts_self_check);
+  if (!passes(context,
+              trial_name("portable", {&kernels::concat, &kernels::rows, &kernels::gemm_tiled}),
+              &portable_self_check))
+    throw DeviceError(distrust_of(facts, "a small known problem"));
+  if (!passes(context, trial_name("fill", {&kernels::fill}),
+              [](const DeviceFacts& device) { return fill_self_check(2, device); }))
+    throw DeviceError(distrust_of(facts, "a fill"));
+  context.has_passed_self_check = true;
 }
 
 }  // namespace quoin::detail::opencl

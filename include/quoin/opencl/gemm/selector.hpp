@@ -80,10 +80,12 @@ class GemmSelector {
     Variant variant{best.name(), std::string(best.kernel->is_portable() ? "" : best.kernel->path),
                     message(best.name(), " ", name_of(problem.type), problem.a_along_k,
                             problem.b_along_k, problem.unfolds ? " unfolded" : "",
-                            problem.format != nullptr ? problem.format->name : ""),
-                    [problem, best](const DeviceFacts& device) {
-                      return gemm_self_check(problem, best, device);
-                    }};
+                            problem.format != nullptr ? problem.format->name : "")};
+    if (!best.kernel->is_portable() || problem.format != nullptr) {
+      variant.self_check = [problem, best](const DeviceFacts& device) {
+        return gemm_self_check(problem, best, device);
+      };
+    }
     if (best.kernel->needs_race(facts)) {
       variant.race_name = message(best.name(), " ", name_of(problem.type));
       variant.race = [problem, best](const DeviceFacts& device) {

@@ -1,43 +1,23 @@
-// Proves one setting of a fast path on a small product. No specification promises that it works at
-// all.
+// Proves one setting on a small product. No specification promises that a fast path works at all,
+// and compilers are known to get the decoding of quantised weights wrong.
 #pragma once
 
 #include <numeric>
 
-#include "quoin/core/blocks.hpp"
 #include "quoin/opencl/gemm/launch.hpp"
-#include "quoin/opencl/runtime/test_values.hpp"
+#include "quoin/opencl/quantized/test_panels.hpp"
 
 namespace quoin::detail::opencl {
-
-/// Panels whose weights are small whole numbers, to which `values` is set.
-QUOIN_COLD inline void* whole_panels(Plan& plan, const PanelLayout& layout, Index rows, Index depth,
-                                     std::int8_t* values) {
-  const QuantizedFormat& format = *layout.format;
-  std::vector<std::uint8_t> panels(to_size(ceil_div(rows, PanelLayout::rows) * layout.bytes));
-  for (Index first = 0; first < rows * depth; first += format.values) {
-    Block block{{}, {}, {1.0F, -1.0F}};
-    std::fill_n(block.scales, std::size(block.scales),
-                static_cast<std::uint8_t>(format.factors() == 0 ? 128 : 1 + format.scales.zero));
-    for (Index i = 0; i < format.values; ++i)
-      block.codes[i] = static_cast<std::uint8_t>((format.has_table() ? 7 : format.codes.zero) + 1 +
-                                                 scattered_sign(first + i));
-    float decoded[256];
-    decode_block(format, block, decoded);
-    std::transform(decoded, decoded + format.values, values + first,
-                   [](float x) { return static_cast<std::int8_t>(x); });
-    map_panel_block(layout, panels.data(), first / depth, first % depth / format.values, block);
-  }
-  return plan.constant(panels.data(), panels.size());
-}
 
 /// Small whole numbers, which every type sums exactly. The product has edges, and goes round the
 /// deepest ring of stages.
 QUOIN_COLD inline SelfCheck gemm_self_check(const GemmCase& like, const GemmChoice& choice,
                                             const DeviceFacts& facts) {
-  constexpr Index m = 136;
-  constexpr Index n = 264;
-  const Index k = like.format != nullptr ? round_up(648, like.format->values) : 648;
+  // The device's own self-check has covered all of a portable kernel but its decoding.
+  const bool is_brief = like.format != nullptr && choice.kernel->is_portable();
+  const Index m = is_brief ? 8 : 136;
+  const Index n = is_brief ? 24 : 264;
+  const Index k = round_up(is_brief ? 64 : 648, like.format != nullptr ? like.format->values : 1);
   // The rows of `a`, and then the columns of b.
   std::vector<std::int8_t> lines(to_size((m + n) * k));
   const Index least = least_exact_operand(facts);

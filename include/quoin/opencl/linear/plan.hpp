@@ -64,8 +64,7 @@ inline Plan plan_of(const LinearProblem& p, const DeviceFacts& facts, GemmSelect
   facts.uses_double(plan.operation, p.x.origin.type);
   if (p.is_thin()) {
     add_thin_linear(plan, p, facts);
-    if (Launch& launch = plan.launches.back(); launch.program.first == &kernels::linear_mma)
-      launch.variant = variant_on_mma(p.x.origin.type);
+    if (p.is_quantized()) plan.launches.back().variant = thin_variant(p, plan.launches.back());
   } else if (p.is_routed()) {
     add_routed_product(plan, p, facts, selector);
   } else {

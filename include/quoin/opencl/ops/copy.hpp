@@ -106,26 +106,4 @@ QUOIN_NOINLINE inline void add_copy(Plan& plan, const CopyProblem& copy, const D
             nest_of(loop));
 }
 
-/// Sets a contiguous view to one value, by repeating a small block of it.
-inline Plan plan_fill(const View& to, const void* value, const DeviceFacts& facts) {
-  constexpr Index block = 4096;
-  std::string values;
-  for (Index i = 0; i < block; ++i)
-    values.append(static_cast<const char*>(value), to_size(bytes_of(to.type)));
-  Plan plan{"full"};
-  const Origin pattern{plan.constant(values.data(), values.size()), 0, to.type};
-  const auto repeat = [&](Index first, Index times, Index length) {
-    CopyProblem copy{{to.memory, to.layout.offset + first, to.type}, pattern, {}};
-    copy.loop.add(times, {length, 0});
-    copy.loop.add(length, {1, 1});
-    if (times * length > 0) add_copy(plan, copy, facts);
-  };
-  const Index count = to.layout.size();
-  // A short run is done sooner in one launch than in vectors.
-  const Index in_blocks = count % block != 0 && count < Index{1} << 21 ? 0 : count - count % block;
-  repeat(0, in_blocks / block, block);
-  repeat(in_blocks, count - in_blocks, 1);
-  return plan;
-}
-
 }  // namespace quoin::detail::opencl

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "quoin/opencl/kernels/quantized/decode_rows.hpp"
-#include "quoin/opencl/runtime/plan.hpp"
+#include "quoin/opencl/quantized/test_panels.hpp"
 #include "quoin/problems/gather.hpp"
 #include "quoin/problems/linear.hpp"
 
@@ -40,9 +40,8 @@ inline void add_fault_log(Plan& plan, Launch& launch, bool has_indices) {
   if (has_indices) plan.explain_fault = bad_index;
 }
 
-inline Plan plan_of(const DecodeProblem& p, const DeviceFacts& facts) {
+inline void add_decoding(Plan& plan, const DecodeProblem& p, const DeviceFacts& facts) {
   const bool picks = p.indices.memory != nullptr;
-  Plan plan{picks ? "gather" : "dequantize"};
   KernelSpec spec(kernels::decode_rows, facts.usual_group(),
                   {{"USES_DOUBLE", facts.uses_double(plan.operation, p.out.type)},
                    {"TYPE", p.out.type},
@@ -55,6 +54,29 @@ inline Plan plan_of(const DecodeProblem& p, const DeviceFacts& facts) {
                                           p.depth, p.count},
                           arguments_of(p.panels)),
                 picks);
+}
+
+QUOIN_COLD inline SelfCheck decoding_self_check(const QuantizedFormat& format,
+                                                const DeviceFacts& facts) {
+  constexpr ElementType type = ElementType::float32;
+  constexpr Index rows = 20, depth = 256;
+  SelfCheck check;
+  const Origin out{check.plan.temporary(rows * depth * bytes_of(type)), 0, type};
+  const PanelLayout layout(format, depth);
+  std::vector<std::int8_t> weights(rows * depth);
+  void* const panels = whole_panels(check.plan, layout, rows, depth, weights.data());
+  add_decoding(check.plan, {out, {panels, 0, type}, layout, rows, depth, rows, {}}, facts);
+  check.expected = encoded(type, rows * depth, [&](Index i) { return Index{weights[to_size(i)]}; });
+  return check;
+}
+
+inline Plan plan_of(const DecodeProblem& p, const DeviceFacts& facts) {
+  Plan plan{p.indices.memory != nullptr ? "gather" : "dequantize"};
+  add_decoding(plan, p, facts);
+  plan.launches.back().variant = std::make_shared<Variant>(
+      Variant{"", "", p.panels.format->name, [format = p.panels.format](const DeviceFacts& device) {
+                return decoding_self_check(*format, device);
+              }});
   return plan;
 }
 

@@ -22,7 +22,7 @@
   EACH(clRetainProgram, 1) EACH(clReleaseProgram, 1)                                                \
   EACH(clCreateKernel, 3) EACH(clGetKernelWorkGroupInfo, 6) EACH(clSetKernelArg, 4)                 \
   EACH(clRetainKernel, 1) EACH(clReleaseKernel, 1)                                                  \
-  EACH(clEnqueueNDRangeKernel, 9) EACH(clEnqueueFillBuffer, 9)                                      \
+  EACH(clEnqueueNDRangeKernel, 9)                                                                   \
   EACH(clEnqueueReadBuffer, 9) EACH(clEnqueueWriteBuffer, 9)                                        \
   EACH(clEnqueueMarkerWithWaitList, 4) EACH(clEnqueueBarrierWithWaitList, 4)                        \
   EACH(clGetEventProfilingInfo, 5) EACH(clWaitForEvents, 2)                                         \

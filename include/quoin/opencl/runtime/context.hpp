@@ -65,6 +65,8 @@ class Context final : public DeviceMemory, public std::enable_shared_from_this<C
   std::vector<Launched> profile;
   std::multiset<const void*> write_only_buffers;
   std::vector<std::shared_ptr<FaultLog>> fault_logs;  ///< The one in use comes last.
+  std::map<std::string, Index> checked_calls;         ///< The count of each operation in those.
+  bool has_proved_instructions = false;
   bool has_passed_self_check = false;
 
   QUOIN_NOINLINE Buffer allocate(Index bytes) {
@@ -102,13 +104,6 @@ class Context final : public DeviceMemory, public std::enable_shared_from_this<C
 
   QUOIN_NOINLINE void enqueue(const char* what, const char* name, FunctionRef<cl_int()> call) {
     Activity{what, facts().name}.check(name, pool_.retrying(call));
-  }
-
-  void fill(const View& to, const void* value) {
-    enqueue("fill", "clEnqueueFillBuffer", [&] {
-      return clEnqueueFillBuffer(queue_(), handle_of(to.memory), value, to_size(bytes_of(to.type)),
-                                 start_of(to), size_of(to), 0, nullptr, nullptr);
-    });
   }
 
   void write(const View& to, const void* host) override {

@@ -64,6 +64,8 @@ struct DeviceFacts {
 
   bool has_fp64() const { return has("cl_khr_fp64"); }
 
+  bool is_pocl() const { return driver.find("PoCL") != std::string::npos; }
+
   /// 0 unless NVIDIA's own driver runs the device.
   int capability() const { return vendor == Vendor::nvidia ? architecture : 0; }
 
@@ -84,6 +86,10 @@ struct DeviceFacts {
   /// Whether something beyond the portable kernels is neither ruled out nor given up.
   bool may_use(const char* feature) const {
     return forced_path != "portable" && (unusable.empty() || !unusable.contains(feature));
+  }
+
+  bool launches_in_parts() const {
+    return most_work > 0 && (unusable.empty() || !unusable.contains("launches in parts"));
   }
 
   /// Whether kernels/runtime/intrinsics.cl may use PTX.

@@ -9,7 +9,7 @@
 
 #include "quoin/core/text.hpp"
 #include "quoin/opencl/runtime/api.hpp"
-#include "quoin/opencl/runtime/device_facts.hpp"
+#include "quoin/opencl/runtime/pocl.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -68,6 +68,9 @@ QUOIN_COLD inline DeviceFacts read_facts(cl_device_id id) {
     facts.sub_group_sizes = {to_size(number(width))};
   };
   if (facts.is_gpu) facts.most_work = work_under_watchdog;
+  choose_pocl_method(facts);
+  // PoCL answers a vendor's queries too, but takes neither its options nor its instructions.
+  if (facts.is_pocl()) return facts;
   if (facts.has("cl_nv_device_attribute_query")) {
     read_architecture(0x4000, 0x4003);
     if (number(0x4005) == 0) facts.most_work = 0;  // no other driver says that it has no watchdog
@@ -134,8 +137,18 @@ QUOIN_COLD inline DeviceList list_devices() {
   return list;
 }
 
-/// The best device that `wanted` allows: GPUs first, then those with memory of their own, then by
-/// size. `wanted` is empty, an index, or part of a name; digits are an index up to two of them.
+/// GPUs come first; then those with memory of their own; then a vendor's own driver, which has the
+/// matrix units; and then the larger. The memory's size only breaks ties, since an integrated GPU
+/// may count the host's, and ROCm before 6.1 calls that the GPU's own. OpenCLOn12 lists the GPUs of
+/// other drivers again, each with one compute unit.
+inline auto merit_of(const DeviceFacts& facts) {
+  const bool has_own_driver = facts.architecture != 0 || facts.amd_target() != 0;
+  return std::tuple(facts.is_gpu, !facts.shares_host_memory, has_own_driver, facts.compute_units,
+                    facts.global_bytes);
+}
+
+/// The best device that `wanted` allows. That is empty, an index, or part of a name; digits are an
+/// index up to two of them.
 QUOIN_COLD inline std::size_t pick_device(const DeviceList& list, const std::string& wanted,
                                           bool require_gpu) {
   const std::vector<Device>& devices = list.devices;
@@ -146,10 +159,7 @@ QUOIN_COLD inline std::size_t pick_device(const DeviceList& list, const std::str
   }
   const bool is_index = !wanted.empty() && wanted.size() <= 2 &&
                         wanted.find_first_not_of("-0123456789") == std::string::npos;
-  const auto merit = [&](std::size_t i) {
-    const DeviceFacts& facts = devices[i].facts;
-    return std::tuple(facts.is_gpu, !facts.shares_host_memory, facts.global_bytes);
-  };
+  const auto merit = [&](std::size_t i) { return merit_of(devices[i].facts); };
   std::size_t best = devices.size();
   std::string listing;
   for (std::size_t i = 0; i < devices.size(); ++i) {

@@ -1,9 +1,7 @@
 // Proves the instructions beyond OpenCL C 1.2 that any kernel may use.
 #pragma once
 
-#include "quoin/opencl/kernels/runtime/intrinsics_check.hpp"
-#include "quoin/opencl/kernels/runtime/lanes_check.hpp"
-#include "quoin/opencl/runtime/plan.hpp"
+#include "quoin/opencl/runtime/trials.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -25,6 +23,16 @@ QUOIN_COLD inline SelfCheck lanes_self_check(const DeviceFacts& facts) {
   void* const counts = check.plan.temporary(group);
   check.plan.launch({kernels::lanes_check, group, {{"USES_DOUBLE", 0}}}, 1).with(counts);
   return check;
+}
+
+/// Comes before the context's first build, since a program that is built stays as it is.
+QUOIN_COLD inline void prove_instructions(Context& context) {
+  const DeviceFacts& facts = context.facts();
+  if (facts.takes_ptx() || facts.byte_products() != Dialect::none)
+    prove_feature(context, "intrinsics", kernels::intrinsics_check, &intrinsics_self_check);
+  if (facts.shuffles() != Dialect::none)
+    prove_feature(context, "sub-groups", kernels::lanes_check, &lanes_self_check);
+  context.has_proved_instructions = true;
 }
 
 }  // namespace quoin::detail::opencl

@@ -32,12 +32,14 @@ struct Race;
 /// One of several ways to do an operation. If it fails, its name or its path goes into the
 /// device's `unusable`, and the call is planned again.
 struct Variant {
-  std::string name;
-  std::string path;  ///< Empty for a portable kernel, which has no self-check of its own.
+  std::string name;  ///< Empty for the last way of all, whose failure is the call's.
+  std::string path;  ///< Empty for a portable kernel.
   std::string self_check_name = {};
-  std::function<SelfCheck(const DeviceFacts&)> self_check = {};
+  std::function<SelfCheck(const DeviceFacts&)> self_check = {};  ///< Null if the device's serves.
   std::string race_name = {};
   std::function<Race(const DeviceFacts&)> race = {};  ///< Null if it need not race.
+
+  const std::string& path_or_name() const { return path.empty() ? name : path; }
 };
 
 /// Its first argument is what it writes; if that is the memo, it runs only once for the same
@@ -55,6 +57,8 @@ class Launch {
     return *this;
   }
 
+  bool has_alternative() const { return variant && !variant->name.empty(); }
+
   int count() const { return count_; }
   Argument kind(int i) const { return kinds_[i]; }
   std::string_view bytes(int i) const {
@@ -63,7 +67,7 @@ class Launch {
 
   /// The most work-groups to start at once: never fewer than the compute units.
   Index groups_at_once(const DeviceFacts& facts) const {
-    if (facts.most_work == 0) return groups;
+    if (!facts.launches_in_parts()) return groups;
     const double each = std::max(work / static_cast<double>(groups), 256.0 * program.group);
     const Index most = facts.compute_units *
                        static_cast<Index>(std::bit_floor(
@@ -141,6 +145,8 @@ struct Plan {
 
 /// A small problem whose exact result the plan must leave in its first temporary.
 struct SelfCheck {
+  static constexpr char unwritten = '\xFF';  ///< Each byte of that, beforehand.
+
   Plan plan{"self-check"};
   std::string expected = {};
 };

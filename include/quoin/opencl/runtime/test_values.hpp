@@ -35,9 +35,10 @@ inline void* encoded_constant(Plan& plan, ElementType type, Index count,
 /// small error where terms cancel, which a sum near zero would show.
 inline Index least_exact_operand(const DeviceFacts& facts) { return facts.rdna() == 3 ? 0 : -1; }
 
-/// -1, 0 or 1, in no pattern.
-inline Index scattered_sign(Index place) {
-  return static_cast<Index>(mixed(mixed(1, to_size(place)), 2) % 3) - 1;
-}
+/// Bits in no pattern.
+inline std::uint64_t scattered(Index place) { return mixed(mixed(1, to_size(place)), 2); }
+
+/// -1, 0 or 1.
+inline Index scattered_sign(Index place) { return static_cast<Index>(scattered(place) % 3) - 1; }
 
 }  // namespace quoin::detail::opencl
