@@ -52,6 +52,15 @@ struct Images {
     return result;
   }
 
+  Shape stored(const Shape& shape) const { return are_last ? moved(shape) : shape; }
+
+  quoin::Tensor<T, Backend> repeated(const quoin::Tensor<T, Backend>& x) const {
+    if (!are_last) return draw.repeated(x);
+    const int rank = x.shape().rank();
+    return draw.repeated(x.permute(channel_moving(rank, true)))
+        .permute(channel_moving(rank, false));
+  }
+
   quoin::Tensor<T, Backend> operand(const Values& x) const {
     if (!are_last) return draw.template operand<T>(x);
     return draw.template operand<T>({moved(x.shape), moved(x.shape, x.at)})
@@ -91,15 +100,15 @@ std::string random_conv(Draw<Backend>& draw) {
       static_cast<quoin::Precision>(draw.below(3))};
   draw.note("weight ", filters, ", groups ", groups);
   const Images<T, Backend> images{draw};
-  return images.mismatch_of(
-      reference_conv(x, weight, bias, slide, options.activation == quoin::Activation::relu,
-                     rounding_of<T>()),
-      [&](const auto& out) {
-        const auto input = images.operand(x);
-        const auto factors = Images<T, Backend>{draw}.operand(weight);
-        bias.at.empty() ? conv_into(out, input, factors, options)
-                        : conv_into(out, input, factors, draw.template operand<T>(bias), options);
-      });
+  const Expected want = reference_conv(
+      x, weight, bias, slide, options.activation == quoin::Activation::relu, rounding_of<T>());
+  draw.repeat_up_to(images.stored(want.values.shape), {shape});
+  return images.mismatch_of(want, [&](const auto& out) {
+    const auto input = images.repeated(images.operand(x));
+    const auto factors = Images<T, Backend>{draw}.operand(weight);
+    bias.at.empty() ? conv_into(out, input, factors, options)
+                    : conv_into(out, input, factors, draw.template operand<T>(bias), options);
+  });
 }
 
 template <class T, class Backend>

@@ -17,8 +17,15 @@ bool has_doubles(const Backend& backend) {
 template <class Backend>
 class Draw {
  public:
-  Draw(const Backend& on, unsigned seed, int64_t longest)
-      : backend(on), random_(seed), longest_(longest), is_aligned_(one_in(2)) {}
+  /// A large case that calls repeat_up_to has up to `most_elements` in a tensor; 0 is for the rest.
+  Draw(const Backend& on, unsigned seed, int64_t longest, int64_t most_elements = 0)
+      : backend(on),
+        most_elements_(most_elements),
+        random_(seed),
+        longest_(longest),
+        is_aligned_(one_in(2)) {}
+
+  bool is_large() const { return most_elements_ > 0; }
 
   int64_t below(int64_t limit) { return static_cast<int64_t>(random_()) % limit; }
   bool one_in(int64_t count) { return below(count) == 0; }
@@ -78,9 +85,39 @@ class Draw {
     return {elements, placement, backend};
   }
 
+  /// Makes a large case of copies of a small one, along the first axis of its result, so that one
+  /// reference serves for them all. `others` are the shapes of its largest operands.
+  void repeat_up_to(const Shape& result, std::initializer_list<Shape> others) {
+    if (!is_large() || count_of(result) == 0 || one_in(5)) return;
+    int64_t largest = count_of(result);
+    for (const Shape& shape : others) largest = std::max(largest, count_of(shape));
+    result_ = result;
+    copies_ = 1 + below(std::max<int64_t>(most_elements_ / largest, 1));
+    note(copies_, " copies");
+  }
+
+  /// The operand with all its copies, if it has the first axis of the result.
+  template <class T>
+  quoin::Tensor<T, Backend> repeated(const quoin::Tensor<T, Backend>& x) const {
+    Shape shape = x.shape();
+    if (copies_ == 1 || shape.rank() != result_.rank() || shape[0] != result_[0]) return x;
+    const auto all = x.broadcast_to(with_copies(shape)).clone();
+    shape[0] *= copies_;
+    return all.reshape(shape);
+  }
+
   /// `write(out)` must give what is wanted, and touch nothing else.
   template <class T, class Write>
   std::string mismatch_of(const ExpectedOf<Exact<T>>& want, const Write& write) {
+    if constexpr (quoin::detail::Real<T>) {
+      if (copies_ > 1) {
+        const auto all = repeated(quoin::full<T>(result_, nan_with_payload<T>(1), backend));
+        write(all);
+        const auto each = all.reshape(with_copies(result_));
+        const std::string above = mismatch(values_of(amax(each, {.axes = {0}})), want);
+        return !above.empty() ? above : mismatch(values_of(amin(each, {.axes = {0}})), want);
+      }
+    }
     const Padded<T, Backend> out = place<T>({want.values.shape, {}});
     write(out.view());
     return out.mismatch(want);
@@ -104,6 +141,15 @@ class Draw {
   std::string notes;
 
  private:
+  Shape with_copies(const Shape& one) const {
+    Shape shape{copies_};
+    for (const int64_t extent : one) shape.push_back(extent);
+    return shape;
+  }
+
+  int64_t most_elements_;
+  int64_t copies_ = 1;
+  Shape result_;
   std::mt19937 random_;
   int64_t longest_;
   bool is_aligned_;

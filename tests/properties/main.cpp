@@ -1,11 +1,13 @@
 // Compares every operation with the reference on random shapes, views, types and options. A case
 // follows from its seed alone. It needs no test framework, so that any compiler builds it quickly.
 //
-//   properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]
+//   properties cpu|opencl|large FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]
+//
+// `large` is OpenCL on each of its paths, with cases in which a work-group takes many tasks.
 #include <iostream>
 
 #if defined(QUOIN_TEST_OPENCL)
-#include <quoin/opencl.hpp>
+#include "devices.hpp"
 #endif
 #if defined(QUOIN_TEST_REFERENCES)
 #include "../support/references.hpp"
@@ -31,7 +33,8 @@ struct Property {
 };
 
 template <class T, class Backend>
-void add_properties(std::vector<Property<Backend>>& properties, const Backend& backend) {
+void add_properties(std::vector<Property<Backend>>& properties, const Backend& backend,
+                    bool is_large) {
   if (std::is_same_v<detail::RealPart<T>, double> && !has_doubles(backend)) return;
   const auto add = [&](const char* name, std::string (*check)(Draw<Backend>&)) {
     properties.push_back(
@@ -59,49 +62,63 @@ void add_properties(std::vector<Property<Backend>>& properties, const Backend& b
     for (int share = 0; share < 2; ++share) add("linear", random_linear<T, false>);
     add("routed_linear", random_linear<T, true>);
     add("cached_attention", random_cached_attention<T>);
+    // The kernels that stay resident from task to task are for 16 bits.
+    for (int share = 0; share < 6 && is_large && sizeof(T) == 2; ++share) {
+      for (int more = 0; more < 3; ++more) add("attention", random_attention<T>);
+      add("gemm", random_gemm<T>);
+      share % 2 == 0 ? add("linear", random_linear<T, false>) : add("conv", random_conv<T>);
+    }
   }
 }
 
 template <class... T, class Backend>
-int check(const Backend& backend, unsigned first, unsigned count, int64_t longest,
-          const char* wanted) {
+int check(const std::vector<Backend>& backends, int64_t most_elements, unsigned first,
+          unsigned count, int64_t longest, const char* wanted) {
   std::vector<Property<Backend>> properties;
-  (add_properties<T>(properties, backend), ...);
+  (add_properties<T>(properties, backends[0], most_elements > 0), ...);
   std::erase_if(properties,
                 [&](const auto& each) { return each.name.find(wanted) == std::string::npos; });
   if (properties.empty()) count = 0;
   int failures = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const Property<Backend>& property = properties[seed % properties.size()];
-    Draw draw(backend, seed, longest);
+    Draw draw(backends[std::mt19937(~seed)() % backends.size()], seed, longest, most_elements);
     std::string found;
     try {
       found = property.mismatch(draw);
     } catch (const std::exception& error) {
       found = error.what();
     }
+#if defined(QUOIN_TEST_OPENCL)
+    if constexpr (std::is_same_v<Backend, OpenCL>) {
+      if (draw.is_large()) found += given_up(draw.backend);  // or another path was checked
+      if (draw.is_large()) draw.note(guise_of(draw.backend));
+    }
+#endif
     if (found.empty()) continue;
     ++failures;
     std::cout << "seed " << seed << ", " << property.name << ": " << found << draw.notes
               << std::endl;
   }
-  std::cout << failures << " of " << count << " cases failed on " << backend.name() << '\n';
+  std::cout << failures << " of " << count << " cases failed on " << backends[0].name() << '\n';
   return failures == 0 && count > 0 ? 0 : 1;
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
-  const auto check_on = [&](const auto& backend) {
+  const auto check_on = [&](const auto& backends, int64_t most_elements) {
     const auto number = [&](int at) { return static_cast<unsigned>(std::stoul(arguments[at])); };
-    return check<QUOIN_TEST_TYPES>(backend, number(2), number(3), std::max(number(4), 8U),
-                                   count == 6 ? arguments[5] : "");
+    return check<QUOIN_TEST_TYPES>(backends, most_elements, number(2), number(3),
+                                   std::max(number(4), 8U), count == 6 ? arguments[5] : "");
   };
   const std::string backend = count == 5 || count == 6 ? arguments[1] : "";
-  if (backend == "cpu") return check_on(Cpu{{.threads = 3}});
+  if (backend == "cpu") return check_on(std::vector{Cpu{{.threads = 3}}}, 0);
 #if defined(QUOIN_TEST_OPENCL)
-  if (backend == "opencl") return check_on(OpenCL());
+  if (backend == "opencl") return check_on(std::vector{OpenCL()}, 0);
+  if (backend == "large") return check_on(on_every_path(), OpenCL().is_gpu() ? 1 << 25 : 1 << 17);
 #endif
-  std::cerr << "usage: properties cpu|opencl FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]\n";
+  std::cerr
+      << "usage: properties cpu|opencl|large FIRST_SEED COUNT LONGEST_EXTENT [PART_OF_NAME]\n";
   return 2;
 }

@@ -14,7 +14,10 @@ std::string random_linear(Draw<Backend>& draw) {
                                   : block_of(format) * ((draw.extent() * 12 + 200) / 256 *
                                                             (block_of(format) == 32 ? 3 : 1) +
                                                         draw.below(2));
-  const int64_t m = draw.one_in(2) ? 1 + draw.below(draw.one_in(2) ? 9 : 1) : draw.extent_or_zero();
+  // The reference is slow, and a large case gets its rows from copies.
+  const int64_t m = draw.one_in(2)    ? 1 + draw.below(draw.one_in(2) ? 9 : 1)
+                    : draw.is_large() ? 1 + draw.below(Routes ? 40 : 20)
+                                      : draw.extent_or_zero();
   const int64_t n = draw.one_in(2) ? 16 + 16 * draw.below(5) : draw.extent();
   const quoin::LinearOptions options{
       .activation = static_cast<quoin::Activation>(draw.one_in(2) ? draw.below(5) : 0),
@@ -48,6 +51,7 @@ std::string random_linear(Draw<Backend>& draw) {
             ", activation ", static_cast<int>(options.activation), ", rounds ",
             options.quantize_input, ", gated ", options.gated, ", norm ", has_norm);
 
+  if (!Routes) draw.repeat_up_to(shape, {x_shape, sums});
   return draw.template mismatch_of<T>(
       reference.expected(shape, rounding_of<T>(), rounding_of<T>()), [&](const auto& out) {
         const auto multiply = [&](const auto& x, const auto& weight) {
@@ -56,16 +60,16 @@ std::string random_linear(Draw<Backend>& draw) {
                                quoin::tensor<int64_t>({m, each}, reference.choices, draw.backend),
                                options);
           } else {
-            has_bias
-                ? linear_into(out, x, weight, draw.template operand<T>(reference.bias), options)
-                : linear_into(out, x, weight, options);
+            has_bias ? linear_into(out, x, weight,
+                                   draw.repeated(draw.template operand<T>(reference.bias)), options)
+                     : linear_into(out, x, weight, options);
           }
         };
         const auto with_weight = [&](const auto& x) {
           is_quantized ? multiply(x, blocks.to(draw.backend))
                        : multiply(x, draw.template operand<T>(reference.weight));
         };
-        const auto x = draw.template operand<T>(reference.x);
+        const auto x = draw.repeated(draw.template operand<T>(reference.x));
         has_norm ? with_weight(with_rms_norm(x, draw.template operand<T>(reference.norm)))
                  : with_weight(x);
       });

@@ -45,12 +45,14 @@ std::string random_gemm(Draw<Backend>& draw) {
   const quoin::GemmOptions options = random_gemm_options<T>(draw, has_c);
 
   const auto want = reference_gemm(a, b, has_c ? &c : nullptr, options, rounding_of<T>());
+  if (quoin::detail::Real<T>) draw.repeat_up_to(want.values.shape, {a.shape, b.shape});
   return draw.template mismatch_of<T>(want, [&](const auto& out) {
-    const auto x = draw.template operand<T>(a);
-    const auto y = draw.template operand<T>(b);
+    const auto x = draw.repeated(draw.template operand<T>(a));
+    auto y = draw.template operand<T>(b);
+    if (b.shape.rank() > 2) y = draw.repeated(y);
     const auto multiply = [&](const auto& first, const auto& second) {
       if (!has_c) return gemm_into(out, first, second, options);
-      const auto addend = draw.template operand<T>(c);
+      const auto addend = draw.repeated(draw.template operand<T>(c));
       if (draw.one_in(2)) return gemm_into(out, first, second, addend, options);
       plan_gemm_into(out, first, second, addend, options).run(out, first, second, addend);
     };
@@ -63,21 +65,25 @@ std::string random_gemm(Draw<Backend>& draw) {
 
 template <class T, class Backend>
 std::string random_attention(Draw<Backend>& draw) {
+  // Each of the heads that models have is a program of its own.
+  constexpr int64_t heads[] = {32, 64, 64, 64, 80, 96, 128, 128, 192, 256};
   const Shape keys{1 + draw.below(2), 1 + draw.below(2), draw.extent_or_zero(),
-                   std::min<int64_t>(draw.extent(), 136)};
+                   draw.is_large() ? heads[draw.below(std::ssize(heads))]
+                                   : std::min<int64_t>(draw.extent(), 136)};
   const Shape scores{keys[0], keys[1] * (1 + draw.below(3)),
                      draw.one_in(3) ? 1 + draw.below(4) : draw.extent(), keys[2]};
   const Values q = draw.template values<T>({scores[0], scores[1], scores[2], keys[3]}, -5, 5);
   const Values k = draw.template values<T>(keys);
-  const Values v = draw.template values<T>(
-      {keys[0], keys[1], keys[2], draw.one_in(2) ? keys[3] : draw.extent()});
+  const Values v =
+      draw.template values<T>({keys[0], keys[1], keys[2],
+                               draw.below(draw.is_large() ? 6 : 2) != 1 ? keys[3] : draw.extent()});
   quoin::AttentionOptions options{.causal = draw.one_in(2), .softcap = draw.one_in(4) ? 2.0 : 0.0};
   if (options.causal && draw.one_in(2)) options.query_offset = draw.below(keys[2] + 9) - 8;
   if (draw.one_in(3)) options.scale = -0.25;
   if (options.causal && draw.one_in(2)) options.window = 1 + draw.below(keys[2] + 2);
 
   using quoin::detail::MaskKind;
-  const auto kind = static_cast<MaskKind>(draw.below(3));
+  const auto kind = static_cast<MaskKind>(draw.is_large() && draw.one_in(2) ? 0 : draw.below(3));
   const auto seen = quoin::uniform<std::uint8_t>(draw.part_of(scores), 0, 3, 1).template as<bool>();
   Values mask =
       kind == MaskKind::additive ? draw.template values<T>(seen.shape(), -3, 3) : Values{{}, {0}};
@@ -89,15 +95,18 @@ std::string random_attention(Draw<Backend>& draw) {
             options.window, ", cap ", options.softcap);
 
   const Expected want = reference_attention(q, k, v, mask, options, rounding_of<T>());
+  draw.repeat_up_to(want.values.shape, {q.shape, k.shape, v.shape, mask.shape});
   return draw.template mismatch_of<T>(want, [&](const auto& out) {
-    const std::array in{draw.template operand<T>(q), draw.template operand<T>(k),
-                        draw.template operand<T>(v)};
+    const auto operand = [&](const Values& x) {
+      return draw.repeated(draw.template operand<T>(x));
+    };
+    const std::array in{operand(q), operand(k), operand(v)};
     const auto attend = [&](const auto&... given) {
       attention_into(out, in[0], in[1], in[2], given..., options);
     };
     if (kind == MaskKind::none) return attend();
-    return kind == MaskKind::boolean ? attend(seen.to(draw.backend))
-                                     : attend(draw.template operand<T>(mask));
+    return kind == MaskKind::boolean ? attend(draw.repeated(seen.to(draw.backend)))
+                                     : attend(operand(mask));
   });
 }
 
