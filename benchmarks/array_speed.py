@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +122,7 @@ class Pooled(torch.nn.Module):  # type: ignore[misc,unused-ignore]
 
 
 def modelled(threads: int, folder: Path, name: str, element: str, batch: int) -> Contest:
-    import transformers
+    transformers: Any = import_module("transformers")
 
     transformers.logging.disable_progress_bar()
     if name == "embed":

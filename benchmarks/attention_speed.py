@@ -137,9 +137,9 @@ def main(program: str, group: str, cases: list[Case]) -> None:
     with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for case in cases:
 
-            def ours() -> float:
+            def ours(line: str = case.line()) -> float:
                 assert process.stdin is not None and process.stdout is not None
-                print(case.line(), end="", file=process.stdin, flush=True)
+                print(line, end="", file=process.stdin, flush=True)
                 return float(process.stdout.readline())
 
             theirs = min(pytorch_timers(case), key=lambda timer: timer())

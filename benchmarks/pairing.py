@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Self
 
 import numpy
 import torch
@@ -24,7 +24,7 @@ class Quoin:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.heading = f"# quoin: {self.answer()}; PyTorch {torch.__version__}; NumPy {numpy.__version__}"
 
-    def __enter__(self) -> "Quoin":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

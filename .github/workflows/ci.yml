@@ -13,9 +13,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: ["", packages toolchains]
+        steps: ["", packages toolchains, bare, bare_12]
     runs-on: ubuntu-latest
-    container: debian:12 # whose package names .ci/run uses
+    container:
+      image: debian:12 # whose package names .ci/run uses
+      options: --privileged # to mount a bare root's /proc and /dev
     timeout-minutes: 45
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git python3
@@ -32,17 +34,13 @@ jobs:
         include:
           - name: macOS
             os: macos-15
-            flags: ""
           - name: MSVC
             os: windows-2025
-            flags: -EHsc -bigobj -utf-8 -permissive- -Zc:preprocessor
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     defaults:
       run:
         shell: bash
-    env:
-      CXXFLAGS: ${{ matrix.flags }}
     steps:
       - run: git config --global core.autocrlf false # the kernels' digests are of their bytes
       - uses: actions/checkout@v4

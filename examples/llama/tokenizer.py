@@ -202,7 +202,7 @@ class Server:
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False, mistral_format=False)
             configs = [json.loads(path.read_bytes()) for path in (folder / "config.json", folder / "generation_config.json") if path.exists()]
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001  transformers raises errors of every type
             refuse(f"{folder}: transformers cannot read its tokenizer or its settings: {type(error).__name__}: {error}")
         listed = [self.tokenizer.eos_token_id, *(config.get("eos_token_id") for config in configs)]
         return [number for each in listed for number in (each if isinstance(each, list) else [each])]
@@ -234,7 +234,7 @@ class Server:
         signal.alarm(5)
         try:
             return str(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False, **self.names))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001  and so does a template
             refuse(f"the model's chat template failed: {error}")
         finally:
             signal.alarm(0)
@@ -267,6 +267,6 @@ if __name__ == "__main__":
             answer = {"error": f"text needs Python's {missing.name}: pip install transformers jinja2"}
         except KeyError as missing:
             answer = {"error": f"the model's tokenizer lacks {missing}"}
-        except Exception as failure:  # tokenizers raises no narrower type
+        except Exception as failure:  # noqa: BLE001  tokenizers raises no narrower type
             answer = {"error": str(failure)}
         print(json.dumps(answer), file=answers, flush=True)

@@ -27,7 +27,7 @@ def check(name: str, event: Any, result: Any, wanted: Any) -> None:
 
 for dtype in (np.float32, np.complex128):
 
-    def draw(*shape: int) -> Any:
+    def draw(*shape: int, dtype: Any = dtype) -> Any:
         """Small integers, so that every result is exact."""
         parts = random.integers(-2, 3, (2, *shape))
         return (parts[0] + 1j * parts[1] if dtype is np.complex128 else parts[0]).astype(dtype)

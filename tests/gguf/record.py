@@ -13,7 +13,7 @@ writer.add_bool("truth", True)
 writer.add_array("words", ["a", "", "\N{SNOWMAN}"])
 writer.add_array("numbers", [-1, 2])
 random = numpy.random.default_rng(1)
-for name in "q8_0 q4_0 q4_1 q5_0 q5_1 q2_k q3_k q4_k q5_k q6_k iq4_nl iq4_xs mxfp4".split():
+for name in ["q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs", "mxfp4"]:
     kind = gguf.GGMLQuantizationType[name.upper()]
     values, size = gguf.GGML_QUANT_SIZES[kind]
     blocks = random.integers(0, 256, (2000, size), numpy.uint8)
