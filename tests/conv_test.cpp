@@ -1,5 +1,6 @@
 // conv, the pools, linear and the norms with a mean. tests/properties has their random cases.
 #include "support/backends.hpp"
+#include "support/range.hpp"
 #include "support/window_case.hpp"
 
 using namespace quoin;
@@ -109,10 +110,65 @@ TEST_ON_BACKENDS(layer_norm_is_right_for_rows_of_any_length, "[conv]") {
         compare(layer_norm(x.to(backend)), want, {.absolute = 0x1p-19, .relative = 0x1p-19}));
     CHECK_PASSES(compare(group_norm(x.to(backend).unsqueeze(0), 2).select(0, 0), want,
                          {.absolute = 0x1p-19, .relative = 0x1p-19}));
-    CHECK(all_of(isnan(layer_norm((x * 1e30).to(backend)))).item());
   }
   const auto x = zeros<float>({2, 6}, backend);
   CHECK_REFUSED(layer_norm(x, x), "weight, [2, 6]", "[6]");
   CHECK_REFUSED(group_norm(x, 4), "4 groups");
   CHECK_REFUSED(group_norm(x, 2, x.select(0, 0), x.select(1, 0)), "bias, [2]");
+}
+
+// One image has ordinary values, and the rescue of the others must leave it so.
+TEST_ON_FLOAT_DOUBLE_AND_BACKENDS(norms_with_a_mean_take_the_whole_range, "[conv]") {
+  const testing::Tolerance tolerance{.absolute = sizeof(T) == 8 ? 0x1p-46 : 0x1p-19, .ulps = 16};
+  for (const int64_t pixels : {4, 50, 20'000}) {
+    CAPTURE(pixels);
+    const Shape shape{pixels > 50 ? 5 : 20, 4, pixels};
+    const auto plain =
+        (uniform<double>(shape, -1, 1, 1) * 1.9).template as<T>().template as<double>();
+    plain.select(0, 3).copy_from(full<double>({4, pixels}, 1.5));
+    plain.select(0, 4).copy_from(full<double>({4, pixels}, -1.5));
+    plain(4, 3, pixels - 1) = 1.5;
+    const auto sizes = full<double>({shape[0], 1, 1}, std::ldexp(1.0, top_exponent<T>));
+    sizes(0, 0, 0) = 1;
+    sizes(1, 0, 0) = std::ldexp(1.0, top_exponent<T> / 2 + 3);
+    sizes(2, 0, 0) = std::ldexp(1.0, top_exponent<T> / 2);
+    const auto centred = plain - mean(plain, {.axes = {1, 2}, .keep_dims = true});
+    const auto spread = mean(centred * centred, {.axes = {1, 2}, .keep_dims = true});
+    const auto wanted = centred / sqrt(maximum(spread + 1e-5 / sizes / sizes, 1e-300));
+
+    const auto x = raised<T>(plain * sizes, 0, backend);
+    const auto ones = full<T>({4}, 1, backend), zeros = full<T>({4}, 0, backend);
+    for (const Shape& order : {Shape{0, 1, 2}, Shape{0, 2, 1}, Shape{2, 1, 0}}) {
+      CAPTURE(order);
+      const auto own = x.permute(order).contiguous().permute(order);
+      CHECK_PASSES(compare(layer_norm(own, {.axis = 1}), wanted, tolerance));
+      // A result that is not dense keeps the CPU from starting with a copy.
+      const auto out = own.permute(order).clone().permute(order);
+      group_norm_into(out, own, 1, ones, zeros);
+      CHECK_PASSES(compare(out, wanted, tolerance));
+    }
+    const auto columns = x.reshape({shape[0], -1}).transpose(0, 1).contiguous().transpose(0, 1);
+    CHECK_PASSES(compare(layer_norm(columns), wanted.reshape({shape[0], -1}), tolerance));
+  }
+}
+
+TEST_ON_TYPES_AND_BACKENDS(an_average_pool_neither_overflows_nor_drifts, "[conv]") {
+  const testing::Tolerance tolerance{.ulps = sizeof(T) == 2 ? 0 : 3};
+  const auto x = (testing::small_integers<double>({2, 8, 12, 12}, 1) + 16) / 16;
+  x.select(1, 0) *= std::ldexp(1.0, -top_exponent<T>);
+  x(0, 1, 0, 0) = INFINITY;
+  x(0, 2, 0, 0) = NAN;
+  const auto huge = raised<T>(x, top_exponent<T>, backend);
+  for (const int64_t side : {3, 10}) {
+    const AveragePoolOptions options{.window = {side}, .stride = {2}, .padding = {1}};
+    const auto wanted = raised<T>(average_pool(x * 0x1p20, options), top_exponent<T> - 20, Cpu());
+    CHECK_PASSES(compare(average_pool(huge, options), wanted, tolerance));
+    const auto last = huge.permute({0, 2, 3, 1}).contiguous().permute({0, 3, 1, 2});
+    CHECK_PASSES(compare(average_pool(last, options), wanted, tolerance));
+  }
+  // Each 64 of these have an exact sum, so any drift is from adding up those.
+  const T value = static_cast<T>(sizeof(T) == 8 ? 0x1.666666666680p-1 : 0x1.66668p-1);
+  CHECK_PASSES(
+      compare(average_pool(full<T>({1, 1, 1024, 1024}, value, backend), {.window = {1024}}),
+              full<T>({1, 1, 1, 1}, value), tolerance));
 }

@@ -7,6 +7,7 @@
 // and STEPS, which declares a value for each step.
 #include "ops/activation.cl"
 #include "ops/digits.cl"
+#include "ops/range.cl"
 #include "ops/values.cl"
 
 // How an operand's elements lie, as Access counts.
@@ -43,6 +44,21 @@ typedef struct {
 #define op_negate(a, b, c) -a
 #define op_divide(a, b, c) a / b
 #define op_abs(a, b, c) fabs(a)
+
+// The real part of (a + bi) / (c + di), by Smith's way, which squares nothing. All four are first
+// moved away from the ends of the range. A real or imaginary divisor, and so zero, simply divides.
+INLINE real op_quotient(const real a, const real b, const real c, const real d) {
+  const real high = LARGEST_REAL / 2, room = REAL(0x1p60);
+  const real size = fmax(fmax(fabs(a), fabs(b)), fmax(fabs(c), fabs(d)));
+  const real scale = size < high / room ? room : size < high ? 1 : REAL(0.5);
+  const bool swaps = fabs(c) < fabs(d);
+  const real greater = swaps ? d : c, lesser = swaps ? c : d;
+  const real first = swaps ? b : a, second = swaps ? a : b;
+  const real ratio = lesser / greater;
+  const real dividend = first * scale + second * scale * ratio;
+  const real divisor = greater * scale + lesser * scale * ratio;
+  return (lesser == 0 ? first : dividend) / (lesser == 0 ? greater : divisor);
+}
 #endif
 
 // These are macros so that a driver compiles only the functions that a formula uses.

@@ -1,4 +1,5 @@
 // The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+#include "ops/range.cl"
 #include "ops/square_sum.cl"
 
 #define RMS_NORM 0
@@ -103,6 +104,7 @@ INLINE void take(Summary* summary, real* values, const int loaded, const long pl
 
 #elif OPERATION == LAYER_NORM || OPERATION == VARIANCE
 // The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
+// Where the squares would overflow, x is shrunk, and the count is negated to say so.
 typedef struct {
   real count;
   real pivot;
@@ -118,12 +120,23 @@ INLINE Summary nothing(void) {
 INLINE Summary of_one(const real value, const long place) { return (Summary){1, value, 0, 0}; }
 
 INLINE Summary about(const Summary s, const real pivot) {
-  const real shift = s.pivot - pivot, sum = s.sum + s.count * shift;
+  const real shift = s.pivot - pivot, sum = s.sum + fabs(s.count) * shift;
   return (Summary){s.count, pivot, sum, s.squares + shift * (s.sum + sum)};
+}
+
+INLINE Summary shrunk(const Summary s) {
+  const real unit = s.count < 0 ? 1 : SHRINK;
+  return (Summary){-fabs(s.count), s.pivot * unit, s.sum * unit, s.squares * unit * unit};
 }
 
 INLINE Summary both(Summary a, Summary b) {
   if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+  const real gap = b.pivot - a.pivot,
+             most = a.squares + b.squares + gap * gap * (a.count + b.count);
+  if (fmin(a.count, b.count) < 0 || most > LARGEST_REAL / 8) {
+    a = shrunk(a);
+    b = shrunk(b);
+  }
   a = about(a, a.pivot + (b.pivot - a.pivot) * (b.count / (a.count + b.count)));
   b = about(b, a.pivot);
   return (Summary){a.count + b.count, a.pivot, a.sum + b.sum, a.squares + b.squares};
@@ -131,14 +144,23 @@ INLINE Summary both(Summary a, Summary b) {
 
 INLINE void take(Summary* summary, real* values, const int loaded, const long place,
                  const int lanes) {
-  Summary own = {loaded * RUN, 0, 0, 0};
+  // The pivot is found from a small part of each value, so that nothing overflows.
+  const real count = loaded * RUN, part = REAL(0x1p-7), start = values[0] * part;
+  real drift = 0, reach = 0;
   UNROLL
-  for (int i = 1; i < COUNT; ++i) own.pivot += i / RUN < loaded ? values[i] - values[0] : 0;
-  own.pivot = values[0] + own.pivot / own.count;
+  for (int i = 1; i < COUNT; ++i) {
+    const real distance = i / RUN < loaded ? values[i] * part - start : 0;
+    drift += distance;
+    reach += fabs(distance);
+  }
+  const bool shrinks = reach * reach > LARGEST_REAL / 16 * part * part;
+  const real unit = shrinks ? SHRINK : 1;
+  Summary own = {shrinks ? -count : count,
+                 (start + drift / count) * (shrinks ? SHRINK / part : 1 / part), 0, 0};
   real squares[2] = {0, 0};
   UNROLL
   for (int i = 0; i < COUNT; ++i) {
-    const real deviation = i / RUN < loaded ? values[i] - own.pivot : 0;
+    const real deviation = i / RUN < loaded ? values[i] * unit - own.pivot : 0;
     own.sum += deviation;
     squares[i % 2] += deviation * deviation;
   }
@@ -188,13 +210,14 @@ typedef struct {
   real shift;
   real offset;
   real factor;
+  real unit;
   Divisor by;
 } Scaling;
 
 // For rms_norm, `epsilon` is one more element of each row, and `gain` turns a division by the norm
 // into one by the root of the mean.
 INLINE Scaling scaling_of(Summary summary, real epsilon, const int exponent, const real gain) {
-  Scaling s = {0, 0, gain};
+  Scaling s = {0, 0, gain, 1};
 #if OPERATION == RMS_NORM
   add_squares(1, 1, &summary, &epsilon);
   s.by = divisor_of(summary, 0, 1);
@@ -205,10 +228,12 @@ INLINE Scaling scaling_of(Summary summary, real epsilon, const int exponent, con
   s.offset = log(summary.total + summary.error);
   s.factor = 1 / (summary.total + summary.error);
 #elif OPERATION == LAYER_NORM
+  const real count = fabs(summary.count);
+  s.unit = summary.count < 0 ? SHRINK : 1;
   s.shift = summary.pivot;
-  s.offset = summary.sum / summary.count;
-  const real variance = fmax(summary.squares / summary.count - s.offset * s.offset, 0);
-  s.factor = isfinite(summary.squares) ? rsqrt(variance + epsilon) : NAN;
+  s.offset = summary.sum / count;
+  const real variance = fmax(summary.squares / count - s.offset * s.offset, 0);
+  s.factor = isfinite(summary.squares) ? rsqrt(variance + epsilon * s.unit * s.unit) : NAN;
 #endif
   return s;
 }
@@ -227,7 +252,7 @@ INLINE void scale(real* values, const Scaling s) {
 #elif OPERATION == LOG_SOFTMAX
     values[i] = values[i] - s.shift - s.offset;
 #elif OPERATION == LAYER_NORM
-    values[i] = (values[i] - s.shift - s.offset) * s.factor;
+    values[i] = (values[i] * s.unit - s.shift - s.offset) * s.factor;
 #elif OPERATION == RMS_NORM
     values[i] *= s.factor;
 #endif
@@ -238,8 +263,9 @@ INLINE void store_lone_result(global uchar* out, const long at, const Summary su
 #if OPERATION == L2NORM
   store_value(TYPE, out, at, root(summary));
 #elif OPERATION == VARIANCE
-  const real offset = summary.sum / summary.count;
-  ((global real*)out)[at] = summary.squares / summary.count - offset * offset;
+  const real count = fabs(summary.count), offset = summary.sum / count;
+  const real growth = summary.count < 0 ? GROW : 1;
+  ((global real*)out)[at] = (summary.squares / count - offset * offset) * growth * growth;
 #elif !WRITES_ROWS
   ((global long*)out)[at] = summary.place;
 #endif

@@ -2,6 +2,7 @@
 // pixel of the result. Its neighbours have the next channels if CHANNELS_ARE_NEARER, and else the
 // next pixels; then it reads channel by channel, and any past the last repeat that one.
 #include "ops/activation.cl"
+#include "ops/range.cl"
 #include "ops/window_axis.cl"
 
 #define MAX_POOL 0
@@ -65,11 +66,13 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
   const Taps deep = taps_at(p.depth, plane), down = taps_at(p.height, row),
              across = taps_at(p.width, column);
 
-  real totals[VECTOR], errors[VECTOR];
+  // An average also sums its values shrunk, in case they overflow. A second pass for that would
+  // take more registers.
+  real totals[VECTOR], errors[VECTOR], shrunk[VECTOR], shrunk_errors[VECTOR];
   UNROLL
   for (int v = 0; v < VECTOR; ++v) {
     totals[v] = OPERATION == MAX_POOL ? -INFINITY : 0;
-    errors[v] = 0;
+    errors[v] = shrunk[v] = shrunk_errors[v] = 0;
   }
   for (int d = deep.begin; d < deep.end; ++d) {
     for (int h = down.begin; h < down.end; ++h) {
@@ -90,11 +93,16 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
           const real value = values[v], term = OPERATION == DEPTHWISE ? value * weights[v] : value;
           if (OPERATION == MAX_POOL) {
             totals[v] = value > totals[v] || isnan(value) ? value : totals[v];
+          } else if (IS_STEADY) {
+            add_steadily(&totals[v], &errors[v], term);
           } else if (IS_LONG) {
             add_compensated(&totals[v], &errors[v], term);
           } else {
             totals[v] += term;
           }
+          if (OPERATION == AVERAGE_POOL && IS_LONG)
+            add_steadily(&shrunk[v], &shrunk_errors[v], value * SHRINK);
+          if (OPERATION == AVERAGE_POOL && !IS_LONG) shrunk[v] += value * SHRINK;
         }
       }
     }
@@ -107,8 +115,13 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
   if (HAS_BIAS) load_channels(biases, bias, p.bias_origin + channel, 1, channels);
   UNROLL
   for (int v = 0; v < VECTOR; ++v) {
-    real result = IS_LONG && isfinite(totals[v]) ? totals[v] + errors[v] : totals[v];
-    if (OPERATION == AVERAGE_POOL) result /= (real)deep.counted * down.counted * across.counted;
+    real result = IS_LONG && !IS_STEADY && isfinite(totals[v]) ? totals[v] + errors[v] : totals[v];
+    if (OPERATION == AVERAGE_POOL) {
+      const bool is_lost = !isfinite(result);
+      result = is_lost ? shrunk[v] : result;
+      result /= (real)deep.counted * down.counted * across.counted;
+      result = is_lost ? result * GROW : result;
+    }
     result = activate(HAS_BIAS ? result + biases[v] : result);
     if (CHANNELS_ARE_NEARER) set_value(TYPE, &results, v, result);
     if (!CHANNELS_ARE_NEARER && v < channels)

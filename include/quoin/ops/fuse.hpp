@@ -159,7 +159,13 @@ auto trace_function(Trace& trace, const Function& function, const X&... x) {
 template <class T>
 using SumOf = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
 
-/// A reduction of truths has the type of a sum of the formula's other values.
+/// One type serves every reduction, so it must hold both a sum and a largest value. Truths take the
+/// type that the formula works in, which has room for their count and for their mean.
+template <class Value, class Base>
+using ReductionOf = std::conditional_t<
+    OneOf<Value, bool>, Working<Base>,
+    std::conditional_t<std::is_unsigned_v<Value> && sizeof(Value) == 8, Value, SumOf<Value>>>;
+
 template <bool Reduces, class Out, class Function, class... X>
 auto run_fused(const char* operation, const char* name, const Folding& how, const Out& out,
                const Function& function, const X&... x) {
@@ -168,9 +174,7 @@ auto run_fused(const char* operation, const char* name, const Folding& how, cons
     Trace trace(operation, name, element_type_of<Base>());
     const auto result = trace_function<Base>(trace, function, x...);
     using Value = typename Brought<decltype(result)>::Value;
-    using Result =
-        std::conditional_t<Reduces, SumOf<typename FirstOf<bool, Value, RealPart<Base>>::type>,
-                           Value>;
+    using Result = std::conditional_t<Reduces, ReductionOf<Value, Base>, Value>;
     return complete<Result, Base>(trace, result.term, backend_among(x...), out, how);
   }
 }

@@ -7,6 +7,30 @@
 namespace quoin {
 namespace detail {
 
+/// What the last pass multiplies x by, so that its deviations and the factor that divides them both
+/// stay in range. That is free on a device; the CPU looks at the means of squares to see if it
+/// must.
+template <class R, class Backend>
+R headroom_for(const Tensor<R, Backend>& squares) {
+  const View view = view_of(squares);
+  if (view.device != nullptr) return R{0.125};
+  const R* const first = view.origin().template address<R>();
+  return std::any_of(first, first + squares.size(), [](R each) { return each < 0; }) ? R{0.125} : 1;
+}
+
+/// 1 / sqrt(variance + epsilon) / headroom, for the variance of values that `growth` restores.
+template <class R>
+Symbol<R, R> standard_factor(const Symbol<R, R>& variance, const Symbol<R, R>& growth,
+                             double epsilon, R headroom) {
+  // A shrunk epsilon must still keep a row of equal values at zero.
+  const double shrunk =
+      std::max<double>(epsilon * shrink<R>() * shrink<R>(), std::numeric_limits<R>::min());
+  const auto is_shrunk = growth > 1;
+  const auto root = rsqrt(maximum(variance, 0) + where(is_shrunk, shrunk, epsilon));
+  return where(isinf(variance), not_a_number,
+               root * where(is_shrunk, shrink<R>() / headroom, 1 / headroom));
+}
+
 /// In formulas, which take any shape and any view, but read x twice.
 template <class T, class Backend>
 QUOIN_NOINLINE void standardize(const char* operation, const Tensor<T, Backend>& out,
@@ -21,16 +45,20 @@ QUOIN_NOINLINE void standardize(const char* operation, const Tensor<T, Backend>&
   // The mean of an eighth is near enough for the variance to lose three bits at most.
   const auto moments =
       moments_of(operation, x, x.slice(longest, 0, ceil_div(x.shape()[longest], 8)), axes);
-  fuse_into(
-      moments.squares,
-      [&](auto offset, auto squares) {
-        return where(isinf(squares), not_a_number,
-                     rsqrt(maximum(squares - offset * offset, 0) + epsilon));
+  const Wide<T> headroom = headroom_for(moments.squares);
+  update_together<3>(
+      operation,
+      [&](auto rough, auto offset, auto squares) {
+        const auto growth = growth_of(squares);
+        const auto factor =
+            standard_factor(abs(squares) - offset * offset, growth, epsilon, headroom);
+        return std::array{rough * headroom, offset * (growth * headroom), factor};
       },
-      moments.offset, moments.squares);
+      moments.rough, moments.offset, moments.squares);
 
   Trace trace(operation, operation, element_type_of<T>());
   Term term = trace_input(trace, view_of(x));
+  if (headroom != 1) term = trace_op(trace, Op::multiply, term, trace_number(trace, headroom));
   const auto apply = [&](Op op, const View& by) {
     term = trace_op(trace, op, term, trace_input(trace, by));
   };
@@ -58,16 +86,25 @@ QUOIN_NOINLINE void standardize_by_channels(const char* operation, const Tensor<
       moments_of(operation, x, x.slice(longest, 0, ceil_div(x.shape()[longest], 8)), pixels);
   const ReduceOptions group{{2}, true};
   const auto first = rough.slice(2, 0, 1);
+  // Half the distance from the first channel's rough mean to the group's, which cannot overflow.
   const auto centre = fuse_reduce(
-      Reduction::mean, group, [](auto r, auto o, auto f) { return r - f + o; }, rough, offset,
-      first);
-  const auto variance = fuse_reduce(
       Reduction::mean, group,
-      [](auto r, auto o, auto s, auto f, auto c) {
-        const auto distance = r - f - c;
-        return s + distance * (distance + 2 * o);
+      [](auto r, auto o, auto s, auto f) { return r * 0.5 - f * 0.5 + o * (growth_of(s) * 0.5); },
+      rough, offset, squares, first);
+  // Only a shrunk variance may be negative, so it may not be zero.
+  constexpr auto least =
+      std::numeric_limits<Wide<T>>::min() / std::numeric_limits<Wide<T>>::epsilon();
+  const auto variance = allocate<Wide<T>>(operation, centre.shape(), x.backend());
+  average_squares<T>(
+      operation, group.axes, std::array{variance},
+      [&](auto unit, auto r, auto o, auto s, auto f, auto c) {
+        const auto scale = growth_of(s) * unit;
+        const auto distance = r * unit - f * unit - c * unit * 2;
+        const auto term = abs(s) * scale * scale + distance * (distance + 2 * (o * scale));
+        return std::array{maximum(term, where(unit < 1, least, 0))};
       },
       rough, offset, squares, first, centre);
+  const Wide<T> headroom = headroom_for(variance);
 
   // The channel's factor and addend take the places of its squares and its offset.
   Trace per_channel(operation, operation, element_type_of<T>(), 2);
@@ -79,17 +116,20 @@ QUOIN_NOINLINE void standardize_by_channels(const char* operation, const Tensor<
   const std::array<Term, 2> given{
       factors.empty() ? trace_number(per_channel, 1) : symbol(factors[0]).term,
       factors.empty() ? trace_number(per_channel, 0) : symbol(factors[1]).term};
-  const auto factor = where(isinf(v), not_a_number, rsqrt(maximum(v, 0) + epsilon)) *
+  const auto factor = standard_factor(abs(v), growth_of(v), epsilon, headroom) *
                       decltype(r){&per_channel, given[0]};
+  const auto distance = r * headroom - f * headroom - c * (2 * headroom);
   const Term results[] = {factor.term,
-                          ((r - f - c) * factor + decltype(r){&per_channel, given[1]}).term};
+                          (distance * factor + decltype(r){&per_channel, given[1]}).term};
   std::construct_at(per_channel.views, view_of(squares));
   std::construct_at(per_channel.views + 1, view_of(offset));
   run_trace<Wide<T>>(per_channel, x.backend(), results, {});
   run_mixed<T, T>(
       operation, {}, out,
-      [](auto value, auto by, auto times, auto plus) { return (value - by) * times + plus; }, x,
-      rough, squares, offset);
+      [&](auto value, auto by, auto times, auto plus) {
+        return (headroom == 1 ? value - by : value * headroom - by * headroom) * times + plus;
+      },
+      x, rough, squares, offset);
 }
 
 /// `factors` are the weight and then the bias, as far as they are given.

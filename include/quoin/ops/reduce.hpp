@@ -60,7 +60,38 @@ auto run_mixed(const char* operation, const Folding& how, const Out& out, const 
   return complete<Result, T>(trace, result, x.backend(), out, how);
 }
 
+/// Runs `function(unit, x...)`, which gives an array of terms, into their means in `means`.
+/// FormulaProblem::sums_squares says what the unit is.
+template <class T, std::size_t Count, class Backend, class Function, class... X>
+void average_squares(const char* operation, const Shape& axes,
+                     const std::array<Statistic<T, Backend>, Count>& means,
+                     const Function& function, const X&... x) {
+  using R = Wide<T>;
+  const NormOptions over{axes, true};
+  Trace trace(operation, operation, element_type_of<T>(), Count);
+  trace.problem.sums_squares = true;
+  const Symbol<R, R> unit{&trace, trace_number(trace, 1)};
+  const Term inputs[] = {trace_input(trace, view_of(x))...};
+  const auto symbols = [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return function(unit, Symbol<R, R>{&trace, inputs[I]}...);
+  }
+  (std::index_sequence_for<X...>{});
+  Term results[Count];
+  for (std::size_t i = 0; i < Count; ++i) {
+    results[i] = symbols[i].term;
+    std::construct_at(trace.views + i, view_of(means[i]));
+  }
+  run_trace<R>(trace, means[0].backend(), results, folding_of(Reduction::mean, over));
+}
+
+/// What undoes the shrinking of the values behind a mean of squares.
+template <class R>
+Symbol<R, R> growth_of(const Symbol<R, R>& squares) {
+  return where(squares < 0, 1 / shrink<R>(), 1);
+}
+
 /// The mean is `rough + mean(x - rough)`, which keeps the bits that one float has no room for.
+/// Where `squares` is negative, it and `offset` are of shrunk deviations.
 template <class T, class Backend>
 struct Moments {
   Statistic<T, Backend> rough;
@@ -74,20 +105,19 @@ QUOIN_NOINLINE Moments<Plain<T>, Backend> moments_of(const char* operation,
                                                      const Tensor<T, Backend>& x,
                                                      const Tensor<T, Backend>& sample,
                                                      const Shape& axes) {
-  const NormOptions over{axes, true};
   const auto rough =
       reduce<Wide<T>, T>(operation, operation, Reduction::mean, NoOut{}, sample, {axes, true});
-  Moments<Plain<T>, Backend> moments{rough,
-                                     allocate<Wide<T>>(operation, rough.shape(), x.backend()),
-                                     allocate<Wide<T>>(operation, rough.shape(), x.backend())};
-  Trace trace(operation, operation, element_type_of<T>(), 2);
-  const Term value = trace_input(trace, view_of(x));
-  const Term deviation = trace_op(trace, Op::subtract, value, trace_input(trace, view_of(rough)));
-  const Term results[] = {deviation, trace_op(trace, Op::multiply, deviation, deviation)};
-  std::construct_at(trace.views, view_of(moments.offset));
-  std::construct_at(trace.views + 1, view_of(moments.squares));
-  run_trace<Wide<T>>(trace, x.backend(), results, folding_of(Reduction::mean, over));
-  return moments;
+  const std::array means{allocate<Wide<T>>(operation, rough.shape(), x.backend()),
+                         allocate<Wide<T>>(operation, rough.shape(), x.backend())};
+  average_squares<T>(
+      operation, axes, means,
+      [](auto unit, auto value, auto by) {
+        const auto scaled = value * unit;
+        const auto deviation = scaled - by * unit;
+        return std::array{deviation, deviation * deviation};
+      },
+      x, rough);
+  return {rough, means[0], means[1]};
 }
 
 template <class Out, class T, class Backend>
@@ -108,15 +138,19 @@ QUOIN_NOINLINE auto run_variance(const char* operation, const Out& out, const Te
   } else {
     const auto moments = moments_of(operation, x, x, options.axes);
     fuse_into(
-        spread, [](auto offset, auto squares) { return squares - offset * offset; },
+        spread,
+        [](auto offset, auto squares) {
+          const auto growth = growth_of(squares);
+          return (abs(squares) - offset * offset) * growth * growth;
+        },
         moments.offset.reshape(shape), moments.squares.reshape(shape));
   }
   const Index terms = x.size() / std::max<Index>(spread.size(), 1);
-  const auto count = static_cast<double>(terms);
+  const auto count = static_cast<double>(terms), freedom = count - options.correction;
   return run_mixed<Plain<T>, T>(
       operation, {}, out,
       [&](auto plain) {
-        return maximum(plain, 0) * count / std::max(count - options.correction, 0.0);
+        return maximum(plain, 0) * (freedom > 0 ? count / freedom : infinite<double>());
       },
       spread);
 }
@@ -218,7 +252,8 @@ void fuse_reduce_into(const Tensor<Out, Backend>& out, Reduction reduction,
   detail::run_fuse_reduce("fuse_reduce_into", out, reduction, options, function, x...);
 }
 
-/// As fuse, and reduced in the same pass. Integers reduce to int64.
+/// As fuse, and reduced in the same pass. Integers reduce to int64, but uint64 to itself. Truths
+/// reduce to the type that the formula works in.
 template <class Function, class... X>
 requires detail::Operands<X...>
 auto fuse_reduce(Reduction reduction, const ReduceOptions& options, const Function& function,

@@ -6,11 +6,12 @@
 
 // clang-format off
 /// What the backends compute. A truth is 0 or 1, in the type that the formula works in.
+/// `quotient` is the real part of (a + bi) / (c + di).
 #define QUOIN_OPS(OP)                                                                         \
   OP(add) OP(subtract) OP(multiply) OP(divide) OP(negate) OP(abs) OP(maximum) OP(minimum)     \
   OP(less) OP(less_equal) OP(equal) OP(not_equal) OP(where)                                   \
   OP(sign) OP(sqrt) OP(rsqrt) OP(exp) OP(expm1) OP(log) OP(log1p) OP(sin) OP(cos) OP(tanh)    \
-  OP(erf) OP(sigmoid) OP(floor) OP(ceil) OP(round) OP(pow) OP(hypot)                          \
+  OP(erf) OP(sigmoid) OP(floor) OP(ceil) OP(round) OP(pow) OP(hypot) OP(quotient)             \
   OP(relu) OP(gelu) OP(gelu_tanh) OP(silu)
 // clang-format on
 
@@ -33,6 +34,13 @@ enum class Op : std::uint8_t {
 /// kernels/ops/reduce.cl uses the same numbers. A running sum has a result for each term.
 enum class Fold : std::uint8_t { none, sum, product, largest, smallest, running_sum };
 
+/// A sum that overflows is worked out again, from values that were first multiplied by this. It
+/// leaves room to add up the squares of any differences. kernels/ops/range.cl has the same numbers.
+template <class R>
+constexpr R shrink() {
+  return static_cast<R>(sizeof(R) == sizeof(float) ? 0x1p-90 : 0x1p-600);
+}
+
 /// Values are numbered: the inputs, then the numbers, and then the result of each step.
 struct Formula {
   static constexpr int max_operands = 8;
@@ -43,7 +51,7 @@ struct Formula {
 
   struct Step {
     Op op;
-    std::uint8_t a, b, c;
+    std::uint8_t a, b, c, d;
   };
 
   /// Real, and then it works in what that sums in; or an integer, at whose width each step wraps.
@@ -70,6 +78,10 @@ struct FormulaProblem {
   OperandLoop reduced{OperandLoop::Uncleared{}};  ///< Never empty of visits.
   Fold fold = Fold::none;
   double divisor = 1;  ///< Of a real sum.
+  /// If set, the first number is a unit, which is 1. The last result grows with its square, and any
+  /// other in step with it. Where the last overflows, the unit becomes shrink(); the results then
+  /// stay shrunk, and the last is negated to say so.
+  bool sums_squares = false;
 
   /// Whether a result's terms are best visited together, and not one term of many results.
   bool walks_along() const {

@@ -64,16 +64,21 @@ class Evaluator {
   static constexpr Index lookahead = 4096 / sizeof(R);
 
   /// No block will have more than `longest` visits. The results of so many `turns` can be held at
-  /// once.
-  Evaluator(const Context& context, const FormulaProblem& p, Index longest, int turns = 1)
+  /// once. If it `shrinks`, they are those for a sum that has overflowed.
+  Evaluator(const Context& context, const FormulaProblem& p, Index longest, int turns = 1,
+            bool shrinks = false)
       : context_(context),
         formula_(p.formula),
+        shrunk_results_(shrinks && !p.sums_squares ? formula_.outputs : 0),
+        skips_unit_(p.sums_squares && !shrinks),
         pitch_(round_up(longest, 16) + 16),  // a vector's room lies after each block
-        turn_size_((formula_.inputs + formula_.step_count) * pitch_) {
+        turn_size_((formula_.inputs + formula_.step_count + shrunk_results_) * pitch_) {
     R* next = scratch<R>(formula_.number_count * pitch_ + turns * turn_size_);
-    for (int i = 0; i < formula_.number_count; ++i, next += pitch_)
-      fill_block(context, values_[Formula::first_number + i] = next, number_of<R>(formula_, i),
-                 longest);
+    for (int i = 0; i < formula_.number_count; ++i, next += pitch_) {
+      const bool is_shrunk = i == 0 && shrinks && p.sums_squares;
+      fill_block(context, values_[Formula::first_number + i] = next,
+                 is_shrunk ? shrink<R>() : number_of<R>(formula_, i), longest);
+    }
     // A step loads the operands that it does not use from the first value.
     values_[0] = blocks_ = next;
   }
@@ -102,12 +107,17 @@ class Evaluator {
       }
     }
     for (int i = 0; i < formula_.step_count; ++i, next += pitch_) {
-      const auto [op, a, b, c] = formula_.steps[i];
+      const auto [op, a, b, c, d] = formula_.steps[i];
+      if (skips_unit_ && op == Op::multiply && b == Formula::first_number) {
+        values_[Formula::first_step + i] = values_[a];
+        continue;
+      }
       const bool is_last = last != nullptr && i + 1 == formula_.step_count;
       const BlockStep<R> step{values_[Formula::first_step + i] = is_last ? last : next,
                               values_[a],
                               values_[b],
                               values_[c],
+                              values_[d],
                               waiting > 0 ? ahead[--waiting] : values_[a],
                               is_last && streams};
       if constexpr (Real<R>) {
@@ -115,9 +125,16 @@ class Evaluator {
       }
       step_on_scalars(op, step, count, formula_.type);
     }
+    shrunk_ = next;
+    for (int i = 0; i < shrunk_results_; ++i, next += pitch_) {
+      const R* const plain = values_[formula_.results[i]];
+      for (Index j = 0; j < count; ++j) next[j] = plain[j] * shrink<R>();
+    }
   }
 
-  R* result(int output) const { return values_[formula_.results[output]]; }
+  R* result(int output) const {
+    return output < shrunk_results_ ? shrunk_ + output * pitch_ : values_[formula_.results[output]];
+  }
 
  private:
   static void spread(const Context& context, void* block, Index count) {
@@ -126,11 +143,14 @@ class Evaluator {
 
   const Context& context_;
   const Formula& formula_;
+  int shrunk_results_;
+  bool skips_unit_;
   Index pitch_;
   Index turn_size_;
   BufferMover inputs_[Formula::max_operands];
   R* values_[Formula::first_step + Formula::max_steps];
   R* blocks_;
+  R* shrunk_ = nullptr;
 };
 
 }  // namespace quoin::detail::cpu

@@ -66,7 +66,7 @@ class Selection final : public BlockWriter {
     if (formula.step_count != 1 || formula.outputs != 1 ||
         formula.results[0] != Formula::first_step)
       return false;
-    const auto [op, a, b, c] = formula.steps[0];
+    const auto [op, a, b, c, d] = formula.steps[0];
     const auto is_like_result = [&](int value) {
       return value >= Formula::first_number ||
              p.operands[value].type == p.operands[formula.inputs].type;
@@ -208,7 +208,7 @@ QUOIN_NOINLINE inline void write_share(const Context& context, const FormulaProb
 template <class R>
 void run(Context& context, const FormulaProblem& p, Types<R> types) {
   if (p.fold == Fold::running_sum) return scan<R>(context, p);
-  if (p.fold != Fold::none) return Reducer<R>(context, p).run();
+  if (p.fold != Fold::none) return reduce<R>(context, p);
   const int threads = context.threads_for_bytes(p.kept.size() * Index{sizeof(R)} *
                                                 std::max(p.formula.step_count, 1));
   context.pool.run(threads, threads, [&](Index task) {

@@ -1,6 +1,8 @@
 // Reduces a formula's values on the CPU.
 #pragma once
 
+#include <atomic>
+
 #include "quoin/cpu/formula/evaluator.hpp"
 
 namespace quoin::detail::cpu {
@@ -15,7 +17,8 @@ class Totals {
 
   Totals(const Context& context, const FormulaProblem& p) : context_(context), p_(p) {
     if constexpr (Real<R>) {
-      kernels_ = QUOIN_CPU_KERNEL(context.path, fold_kernels<R>)(p.fold);
+      kernels_ = has_exponents() ? QUOIN_CPU_KERNEL(context.path, product_kernels<R>)()
+                                 : QUOIN_CPU_KERNEL(context.path, fold_kernels<R>)(p.fold);
       lanes_ = *QUOIN_CPU_KERNEL(context.path, width<double>);
       identity_ = identity_of<double>(p.fold);
     } else {
@@ -28,7 +31,7 @@ class Totals {
 
   void start(Index count) {
     fill_block(context_, totals_, identity_, count + 16);
-    if (compensates()) fill_block(context_, errors_, 0.0, count + 16);
+    if (compensates() || has_exponents()) fill_block(context_, errors_, 0.0, count + 16);
   }
 
   /// Each row has a value for each of `count` totals, from `first` on.
@@ -65,8 +68,20 @@ class Totals {
   void collapse(Index count, Index width) {
     for (count /= 2; count >= width; count /= 2) {
       for (Index i = count; compensates() && i < 2 * count; ++i) totals_[i] = at(i);
-      add(totals_ + count, count, count);
+      add_totals(totals_ + count, errors_ + count, count);
     }
+  }
+
+  /// Each of the first `count` totals takes in another. Only a real product reads `exponents`.
+  void add_totals(const Total* totals, const double* exponents, Index count) {
+    for (Index i = 0; has_exponents() && i < count; ++i) errors_[i] += exponents[i];
+    add(totals, count, count);
+  }
+
+  /// Writes what add_totals takes.
+  void leave(Total* totals, double* exponents, Index count) const {
+    for (Index i = 0; i < count; ++i) totals[i] = at(i);
+    if (has_exponents()) std::copy_n(errors_, count, exponents);
   }
 
   // A result whose terms follow one another has a total for each lane, until those are joined.
@@ -89,27 +104,31 @@ class Totals {
     if constexpr (Real<R>) kernels_.join_lanes(from(0), results);
   }
 
+  /// Writes whole vectors. Returns false if a sum may have overflowed.
+  bool finish(R* results, Index count, double divisor) {
+    if constexpr (Real<R>) {
+      if (has_exponents()) QUOIN_CPU_KERNEL(context_.path, apply_exponents)(from(0), count);
+      const FoldTotals own{totals_, compensates() ? errors_ : nullptr};
+      return QUOIN_CPU_KERNEL(context_.path, round_totals<R>)(results, own, count, divisor) ||
+             p_.fold != Fold::sum;
+    } else {
+      std::copy_n(totals_, count, results);
+      return true;
+    }
+  }
+
+ private:
+  bool compensates() const { return OneOf<R, double> && p_.fold == Fold::sum; }
+  bool has_exponents() const { return Real<R> && p_.fold == Fold::product; }
+
   Total at(Index i) const {
     if constexpr (OneOf<R, double>)
       return compensates() && is_finite(totals_[i]) ? totals_[i] + errors_[i] : totals_[i];
     return totals_[i];
   }
 
-  void store(const BufferMover& output, Index first, Index count) {
-    if constexpr (Real<R>) {
-      alignas(cache_line) R values[max_totals];
-      QUOIN_CPU_KERNEL(context_.path, round_totals<R>)(values, from(0), count, p_.divisor);
-      output.move(values, first, count);
-    } else {
-      output.move(totals_, first, count);
-    }
-  }
-
- private:
-  bool compensates() const { return OneOf<R, double> && p_.fold == Fold::sum; }
-
   FoldTotals from(Index first) requires Real<R> {
-    return {totals_ + first, compensates() ? errors_ + first : nullptr};
+    return {totals_ + first, compensates() || has_exponents() ? errors_ + first : nullptr};
   }
 
   void add_integer(Index& total, Index term) const {
@@ -125,7 +144,7 @@ class Totals {
   Index lanes_ = 1;
   Total identity_;
   alignas(cache_line) Total totals_[max_totals + 32];
-  alignas(cache_line) double errors_[max_totals + 32];
+  alignas(cache_line) double errors_[max_totals + 32];  ///< Or exponents.
 };
 
 /// The order of a reduction's visits: groups of results, then terms, and then the `width` results
@@ -158,13 +177,15 @@ struct ReductionOrder {
 };
 
 /// A unit of work is a tile of results: some of a group, or several groups of one. With few units,
-/// the terms are split too.
+/// the terms are split too. One that `rescues` sums shrunk values, and replaces only those results
+/// that are not finite.
 template <class R>
 class Reducer {
  public:
-  Reducer(Context& context, const FormulaProblem& p)
+  Reducer(Context& context, const FormulaProblem& p, bool rescues)
       : context_(context),
         p_(p),
+        rescues_(rescues),
         results_(p.kept.size()),
         terms_(p.reduced.size()),
         order_(p),
@@ -178,17 +199,21 @@ class Reducer {
       aim_operand<R>(outputs_[i], context, p.formula, p.operands, p.kept, p.formula.inputs + i);
   }
 
-  void run() {
+  /// Returns false if a sum may have overflowed.
+  bool run() {
     const int threads = context_.threads_for_bytes(results_ * terms_ * Index{sizeof(R)});
     const Index units = along() ? tiles_ : results_ / order_.width * tiles_;
     splits_ = threads == 1 || units >= 4 * threads || (along() && tile_ > 1)
                   ? 1
                   : std::min(ceil_div(4 * threads, units), ceil_div(terms_, 16));
-    if (splits_ > 1)
-      partials_ = scratch<Total>(p_.formula.outputs * splits_ * results_, Scope::call);
+    if (splits_ > 1) {
+      const Index count = p_.formula.outputs * splits_ * results_;
+      partials_ = scratch<Total>(2 * count, Scope::call);
+      exponents_ = reinterpret_cast<double*>(partials_ + count);
+    }
     context_.pool.run(threads, threads, [&](Index thread) {
       Evaluator<R> evaluator(context_, p_, std::min(block_, results_ * terms_),
-                             is_one_run() ? 1 : turns);
+                             is_one_run() ? 1 : turns, rescues_);
       evaluator.aim(p_.operands, order_.visits);
       Totals<R> totals[max_outputs] = {{context_, p_}, {context_, p_}};
       const Share share(units * splits_, threads, thread);
@@ -196,6 +221,7 @@ class Reducer {
         reduce(evaluator, totals, task / splits_, task % splits_);
     });
     for (Index first = 0; splits_ > 1 && first < results_; first += max_totals) join(first);
+    return is_finite_;
   }
 
  private:
@@ -222,10 +248,41 @@ class Reducer {
     : is_one_run() ? fold_run(evaluator, totals, begin, terms.size())
                    : fold_tile(evaluator, totals, begin, count, terms.size());
     for (int i = 0; i < p_.formula.outputs; ++i) {
-      if (splits_ == 1) totals[i].store(outputs_[i], first, count);
-      for (Index j = 0; splits_ > 1 && j < count; ++j)
-        partials_[(i * splits_ + split) * results_ + first + j] = totals[i].at(j);
+      const Index at = (i * splits_ + split) * results_ + first;
+      splits_ == 1 ? store(totals[i], i, first, count)
+                   : totals[i].leave(partials_ + at, exponents_ + at, count);
     }
+  }
+
+  void store(Totals<R>& totals, int output, Index first, Index count) const {
+    alignas(cache_line) R values[max_totals];
+    if (rescues_) {
+      rescue(values, totals, output, first, count);
+    } else if (!totals.finish(values, count, p_.divisor)) {
+      is_finite_.store(false, std::memory_order_relaxed);
+    }
+    outputs_[output].move(values, first, count);
+  }
+
+  QUOIN_NOINLINE void rescue(R* values, Totals<R>& totals, int output, Index first,
+                             Index count) const {
+    if constexpr (Real<R>) {
+      const int last = p_.formula.outputs - 1;
+      const double scale = !p_.sums_squares ? double{shrink<R>()} : output == last ? -1 : 1;
+      R rescued[max_totals], judged[max_totals];
+      totals.finish(rescued, count, p_.divisor * scale);
+      read_back(values, output, first, count);
+      read_back(judged, p_.sums_squares ? last : output, first, count);
+      for (Index i = 0; i < count; ++i) values[i] = is_finite(judged[i]) ? values[i] : rescued[i];
+    }
+  }
+
+  void read_back(R* values, int output, Index first, Index count) const {
+    const auto operand = to_size(p_.formula.inputs + output);
+    BufferMover mover;
+    mover.set(mover_for<R>(context_, p_.operands[operand].type, false), p_.operands[operand],
+              p_.kept, operand, false);
+    mover.move(values, first, count);
   }
 
   /// A block has several whole rows, or else a part of one.
@@ -287,14 +344,18 @@ class Reducer {
     Totals<R> totals(context_, p_);
     for (int i = 0; i < p_.formula.outputs; ++i) {
       totals.start(count);
-      for (Index split = 0; split < splits_; ++split)
-        totals.add(partials_ + (i * splits_ + split) * results_ + first, count, count);
-      totals.store(outputs_[i], first, count);
+      for (Index split = 0; split < splits_; ++split) {
+        const Index at = (i * splits_ + split) * results_ + first;
+        totals.add_totals(partials_ + at, exponents_ + at, count);
+      }
+      store(totals, i, first, count);
     }
   }
 
   Context& context_;
   const FormulaProblem& p_;
+  bool rescues_;
+  mutable std::atomic<bool> is_finite_ = true;
   Index results_;
   Index terms_;
   ReductionOrder order_;
@@ -303,7 +364,13 @@ class Reducer {
   Index tiles_;  ///< Of a group, or else of all the results.
   Index splits_ = 1;
   Total* partials_ = nullptr;
+  double* exponents_ = nullptr;  ///< Of a product's partial results.
   BufferMover outputs_[max_outputs];
 };
+
+template <class R>
+void reduce(Context& context, const FormulaProblem& p) {
+  if (!Reducer<R>(context, p, false).run()) Reducer<R>(context, p, true).run();
+}
 
 }  // namespace quoin::detail::cpu

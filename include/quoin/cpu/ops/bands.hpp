@@ -58,10 +58,13 @@ struct Banding {
 enum class Pass { pivot, total, write };
 
 /// All that depends on the stored type, so that the rest is compiled only for float and double.
+template <class R>
 struct BandElements {
   Mover read;
   Mover write;
   void (*add_squares)(Path, SquareSum&, const void* row, Index stride, Index count);
+  Standardizing<R> (*standardizing)(Path, const void* row, Index stride, Index count,
+                                    double epsilon);
 };
 
 /// One thread's means of doing a pass over some steps of a band.
@@ -69,7 +72,7 @@ template <class R>
 class BandWork {
  public:
   QUOIN_NOINLINE BandWork(const Context& context, const RowProblem& p, const Banding& banding,
-                          const BandElements& elements)
+                          const BandElements<R>& elements)
       : context_(context),
         p_(p),
         elements_(elements),
@@ -309,8 +312,14 @@ class BandWork {
     const auto length = static_cast<double>(p_.along.extent);
     const bool is_trusted =
         QUOIN_CPU_KERNEL(context_.path, set_scales<R>)(p_.operation, c, width_, length, p_.epsilon);
-    if (exponentiates() || is(RowOperation::layer_norm)) return;
+    if (exponentiates()) return;
     // A sum of squares that may have overflowed or underflowed is worked out again, with care.
+    if (is(RowOperation::layer_norm)) {
+      for (Index j = 0; !is_trusted && j < width_; ++j) {
+        if (!is_finite(c.totals[0][j])) redo_standardizing(c, j);
+      }
+      return;
+    }
     const double extra = is(RowOperation::rms_norm) ? length * p_.epsilon : 0;
     const bool is_usual = p_.epsilon < 1;
     for (Index j = 0; !(is_usual && is_trusted) && j < width_; ++j) {
@@ -321,11 +330,23 @@ class BandWork {
     if (is(RowOperation::l2norm)) out_.move(c.factors, first_, width_);
   }
 
+  const void* row_at(Index j) const {
+    return address_of(p_.x, p_.rows.offsets(first_ + j)[RowProblem::of_x]);
+  }
+
+  QUOIN_NOINLINE void redo_standardizing(Columns<R>& c, Index j) const {
+    const Standardizing<R> how = elements_.standardizing(
+        context_.path, row_at(j), p_.along.strides[RowProblem::of_x], p_.along.extent, p_.epsilon);
+    c.prescales[j] = how.unit;
+    c.shifts[j] = how.pivot;
+    c.offsets[j] = how.offset;
+    c.factors[j] = how.factor;
+  }
+
   QUOIN_NOINLINE void redo_norm(Columns<R>& c, Index j, double extra) const {
     SquareSum sum;
-    elements_.add_squares(context_.path, sum,
-                          address_of(p_.x, p_.rows.offsets(first_ + j)[RowProblem::of_x]),
-                          p_.along.strides[RowProblem::of_x], p_.along.extent);
+    elements_.add_squares(context_.path, sum, row_at(j), p_.along.strides[RowProblem::of_x],
+                          p_.along.extent);
     sum.add(SquareSum{extra});
     if (is(RowOperation::l2norm)) return void(c.factors[j] = convert<R>(sum.root()));
     const bool averages = is(RowOperation::rms_norm);
@@ -337,7 +358,7 @@ class BandWork {
 
   const Context& context_;
   const RowProblem& p_;
-  BandElements elements_;
+  BandElements<R> elements_;
   Banding cut_;
   Index copies_;
   BufferMover x_;
@@ -355,7 +376,7 @@ class BandWork {
 
 template <class R>
 QUOIN_NOINLINE void run_passes(Context& context, const RowProblem& p, int threads,
-                               const BandElements& elements) {
+                               const BandElements<R>& elements) {
   constexpr Pass passes[] = {Pass::pivot, Pass::total, Pass::write};
   const Banding banding(p, threads);
   const Index bands = ceil_div(p.rows.size(), banding.width);
@@ -396,6 +417,11 @@ void run_in_bands(Context& context, const RowProblem& p, int threads) {
                               Index count) {
     QUOIN_CPU_KERNEL(path, add_squares<T>)(sum, {static_cast<const T*>(row), stride}, count);
   };
+  const auto standardizing = [](Path path, const void* row, Index stride, Index count,
+                                double epsilon) {
+    return QUOIN_CPU_KERNEL(path, standardizing_of<T>)({static_cast<const T*>(row), stride}, count,
+                                                       epsilon);
+  };
   Mover read = mover_of<R, T>(context);
   if constexpr (Narrow<T>) {
     // Unlike a plain conversion, it fetches nothing past the run, where another band lies.
@@ -405,7 +431,7 @@ void run_in_bands(Context& context, const RowProblem& p, int threads) {
       (static_cast<R*>(run.to), 0, {static_cast<const T*>(run.from), 0, 1}, 1, run.count);
     };
   }
-  run_passes<R>(context, p, threads, {read, mover_of<T, R>(context), add_squares});
+  run_passes<R>(context, p, threads, {read, mover_of<T, R>(context), add_squares, standardizing});
 }
 
 }  // namespace quoin::detail::cpu

@@ -181,8 +181,26 @@ class WindowGrids {
             p_.counts_padding ? before(axis.input + axis.after) : taps};
   }
 
+  /// The average of the window at `place`, one shrunk tap at a time, for where its sum overflowed.
+  QUOIN_NOINLINE R careful_average(const Input& x, Index place, const std::array<Span, 3>& spans,
+                                   R divisor) const {
+    Loop<1> taps;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const WindowAxis& window = p_.window[axis];
+      place += window.place(spans[axis].begin, spans[axis].first_tap) * x.strides[axis + 2];
+      taps.add(spans[axis].taps, {window.dilation * x.strides[axis + 2]});
+    }
+    double sum = 0, error = 0;
+    for (Index tap = 0; tap < taps.size() && !is_nan(sum); ++tap) {
+      const auto value = convert<double>(x.data[place + taps.offsets(tap)[0]]);
+      add_compensated(sum, error, pinned_number(value * shrink<R>()));
+    }
+    return static_cast<R>(pinned_number((is_finite(sum) ? sum + error : sum) / divisor) /
+                          shrink<R>());
+  }
+
   /// A kernel may write past the end of a row, where only later results lie. So that a long sum
-  /// does not drift, it is moved to double after each list of taps.
+  /// does not drift, it is moved to double after each list of taps; doubles are compensated there.
   void fold_patch(R* totals, const Input& x, const Place& at, Place size,
                   const std::array<Span, 3>& spans) const {
     const Place own = steps_of(size);
@@ -204,27 +222,30 @@ class WindowGrids {
     list.count = 0;
     list.weight_stride = across_ == 1;
     list.divisor = taps > list.most ? 1 : divisor;
+    bool is_trusted = true;
     const auto fold = [&] {
       for (Index i = 0; i < size[outer]; ++i) {
         list.weights = p_.weight.memory == nullptr
                            ? nullptr
                            : p_.weight.address<T>() + at[1] + (outer == 1 ? i : 0);
-        QUOIN_CPU_KERNEL(context_.path, fold_taps<T>)
-        ({totals + i * own[outer], pitch_, 1}, {x.data, steps[down], steps[across_]},
-         offset + i * steps[outer], list, size[down], size[across_]);
+        is_trusted &= QUOIN_CPU_KERNEL(context_.path, fold_taps<T>)(
+            {totals + i * own[outer], pitch_, 1}, {x.data, steps[down], steps[across_]},
+            offset + i * steps[outer], list, size[down], size[across_]);
       }
     };
     const bool adds = p_.operation != WindowOperation::max_pool;
-    double carried[area];
-    const auto for_each_total = [&](FunctionRef<void(R&, double&)> visit) {
+    double carried[area], errors[OneOf<R, double> ? area : 1];
+    const Index count = size[outer] * size[down] * size[across_];
+    const auto for_each_total = [&](FunctionRef<void(R&, Index)> visit) {
       for (Index line = 0; line < size[outer] * size[down]; ++line) {
         R* const row = totals + line / size[down] * own[outer] + line % size[down] * pitch_;
-        for (Index j = 0; j < size[across_]; ++j) visit(row[j], carried[line * size[across_] + j]);
+        for (Index j = 0; j < size[across_]; ++j) visit(row[j], line * size[across_] + j);
       }
     };
-    if (taps > list.most)
-      std::fill_n(carried, size[outer] * size[down] * size[across_],
-                  adds ? 0 : -infinite<double>());
+    if (taps > list.most) {
+      std::fill_n(carried, count, adds ? 0 : -infinite<double>());
+      if constexpr (OneOf<R, double>) std::fill_n(errors, count, 0);
+    }
     const auto& [depth, height, width] = p_.window;
     Index taken = 0;
     for (Index i = spans[0].first_tap; i < spans[0].first_tap + spans[0].taps; ++i) {
@@ -238,14 +259,34 @@ class WindowGrids {
           if (taps <= list.most || (++taken < taps && list.count < list.most)) continue;
           fold();
           list.count = 0;
-          for_each_total([&](R& total, double& sum) {
+          for_each_total([&](R& total, Index which) {
+            double& sum = carried[which];
+            if constexpr (OneOf<R, double>) {
+              if (adds) return add_compensated(sum, errors[which], total);
+            }
             sum = adds ? sum + total : is_nan(total) || total > sum ? total : sum;
           });
         }
       }
     }
-    if (taps <= list.most) return fold();
-    for_each_total([&](R& total, double& sum) { total = static_cast<R>(sum / divisor); });
+    if (taps <= list.most) {
+      fold();
+    } else {
+      for_each_total([&](R& total, Index which) {
+        double sum = carried[which];
+        if constexpr (OneOf<R, double>) sum += adds && is_finite(sum) ? errors[which] : 0;
+        total = static_cast<R>(sum / divisor);
+        is_trusted &= is_finite(sum);
+      });
+    }
+    if (is_trusted || p_.operation != WindowOperation::average_pool) return;
+    for_each_total([&](R& total, Index which) {
+      if (is_finite(total)) return;
+      const Index line = which / size[across_];
+      const Index place = offset + line / size[down] * steps[outer] +
+                          line % size[down] * steps[down] + which % size[across_] * steps[across_];
+      total = careful_average(x, place, spans, divisor);
+    });
   }
 
   const Context& context_;

@@ -1,6 +1,8 @@
 // Plans an element-wise formula, or a reduction of one.
 #pragma once
 
+#include <optional>
+
 #include "quoin/opencl/kernels/ops/map.hpp"
 #include "quoin/opencl/kernels/ops/reduce.hpp"
 #include "quoin/opencl/kernels/ops/scan.hpp"
@@ -26,7 +28,7 @@ inline OperandAccess access_of(const Origin& origin, const OperandLoop& visits, 
                                      : OperandAccess::strided;
 }
 
-/// The lists of formula.cl, from a spec's code: three bytes for each operand, and four for each
+/// The lists of formula.cl, from a spec's code: three bytes for each operand, and five for each
 /// step.
 QUOIN_COLD inline std::string formula_lists(const KernelSpec& spec) {
 #define QUOIN_OP(name) #name,
@@ -46,9 +48,10 @@ QUOIN_COLD inline std::string formula_lists(const KernelSpec& spec) {
     text += message(" EACH(", i, ", v", Formula::first_number + i, ")");
   text += "\n#define STEPS";
   for (int value = Formula::first_step; at < spec.code().size(); ++value) {
-    const int bytes[] = {next(), next(), next(), next()};
+    const int bytes[] = {next(), next(), next(), next(), next()};
+    const bool takes_four = static_cast<Op>(bytes[0]) == Op::quotient;
     text += message(" const Value v", value, " = op_", names[bytes[0]], "(v", bytes[1], ", v",
-                    bytes[2], ", v", bytes[3], ");");
+                    bytes[2], ", v", bytes[3], takes_four ? message(", v", bytes[4]) : "", ");");
   }
   return text + "\n";
 }
@@ -141,9 +144,36 @@ inline Index widest_slot(bool along, Index slots, int group) {
   return along ? group : std::max<Index>(group / std::min<Index>(power_of_two_from(slots), 32), 1);
 }
 
-/// With few results, the terms are split, and a second launch reduces the partial results.
-QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const DeviceFacts& facts,
-                                         bool may_split) {
+/// The most that a Total of kernels/ops/totals.cl takes.
+inline constexpr Index total_bytes = 16;
+
+/// How many splits a lane joins, in kernels/ops/reduce.cl.
+inline constexpr Index splits_per_lane = 8;
+
+/// Sends the results of p to temporaries, and returns the problem that has those as its inputs.
+inline FormulaProblem leave_splits(Plan& plan, FormulaProblem& p, Index splits) {
+  FormulaProblem join = p;
+  Formula& second = join.formula;
+  second.inputs = second.outputs;
+  second.step_count = second.number_count = 0;
+  for (int i = 0; i < second.outputs; ++i) {
+    const auto out = to_size(p.formula.inputs + i);
+    second.results[i] = static_cast<std::uint8_t>(i);
+    join.operands[second.inputs + i] = p.operands[out];
+    join.operands[i] = p.operands[out] = {plan.temporary(splits * p.kept.size() * total_bytes), 0,
+                                          format_of(p.formula.type).sums_in};
+    Index stride = 1;
+    for (int axis = p.kept.rank() - 1; axis >= 0; stride *= p.kept[axis--].extent) {
+      join.kept[axis].strides[to_size(second.inputs + i)] = p.kept[axis].strides[out];
+      join.kept[axis].strides[to_size(i)] = p.kept[axis].strides[out] = stride;
+    }
+  }
+  p.divisor = 1;
+  return join;
+}
+
+/// With few results, the terms are split, and a second launch joins the partial results.
+QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const DeviceFacts& facts) {
   const bool along = p.walks_along();
   const int group = facts.usual_group();
   const Index results = p.kept.size();
@@ -163,44 +193,34 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
                    std::max(ceil_div(loads, each), along ? std::min<Index>(loads / visits, 8) : 1)),
                widest);
   const Index blocks = ceil_div(slots, whole_rows ? group * visits : group / lanes);
-  const Index splits = !may_split ? 1
-                                  : std::clamp<Index>(8 * facts.compute_units / blocks, 1,
-                                                      ceil_div(loads, 16 * lanes));
+  // Even a compensated sum drifts, once a lane has very many terms.
+  const Index steady =
+      p.fold == Fold::sum && is_real(p.formula.type) ? ceil_div(loads, 8192 * lanes) : 1;
+  const Index splits = std::min({std::max(8 * facts.compute_units / blocks, steady),
+                                 ceil_div(loads, 16 * lanes), splits_per_lane * group});
 
-  FormulaProblem join = p;
-  if (splits > 1) {
-    Formula& second = join.formula;
-    const ElementType wide = format_of(p.formula.type).sums_in;
-    second.inputs = second.outputs;
-    second.step_count = second.number_count = 0;
-    join.reduced = {};
-    OperandLoop::Offsets to_next_split{};
-    for (int i = 0; i < second.outputs; ++i) {
-      const auto out = to_size(p.formula.inputs + i);
-      second.results[i] = static_cast<std::uint8_t>(i);
-      join.operands[second.inputs + i] = p.operands[out];
-      join.operands[i] =
-          p.operands[out] = {plan.temporary(splits * results * bytes_of(wide)), 0, wide};
-      Index stride = 1;
-      for (int axis = p.kept.rank() - 1; axis >= 0; stride *= p.kept[axis--].extent) {
-        join.kept[axis].strides[to_size(second.inputs + i)] = p.kept[axis].strides[out];
-        join.kept[axis].strides[to_size(i)] = p.kept[axis].strides[out] = stride;
-      }
-      to_next_split[to_size(i)] = results;
-    }
-    join.reduced.add(splits, to_next_split);
-    p.divisor = 1;
-  }
-  KernelSpec spec(kernels::reduce, group,
-                  {{"FOLD", p.fold},
-                   {"WHOLE_ROWS", whole_rows},
-                   {"ALONG", along},
-                   {"VISITS", visits},
-                   {"AVERAGES", p.divisor != 1}});
-  add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
-      .with(ReduceArguments{results, terms, lanes, splits},
-            RealArgument{p.divisor, p.formula.type == ElementType::float64});
-  if (splits > 1) add_reduction(plan, join, facts, false);
+  const auto add_launch = [&](const FormulaProblem& own, KernelSpec spec, Index groups,
+                              const OperandLoop& loop, Index own_vector,
+                              const ReduceArguments& arguments) {
+    spec.add({{"FOLD", own.fold},
+              {"SUMS_SQUARES", own.sums_squares},
+              {"LEAVES", arguments.splits > 1},
+              {"AVERAGES", own.divisor != 1}});
+    add_formula_launch(plan, spec, groups, own, loop, own_vector, facts)
+        .with(arguments, RealArgument{own.divisor, own.formula.type == ElementType::float64});
+  };
+  const std::optional<FormulaProblem> join =
+      splits > 1 ? std::optional(leave_splits(plan, p, splits)) : std::nullopt;
+  add_launch(p,
+             {kernels::reduce,
+              group,
+              {{"JOINS", false}, {"WHOLE_ROWS", whole_rows}, {"ALONG", along}, {"VISITS", visits}}},
+             blocks * splits, p.all_visits(along), vector, {results, terms, lanes, splits});
+  if (!join) return;
+  const Index joining = power_of_two_from(ceil_div(splits, splits_per_lane));
+  add_launch(*join,
+             {kernels::reduce, group, {{"JOINS", true}, {"WHOLE_ROWS", false}, {"ALONG", false}}},
+             ceil_div(results, group / joining), join->kept, 1, {results, splits, joining, 1});
 }
 
 inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& facts) {
@@ -217,11 +237,12 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
   const Index split_length = round_up(
       ceil_div(loads, std::max<Index>(8 * facts.compute_units / blocks, 1)), lanes * visits);
   const Index splits = ceil_div(loads, split_length);
-  void* const totals = splits > 1 ? plan.temporary(splits * lines * 8) : nullptr;
+  void* const totals = splits > 1 ? plan.temporary(splits * lines * total_bytes) : nullptr;
   for (const bool only_totals : {true, false}) {
     if (only_totals && splits == 1) continue;
     KernelSpec spec(kernels::scan, group,
-                    {{"ALONG", along},
+                    {{"FOLD", Fold::sum},
+                     {"ALONG", along},
                      {"VISITS", visits},
                      {"TOTALS", only_totals},
                      {"RESUMES", !only_totals && splits > 1}});
@@ -287,7 +308,7 @@ inline Plan plan_of(const FormulaProblem& p, const DeviceFacts& facts) {
   Plan plan{p.name};
   p.fold == Fold::none          ? add_map(plan, p, facts)
   : p.fold == Fold::running_sum ? add_scan(plan, p, facts)
-                                : add_reduction(plan, p, facts, true);
+                                : add_reduction(plan, p, facts);
   return plan;
 }
 

@@ -44,6 +44,8 @@ inline Plan plan_of(const WindowProblem& p, const DeviceFacts& facts) {
   const Index vector = has_vectors                                 ? widest_vector(p.x.type)
                        : p.channels_are_nearer() || p.channels < 3 ? 1
                                                                    : 4;
+  // A convolution is bound by its arithmetic, so it takes the dearer sum only where it must.
+  const Index taps = depth.taps * height.taps * width.taps;
   const KernelSpec spec(
       kernels::window, facts.usual_group(),
       {{"USES_DOUBLE", facts.uses_double(plan.operation, p.x.type)},
@@ -52,7 +54,8 @@ inline Plan plan_of(const WindowProblem& p, const DeviceFacts& facts) {
        {"VECTOR", vector},
        {"CHANNELS_ARE_NEARER", p.channels_are_nearer()},
        {"DILATES", std::max({depth.dilation, height.dilation, width.dilation}) > 1},
-       {"IS_LONG", depth.taps * height.taps * width.taps > 64},
+       {"IS_LONG", taps > 64},
+       {"IS_STEADY", taps > (p.operation == WindowOperation::average_pool ? 64 : 8192)},
        {"COUNTS_PADDING", p.counts_padding},
        {"HAS_BIAS", p.bias.memory != nullptr},
        {"ACTIVATION", p.activation}});

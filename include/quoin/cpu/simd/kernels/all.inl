@@ -15,6 +15,7 @@
 #include "quoin/cpu/simd/kernels/formula.inl"
 #include "quoin/cpu/simd/kernels/rows.inl"
 #include "quoin/cpu/simd/kernels/fold.inl"
+#include "quoin/cpu/simd/kernels/product.inl"
 #include "quoin/cpu/simd/kernels/columns.inl"
 #include "quoin/cpu/simd/kernels/window.inl"
 // clang-format on

@@ -194,6 +194,7 @@ struct BlockStep {
   const R* a;
   const R* b;
   const R* c;
+  const R* d;
   const R* ahead;  ///< A block to fetch meanwhile, which need not exist.
   bool streams;
 };
@@ -207,7 +208,7 @@ R identity_of(Fold how) {
 
 struct FoldTotals {
   double* totals;
-  double* errors;  ///< Null but for a sum of doubles.
+  double* errors;  ///< Of a sum of doubles. A product has its exponents here. Otherwise null.
 };
 
 template <class R>
@@ -216,6 +217,15 @@ struct FoldKernels {
   void (*down_totals)(FoldTotals, const double* const*, Index, Index, Index);
   void (*along)(FoldTotals, const R*, Index, Index, Index);
   void (*join_lanes)(FoldTotals, Index);
+};
+
+/// Stands for (x * unit - pivot - offset) * factor.
+template <class R>
+struct Standardizing {
+  R unit;
+  R pivot;
+  R offset;
+  R factor;
 };
 
 /// The most rows of a tensor that lie side by side in a panel.

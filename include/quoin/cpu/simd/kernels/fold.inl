@@ -4,7 +4,6 @@
 template <Fold How, class V>
 QUOIN_INLINE V folded(V a, V b) {
   if constexpr (How == Fold::sum) return pinned(a + b);
-  if constexpr (How == Fold::product) return a * b;
   return How == Fold::largest ? maximum(a, b) : minimum(a, b);
 }
 
@@ -46,8 +45,7 @@ QUOIN_INLINE void fold_lanes(double* totals, double* /*errors*/, Floats terms) {
   fold_lanes<How>(totals + Doubles::width, nullptr, widen_high(terms));
 }
 
-/// Four terms are first folded in pairs, which is quicker, and loses one bit at most. A product
-/// might overflow.
+/// Four terms are first folded in pairs, which is quicker, and loses one bit at most.
 template <Fold How, class R>
 QUOIN_INLINE Vector<R> fold_four(const R* a, const R* b, const R* c, const R* d) {
   return folded<How>(folded<How>(load(a), load(b)), folded<How>(load(c), load(d)));
@@ -58,7 +56,7 @@ QUOIN_INLINE Vector<R> fold_four(const R* a, const R* b, const R* c, const R* d)
 template <Fold How, class R>
 void fold_down(FoldTotals to, const R* const* rows, Index row_count, Index count, Index ahead) {
   const Index whole = count / width<R> * width<R>;
-  const Index grouped = How == Fold::product ? 0 : row_count / 4 * 4;
+  const Index grouped = row_count / 4 * 4;
   double* const errors = std::is_same_v<R, double> ? to.errors : nullptr;
   for (Index r = 0; r < grouped; r += 4) {
     const R* const own[4] = {rows[r], rows[r + 1], rows[r + 2], rows[r + 3]};
@@ -89,7 +87,7 @@ void fold_along(FoldTotals to, const R* values, Index rows, Index length, Index 
     Doubles error = compensates ? load(to.errors + at) : total;
     Vector<R> extreme = splat(identity_of<R>(How));
     Index i = 0;
-    for (; How != Fold::product && i + 4 * lanes <= length; i += 4 * lanes) {
+    for (; i + 4 * lanes <= length; i += 4 * lanes) {
       const R* const from = values + i;
       prefetch_run<4 * lanes>(from, ahead);
       const Vector<R> terms =
@@ -100,8 +98,8 @@ void fold_along(FoldTotals to, const R* values, Index rows, Index length, Index 
     for (; i < length; i += lanes) {
       prefetch<false>(values, i + ahead);
       const Vector<R> terms = load_terms<How>(values + i, length - i);
-      How < Fold::largest ? fold_into<How>(total, error, terms)
-                          : void(extreme = folded<How>(extreme, terms));
+      How == Fold::sum ? fold_into<How>(total, error, terms)
+                       : void(extreme = folded<How>(extreme, terms));
     }
     if (How >= Fold::largest) fold_into<How>(total, error, extreme);
     store(to.totals + at, total);
@@ -111,8 +109,7 @@ void fold_along(FoldTotals to, const R* values, Index rows, Index length, Index 
 
 /// The error of an infinite sum is NaN, and means nothing.
 QUOIN_INLINE Doubles corrected(Doubles total, Doubles error) {
-  return if_less(with_sign(total, splat(1.0)), splat(infinite<double>()), pinned(total + error),
-                 total);
+  return if_finite(total, pinned(total + error), total);
 }
 
 QUOIN_INLINE Doubles corrected(FoldTotals from, Index at) {
@@ -137,14 +134,18 @@ void join_lanes(FoldTotals own, Index count) {
   }
 }
 
-/// Works on whole vectors.
+/// Works on whole vectors. Returns whether every total is finite.
 template <class R>
-void round_totals(R* to, FoldTotals from, Index count, double divisor) {
+bool round_totals(R* to, FoldTotals from, Index count, double divisor) {
+  FiniteCheck<Doubles> check;
+  check.clear();
   for (Index i = 0; i < count; i += width<R>) {
     Doubles parts[2];
     QUOIN_UNROLL
     for (Index part = 0; part < width<R> / Doubles::width; ++part) {
-      parts[part] = corrected(from, i + part * Doubles::width);
+      const Index at = i + part * Doubles::width;
+      parts[part] = corrected(from, at);
+      check.add(first_lanes(parts[part], count - at, splat(0.0)));
       if (divisor != 1) parts[part] = parts[part] / splat(divisor);
     }
     if constexpr (std::is_same_v<R, float>) {
@@ -153,29 +154,37 @@ void round_totals(R* to, FoldTotals from, Index count, double divisor) {
       store(to + i, parts[0]);
     }
   }
+  return check.passed();
 }
 
-/// Replaces each value by the sum of its column so far. Rows are whole vectors.
+/// Replaces each value by the sum of its column so far, and takes the columns' totals from `before`
+/// to `after`. Rows are whole vectors. Returns false if a sum of doubles may have overflowed.
 template <class R>
-void scan_columns(FoldTotals own, R* values, Index rows, Index columns) {
+bool scan_columns(FoldTotals after, FoldTotals before, R* values, Index rows, Index columns) {
+  FiniteCheck<Doubles> check;
+  check.clear();
   for (Index j = 0; j < columns; j += width<R>) {
-    Doubles first = load(own.totals + j);
-    double* const other =
-        std::is_same_v<R, float> ? own.totals + j + Doubles::width : own.errors + j;
-    Doubles second = load(other);
-    for (R* at = values + j; at < values + rows * columns; at += columns) {
-      if constexpr (std::is_same_v<R, float>) {
+    Doubles first = load(before.totals + j);
+    if constexpr (std::is_same_v<R, float>) {
+      Doubles second = load(before.totals + j + Doubles::width);
+      for (R* at = values + j; at < values + rows * columns; at += columns) {
         first = pinned(first + widen_low(load(at)));
         second = pinned(second + widen_high(load(at)));
         store(at, narrow(first, second));
-      } else {
-        fold_into<Fold::sum>(first, second, load(at));
-        store(at, corrected(first, second));
       }
+      store(after.totals + j + Doubles::width, second);
+    } else {
+      Doubles error = load(before.errors + j);
+      for (R* at = values + j; at < values + rows * columns; at += columns) {
+        fold_into<Fold::sum>(first, error, load(at));
+        store(at, pinned(first + error));
+      }
+      check.add(error);  // which any infinity on the way leaves a NaN
+      store(after.errors + j, error);
     }
-    store(own.totals + j, first);
-    store(other, second);
+    store(after.totals + j, first);
   }
+  return check.passed();
 }
 
 template <class R>
@@ -184,7 +193,6 @@ FoldKernels<R> fold_kernels(Fold how) {
   if (how == (How))     \
     return {fold_down<How, R>, fold_down<How, double>, fold_along<How, R>, join_lanes<How>};
   QUOIN_CASE(Fold::sum)
-  QUOIN_CASE(Fold::product)
   QUOIN_CASE(Fold::largest)
   QUOIN_CASE(Fold::smallest)
 #undef QUOIN_CASE

@@ -10,6 +10,26 @@ QUOIN_INLINE V minimum(V a, V b) {
   return if_equal(a, a, least_or_second(a, b), a);
 }
 
+/// The real part of (a + bi) / (c + di), by Smith's way, which squares nothing. All four are first
+/// moved away from the ends of the range. A real or imaginary divisor, and so zero, simply divides.
+template <class V>
+QUOIN_INLINE V complex_quotient(V a, V b, V c, V d) {
+  using R = Lane<V>;
+  constexpr R high = std::numeric_limits<R>::max() / 2, room = 0x1p60;
+  const V zero = splat(R{0}), one = splat(R{1});
+  const V size_c = with_sign(c, one), size_d = with_sign(d, one);
+  const V size = most_or_second(most_or_second(with_sign(a, one), with_sign(b, one)),
+                                most_or_second(size_c, size_d));
+  const V scale = if_less(size, splat(high / room), splat(room),
+                          if_less(size, splat(high), one, splat(R{0.5})));
+  const V greater = if_less(size_c, size_d, d, c), lesser = if_less(size_c, size_d, c, d);
+  const V first = if_less(size_c, size_d, b, a), second = if_less(size_c, size_d, a, b);
+  const V ratio = lesser / greater;
+  const V dividend = multiply_add(pinned(second * scale), ratio, pinned(first * scale));
+  const V divisor = multiply_add(pinned(lesser * scale), ratio, pinned(greater * scale));
+  return if_equal(lesser, zero, first, dividend) / if_equal(lesser, zero, greater, divisor);
+}
+
 #define QUOIN_STEP(name, ...)                                                     \
   case Op::name:                                                                  \
     for (Index i = 0; i < count; i += width<R>) {                                 \
@@ -26,7 +46,7 @@ bool step_on_vectors(Op op, const BlockStep<R>& given, Index count) {
   // Field by field: a wider load of what was just stored would wait for every store before it.
   R* const to = given.to;
   const R *const first = given.a, *const second = given.b, *const third = given.c,
-                 *const ahead = given.ahead;
+                 *const fourth = given.d, *const ahead = given.ahead;
   const bool streams = given.streams;
   const Vector<R> zero = splat(R{0});
   const Vector<R> one = splat(R{1});
@@ -35,6 +55,7 @@ bool step_on_vectors(Op op, const BlockStep<R>& given, Index count) {
     QUOIN_STEP(subtract, a - b)
     QUOIN_STEP(multiply, a * b)
     QUOIN_STEP(divide, a / b)
+    QUOIN_STEP(quotient, complex_quotient(a, b, c, load(fourth + i)))
     QUOIN_STEP(negate, a * (zero - one))
     QUOIN_STEP(abs, with_sign(a, one))
     QUOIN_STEP(maximum, maximum(a, b))

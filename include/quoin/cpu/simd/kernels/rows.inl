@@ -92,17 +92,24 @@ QUOIN_NOINLINE double exponentiate(Wide<T>* terms, Run<const T> x, Index count, 
   return total.sum + total.error;
 }
 
-/// out = (x - how[0] - how[1]) * how[2] * weight + bias. The last two may have no data, and the
-/// bias is then how[3].
+template <class V>
+QUOIN_INLINE V deviation_of(V x, V unit, V minus_pivot) {
+  return pinned(multiply_add(x, unit, minus_pivot));
+}
+
+/// out = what `how` stands for * weight + bias. Either may have no data, and the bias is then
+/// `one_bias`.
 template <class T>
 QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> weight,
                                     Run<const T> bias, Index count,
-                                    const std::array<Wide<T>, 4>& how, bool streams) {
+                                    const Standardizing<Wide<T>>& how, Wide<T> one_bias,
+                                    bool streams) {
   using R = Wide<T>;
-  const Vector<T> pivot = splat(how[0]);
-  const Vector<T> offset = splat(how[1]);
-  const Vector<T> factor = splat(how[2]);
-  const Vector<T> addend = splat(how[3]);
+  const Vector<T> unit = splat(how.unit);
+  const Vector<T> back = splat(-how.pivot);
+  const Vector<T> offset = splat(how.offset);
+  const Vector<T> factor = splat(how.factor);
+  const Vector<T> addend = splat(one_bias);
   const bool is_contiguous = out.stride == 1 && x.stride == 1 &&
                              (weight.data == nullptr || weight.stride == 1) &&
                              (bias.data == nullptr || bias.stride == 1);
@@ -116,12 +123,14 @@ QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> wei
     if (weight.data != nullptr) load_two(weight.data + i, weights[0], weights[1]);
     if (bias.data != nullptr) load_two(bias.data + i, biases[0], biases[1]);
     store_two(out.data + i,
-              multiply_add((pinned(values[0] - pivot) - offset) * factor, weights[0], biases[0]),
-              multiply_add((pinned(values[1] - pivot) - offset) * factor, weights[1], biases[1]),
+              multiply_add((deviation_of(values[0], unit, back) - offset) * factor, weights[0],
+                           biases[0]),
+              multiply_add((deviation_of(values[1], unit, back) - offset) * factor, weights[1],
+                           biases[1]),
               streams);
   }
   for (; i < count; i += width<T>) {
-    Vector<T> values = (pinned(load(x.from(i), count - i) - pivot) - offset) * factor;
+    Vector<T> values = (deviation_of(load(x.from(i), count - i), unit, back) - offset) * factor;
     if (weight.data != nullptr) values = values * load(weight.from(i), count - i);
     values = values + (bias.data != nullptr ? load(bias.from(i), count - i) : addend);
     store(out.from(i), values, count - i, streams);
@@ -141,7 +150,7 @@ void softmax_row(Run<T> out, Run<const T> x, Index count, bool is_log, bool may_
   const bool streams = may_stream && out.fills_lines(count);
   if (is_log)
     return standardize_row<T>(out, x, {}, {}, count,
-                              {largest, std::log(static_cast<R>(total)), 1, 0}, streams);
+                              {1, largest, std::log(static_cast<R>(total)), 1}, 0, streams);
   const Vector<T> factor = splat(static_cast<R>(1 / total));
   for (Index at = 0; at < count; at += block) {
     const Index length = std::min(block, count - at);
@@ -191,10 +200,12 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
   }
 }
 
-/// The means of x - pivot, and of its square.
+/// The means of x * unit - pivot, and of its square.
 template <class T>
-QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count, Wide<T> pivot) {
+QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count, Wide<T> unit,
+                                                     Wide<T> pivot) {
   using R = Wide<T>;
+  const Vector<T> units = splat(unit), back = splat(-pivot);
   LaneTotals<R> totals[2];
   totals[0].clear();
   totals[1].clear();
@@ -206,14 +217,14 @@ QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count
       Vector<T> first;
       Vector<T> second;
       load_two(x.data + i, first, second);
-      first = pinned(first - splat(pivot));
-      second = pinned(second - splat(pivot));
+      first = deviation_of(first, units, back);
+      second = deviation_of(second, units, back);
       sums = sums + (first + second);
       squares = squares + multiply_add(first, first, second * second);
     }
     for (; i < end; i += width<T>) {
       const Vector<T> rest =
-          first_lanes(pinned(load(x.from(i), end - i) - splat(pivot)), end - i, splat(R{0}));
+          first_lanes(deviation_of(load(x.from(i), end - i), units, back), end - i, splat(R{0}));
       sums = sums + rest;
       squares = multiply_add(rest, rest, squares);
     }
@@ -227,28 +238,36 @@ QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count
 }
 
 /// Deviations are taken from the mean of the row's first eighth. That is near enough to the whole
-/// mean for the variance to lose three bits at most. `weight` and `bias` may have no data,
-/// and have a value for each element, or if `channel_size` is not 0 for each run of so many.
+/// mean for the variance to lose three bits at most. If their squares overflow, x is shrunk.
+template <class T>
+Standardizing<Wide<T>> standardizing_of(Run<const T> x, Index count, double epsilon) {
+  using R = Wide<T>;
+  const Index sampled = std::min(round_up(count / 8 + 1, 32), count);
+  for (R unit = 1;; unit = shrink<R>()) {
+    R rough = pinned_number(R{x[0]} * unit);
+    if (count > 8) rough += static_cast<R>(mean_deviations(x, sampled, unit, rough)[0]);
+    const auto [mean, square] = mean_deviations(x, count, unit, rough);
+    if (unit == 1 && !is_finite(square)) continue;
+    const double variance = is_finite(square) ? std::max(square - mean * mean, 0.0) : not_a_number;
+    const double scale = 1 / std::sqrt(variance + pinned_number(epsilon * unit) * unit);
+    return {unit, rough, static_cast<R>(mean), static_cast<R>(scale)};
+  }
+}
+
+/// `weight` and `bias` may have no data, and have a value for each element, or if `channel_size` is
+/// not 0 for each run of so many.
 template <class T>
 void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T> bias, Index count,
                     Index channel_size, double epsilon, bool may_stream) {
   using R = Wide<T>;
-  R rough = x[0];
-  if (count > 8)
-    rough +=
-        static_cast<R>(mean_deviations(x, std::min(round_up(count / 8 + 1, 32), count), rough)[0]);
-  const auto [mean, square] = mean_deviations(x, count, rough);
-  const double variance = is_finite(square) ? std::max(square - mean * mean, 0.0) : not_a_number;
-  const double scale = 1 / std::sqrt(variance + epsilon);
+  const Standardizing<R> how = standardizing_of(x, count, epsilon);
   if (channel_size == 0)
-    return standardize_row(out, x, weight, bias, count,
-                           {rough, static_cast<R>(mean), static_cast<R>(scale), 0},
+    return standardize_row(out, x, weight, bias, count, how, 0,
                            may_stream && out.fills_lines(count));
   for (Index at = 0, channel = 0; at < count; at += channel_size, ++channel) {
-    standardize_row<T>(
-        out.from(at), x.from(at), {}, {}, channel_size,
-        {rough, static_cast<R>(mean), static_cast<R>(scale * R{weight[channel]}), R{bias[channel]}},
-        may_stream && out.from(at).fills_lines(channel_size));
+    standardize_row<T>(out.from(at), x.from(at), {}, {}, channel_size,
+                       {how.unit, how.pivot, how.offset, how.factor * R{weight[channel]}},
+                       R{bias[channel]}, may_stream && out.from(at).fills_lines(channel_size));
   }
 }
 

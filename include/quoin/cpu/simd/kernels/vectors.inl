@@ -69,6 +69,29 @@ QUOIN_INLINE V lane_numbers() {
   return load(counting);
 }
 
+/// `then` in the lanes where x is finite.
+template <class V>
+QUOIN_INLINE V if_finite(V x, V then, V otherwise) {
+  return if_less(with_sign(x, splat(Lane<V>{1})), splat(infinite<Lane<V>>()), then, otherwise);
+}
+
+/// Notes whether any lane of some vectors is an infinity or a NaN.
+template <class V>
+struct FiniteCheck {
+  V limit;
+  V flags;
+
+  QUOIN_INLINE void clear() {
+    limit = splat(infinite<Lane<V>>());
+    flags = splat(Lane<V>{0});
+  }
+  QUOIN_INLINE void add(V x) {
+    const V one = splat(Lane<V>{1});
+    flags = if_less(with_sign(x, one), limit, flags, one);
+  }
+  QUOIN_INLINE bool passed() const { return sum_lanes(flags) == 0; }
+};
+
 /// For magnitudes under 2^51.
 QUOIN_INLINE Doubles nearest_integer(Doubles x) {
   return pinned(pinned(x + splat(0x1.8p52)) - splat(0x1.8p52));

@@ -21,11 +21,15 @@ QUOIN_INLINE void fold_tile_of_taps(Vector<T> (&totals)[4], Run<const T> x, cons
 }
 
 /// Writes whole vectors. The taps' offsets count from `first`, which alone may lie outside x.
+/// Returns false if an average may have overflowed.
 template <class T>
-void fold_taps(Grid<Wide<T>> out, Grid<const T> x, Index first, const TapList<T>& taps, Index rows,
+bool fold_taps(Grid<Wide<T>> out, Grid<const T> x, Index first, const TapList<T>& taps, Index rows,
                Index columns) {
   using R = Wide<T>;
   const bool adds = taps.operation != WindowOperation::max_pool;
+  const bool averages = taps.operation == WindowOperation::average_pool;
+  FiniteCheck<Vector<T>> check;
+  check.clear();
   for (Index top = 0; top < rows; top += 4) {
     for (Index j = 0; j < columns; j += width<T>) {
       const Index left = std::min(columns - j, width<T>);
@@ -47,10 +51,12 @@ void fold_taps(Grid<Wide<T>> out, Grid<const T> x, Index first, const TapList<T>
         adds ? fold_tile_of_taps<true, false>(totals, run, starts, taps, j, left)
              : fold_tile_of_taps<false, false>(totals, run, starts, taps, j, left);
       }
+      if (averages) check.add((totals[0] + totals[1]) + (totals[2] + totals[3]));
       QUOIN_UNROLL
       for (int i = 0; i < 4; ++i)
         store(out.row(std::min(top + i, rows - 1)).data + j,
               taps.divisor == 1 ? totals[i] : totals[i] / splat(taps.divisor));
     }
   }
+  return check.passed();
 }

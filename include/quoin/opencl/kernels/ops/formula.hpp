@@ -2,17 +2,19 @@
 #pragma once
 #include "quoin/opencl/kernels/ops/activation.hpp"
 #include "quoin/opencl/kernels/ops/digits.hpp"
+#include "quoin/opencl/kernels/ops/range.hpp"
 #include "quoin/opencl/kernels/ops/values.hpp"
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile formula{"formula", (((0xf496c29715f10d51U) * 31 + activation.digest) * 31 + digits.digest) * 31 + values.digest, {&activation, &digits, &values, }, R"quoin(// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
+inline constexpr SourceFile formula{"formula", ((((0xdf5b89371ad75767U) * 31 + activation.digest) * 31 + digits.digest) * 31 + range.digest) * 31 + values.digest, {&activation, &digits, &range, &values, }, R"quoin(// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
 // at a time.
 //
 // Defined by the host: TYPE, which is real or an integer; DEPTH; IS_SMALL, if places within an
 // operand fit an int; the counts OPERANDS, NUMBERS and RESULTS; and the lists INPUTS(EACH) and
 // OUTPUTS(EACH) of EACH(operand, type, access, value), NUMBER_VALUES(EACH) of EACH(index, value),
 // and STEPS, which declares a value for each step.
+
 
 
 
@@ -51,6 +53,21 @@ typedef struct {
 #define op_negate(a, b, c) -a
 #define op_divide(a, b, c) a / b
 #define op_abs(a, b, c) fabs(a)
+
+// The real part of (a + bi) / (c + di), by Smith's way, which squares nothing. All four are first
+// moved away from the ends of the range. A real or imaginary divisor, and so zero, simply divides.
+INLINE real op_quotient(const real a, const real b, const real c, const real d) {
+  const real high = LARGEST_REAL / 2, room = REAL(0x1p60);
+  const real size = fmax(fmax(fabs(a), fabs(b)), fmax(fabs(c), fabs(d)));
+  const real scale = size < high / room ? room : size < high ? 1 : REAL(0.5);
+  const bool swaps = fabs(c) < fabs(d);
+  const real greater = swaps ? d : c, lesser = swaps ? c : d;
+  const real first = swaps ? b : a, second = swaps ? a : b;
+  const real ratio = lesser / greater;
+  const real dividend = first * scale + second * scale * ratio;
+  const real divisor = greater * scale + lesser * scale * ratio;
+  return (lesser == 0 ? first : dividend) / (lesser == 0 ? greater : divisor);
+}
 #endif
 
 // These are macros so that a driver compiles only the functions that a formula uses.
