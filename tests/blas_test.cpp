@@ -181,6 +181,31 @@ TEST_ON_BACKENDS(blas_gemm_checks_before_it_returns_early, "[blas]") {
   CHECK(y.to_vector() == std::vector<float>(16, 1));
 }
 
+template <class T, class Backend>
+void check_extreme_diagonals(const Backend& backend) {
+  using R = detail::RealPart<T>;
+  const R tiny = std::numeric_limits<R>::min() / 64, huge = std::numeric_limits<R>::max();
+  const T turn = scalar<T>(1, -1);
+  const auto a = tensor<T>({3, 3}, {turn * tiny, 0, 0, 0, turn * huge, 0, 1, 2, 4}, backend);
+  const auto b = tensor<T>({3, 1}, {turn * (3 * tiny), turn * (huge / 2), 8}, backend);
+  const auto wanted = tensor<T>({3, 1}, {3, 0.5, 1});
+  const testing::Tolerance tolerance{.relative = 8 * std::numeric_limits<R>::epsilon()};
+  const auto wide = b.broadcast_to({3, 40}).clone();
+  blas::trsm(backend, Order::row_major, blas::Side::left, blas::Uplo::lower, Op::none,
+             blas::Diag::non_unit, 3, 40, 1, memory_of(a), 3, memory_of(wide), 40);
+  CHECK_PASSES(compare(wide, wanted.broadcast_to({3, 40}), tolerance));
+  blas::trsv(backend, Order::row_major, blas::Uplo::lower, Op::none, blas::Diag::non_unit, 3,
+             memory_of(a), 3, memory_of(b), 1);
+  CHECK_PASSES(compare(b, wanted, tolerance));
+}
+
+TEST_ON_BACKENDS(a_solve_takes_a_diagonal_whose_reciprocal_is_out_of_range, "[blas]") {
+  check_extreme_diagonals<float>(backend);
+  check_extreme_diagonals<double>(backend);
+  check_extreme_diagonals<std::complex<float>>(backend);
+  check_extreme_diagonals<std::complex<double>>(backend);
+}
+
 TEST_ON_BACKENDS(nrm2_follows_reference_blas, "[blas]") {
   const auto x = tensor<float>({8}, {3e30F, NAN, 4e30F, NAN, 5, NAN, 12, NAN}, backend);
   CHECK(blas::nrm2(backend, 2, memory_of(x, 4), 2) == 13);

@@ -3,6 +3,7 @@
 //
 // Defined by the host: ROWS, which `a` does not exceed; COLUMNS; and STEP.
 #include "blas/blas_matrix.cl"
+#include "ops/range.cl"
 
 #define SHARE CEIL_DIV(ROWS* STEP, GROUP)
 #define TOGETHER (COLUMNS < 4 ? COLUMNS : 4)
@@ -14,6 +15,12 @@ typedef local Number (*Panel)[STEP | 1];
 INLINE int2 cell_of(const BlasPlace* matrix, const int number, const int columns) {
   return abs(matrix->column_stride) == 1 ? (int2)(number / columns, number % columns)
                                          : (int2)(number % ROWS, number / ROWS);
+}
+
+// A power of two that takes a divisor to where its reciprocal is a normal number.
+INLINE real scale_for_divisor(const Number x) {
+  const real size = fmax(fabs(real_part(x)), fabs(imag_part(x))), low = 4 * SMALLEST_NORMAL;
+  return size < low ? REAL(0x1p60) : size > 1 / low ? REAL(0.0625) : 1;
 }
 
 // Smith's way, which squares neither part.
@@ -45,15 +52,15 @@ INLINE void stash_panel(Panel panel, const Number* share, const BlasPlace* of_a)
   }
 }
 
-INLINE void solve_top_of_panel(Unknowns x, Panel panel, local const Number* reciprocals,
-                               const int at) {
+INLINE void solve_top_of_panel(Unknowns x, Panel panel, local const real* scales,
+                               local const Number* reciprocals, const int at) {
   for (int column = get_local_id(0); column < COLUMNS; column += GROUP) {
     Number own[STEP];
     UNROLL
     for (int i = 0; i < STEP; ++i) own[i] = x[at + i][column];
     UNROLL
     for (int j = 0; j < STEP; ++j) {
-      own[j] = scaled(reciprocals[at + j], own[j]);
+      own[j] = scaled(reciprocals[at + j], scales[at + j] * own[j]);
       UNROLL
       for (int i = 0; i < STEP; ++i) {
         if (i > j) own[i] -= times(panel[at + i][j], own[j]);
@@ -85,14 +92,19 @@ KERNEL void blas_solve(global uchar* b, global const uchar* a, const BlasPlace o
                        const BlasPlace of_a, const real alpha_real, const real alpha_imag) {
   local Number x[ROWS][COLUMNS | 1];
   local Number panel[ROWS][STEP | 1];
-  local Number reciprocals[ROWS];
+  local Number reciprocals[ROWS];  // of the diagonal times the scales
+  local real scales[ROWS];
   const int rows = (int)of_a.rows;
   const long left = (long)get_group_id(0) * COLUMNS;
 
   Number share[SHARE];
   fetch_panel(share, a, &of_a, 0);
-  for (int i = get_local_id(0); i < ROWS; i += GROUP)
-    reciprocals[i] = i < rows ? reciprocal_of(diagonal_at(a, &of_a, i)) : ZERO;
+  for (int i = get_local_id(0); i < ROWS; i += GROUP) {
+    const Number diagonal = i < rows ? diagonal_at(a, &of_a, i) : number_of(1, 0);
+    const real scale = scale_for_divisor(diagonal);
+    scales[i] = scale;
+    reciprocals[i] = reciprocal_of(scale * diagonal);
+  }
   UNROLL
   for (int each = 0; each < CEIL_DIV(ROWS * COLUMNS, GROUP); ++each) {
     const int number = get_local_id(0) + each * GROUP;
@@ -106,7 +118,7 @@ KERNEL void blas_solve(global uchar* b, global const uchar* a, const BlasPlace o
     stash_panel(panel, share, &of_a);
     barrier(CLK_LOCAL_MEM_FENCE);
     fetch_panel(share, a, &of_a, at + STEP);  // early, so that arithmetic hides the wait
-    solve_top_of_panel(x, panel, reciprocals, at);
+    solve_top_of_panel(x, panel, scales, reciprocals, at);
     barrier(CLK_LOCAL_MEM_FENCE);
     update_later_rows(x, panel, at, rows);
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -119,7 +119,8 @@ void update_row(RowUpdate<T> update) {
 }
 
 /// Substitution on rows of so many vectors. `steps` is a lower triangle of `rows` rows, one
-/// straight after another: each has its elements negated, and ends with its diagonal's reciprocal.
+/// straight after another: each has its elements negated, and ends with a real scale, and the
+/// reciprocal of its diagonal times that.
 template <class T, int Vectors>
 void substitute(RealPart<T>* x, Index pitch, const T* steps, Index rows) {
   using R = RealPart<T>;
@@ -133,10 +134,12 @@ void substitute(RealPart<T>* x, Index pitch, const T* steps, Index rows) {
       for (int v = 0; v < Vectors; ++v)
         sums[v] = add_multiple(sums[v], factor, load(x + j * pitch + v * width<R>));
     }
+    const Vector<R> scale = splat(std::real(*steps++));
     const Factor<T> reciprocal = factor_of<T>(*steps++);
     QUOIN_UNROLL
     for (int v = 0; v < Vectors; ++v)
-      store(x + i * pitch + v * width<R>, add_multiple(splat(R{0}), reciprocal, sums[v]));
+      store(x + i * pitch + v * width<R>,
+            add_multiple(splat(R{0}), reciprocal, pinned(sums[v] * scale)));
   }
 }
 

@@ -89,6 +89,30 @@ void run(Context& context, const MergeProblem& p, Types<T> /*types*/) {
   });
 }
 
+/// A power of two that takes a divisor to where its reciprocal is a normal number.
+template <class T>
+RealPart<T> scale_for_divisor(T divisor) {
+  using R = RealPart<T>;
+  constexpr R room = 0x1p60, low = 4 * std::numeric_limits<R>::min();
+  const R size = std::max(std::abs(std::real(divisor)), std::abs(std::imag(divisor)));
+  return size < low ? room : size > 1 / low ? R{0.0625} : 1;
+}
+
+/// By Smith's way, since under -ffast-math a complex division would square the parts.
+template <class T>
+T reciprocal_of(T x) {
+  if constexpr (Complex<T>) {
+    const bool swaps = std::abs(x.real()) < std::abs(x.imag());
+    const auto greater = swaps ? x.imag() : x.real(), lesser = swaps ? x.real() : x.imag();
+    const auto ratio = pinned_number(lesser == 0 ? 0 : lesser / greater);
+    const auto scale = pinned_number(1 / (greater + lesser * ratio));
+    const auto minor_part = lesser == 0 ? 0 : ratio * scale;
+    return swaps ? T(minor_part, -scale) : T(scale, -minor_part);
+  } else {
+    return 1 / x;
+  }
+}
+
 /// Each task solves a copy of a strip of b, whose rows fill whole vectors.
 template <class T>
 void run(Context& context, const SolveProblem& p, Types<T> /*types*/) {
@@ -97,11 +121,14 @@ void run(Context& context, const SolveProblem& p, Types<T> /*types*/) {
   const Path path = context.path;
   const Index rows = p.a.rows;
   const BlasMatrix a = p.a.as_lower();
-  T* const steps = scratch<T>(rows * (rows + 1) / 2, Scope::call);
+  T* const steps = scratch<T>(rows * (rows + 3) / 2, Scope::call);
   T* next = steps;
   for (Index i = 0; i < rows; ++i) {
     for (Index j = 0; j < i; ++j) *next++ = -stored_at<T>(a, i, j);
-    *next++ = T{1} / diagonal_at<T>(a, i);
+    const T diagonal = diagonal_at<T>(a, i);
+    const R scale = pinned_number(scale_for_divisor(diagonal));
+    *next++ = scale;
+    *next++ = reciprocal_of(diagonal * scale);
   }
   const T alpha = number_as<T>(p.alpha);
   const Index lanes = *QUOIN_CPU_KERNEL(path, width<R>) / parts_in<T>;

@@ -144,7 +144,7 @@ inline Plan plan_of(const SolveProblem& p, const DeviceFacts& facts) {
   // idle.
   Index columns = p.b.columns == 1 ? 1 : p.b.columns > 8 * facts.compute_units ? 16 : 8;
   Index step = numbers.bytes == 4 ? 16 : 8;
-  while (step > 1 && rows * ((columns | 1) + (step | 1) + 1) * numbers.bytes > facts.local_bytes)
+  while (step > 1 && rows * ((columns | 1) + (step | 1) + 2) * numbers.bytes > facts.local_bytes)
     (columns >= step ? columns : step) /= 2;
   const BlasMatrix b = p.a.region == Region::lower ? p.b : p.b.upside_down();
   numbers.pass(
