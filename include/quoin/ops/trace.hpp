@@ -98,11 +98,11 @@ QUOIN_PREBUILT Term trace_number(Trace& trace, double value, const std::uint64_t
   return trace_bits(trace, static_cast<std::int64_t>(bits));
 }
 
-inline Term trace_step(Trace& trace, Op op, Term a, Term b, Term c) {
+inline Term trace_step(Trace& trace, Op op, Term a, Term b, Term c, Term d = {}) {
   Formula& formula = trace.problem.formula;
   if (formula.step_count == Formula::max_steps)
     refuse(trace.operation, "a formula has at most ", int{Formula::max_steps}, " steps");
-  formula.steps[formula.step_count] = {op, a.real, b.real, c.real};
+  formula.steps[formula.step_count] = {op, a.real, b.real, c.real, d.real};
   return {static_cast<std::uint8_t>(Formula::first_step + formula.step_count++)};
 }
 
@@ -121,17 +121,9 @@ QUOIN_COLD inline Term trace_complex(Trace& trace, Op op, Term x, Term y, Term z
     const Term terms[] = {step(op, a, c), step(op, b, d), step(op, a, d), step(op, b, c)};
     return pair({step(Op::subtract, terms[0], terms[1]), step(Op::add, terms[2], terms[3])});
   }
-  // Smith's division, which scales by the divisor's larger part so as not to overflow.
-  const Term size = step(Op::abs, c);
-  const Term swaps = step(Op::less, size, step(Op::abs, d));
-  const Term greater = step(Op::where, swaps, d, c), lesser = step(Op::where, swaps, c, d);
-  const Term first = step(Op::where, swaps, b, a), second = step(Op::where, swaps, a, b);
-  const Term ratio = step(Op::divide, lesser, greater);
-  const Term divisor = step(Op::add, greater, step(Op::multiply, lesser, ratio));
-  const Term real = step(Op::add, first, step(Op::multiply, second, ratio));
-  const Term imag = step(Op::subtract, second, step(Op::multiply, first, ratio));
-  return pair({step(Op::divide, real, divisor),
-               step(Op::divide, step(Op::where, swaps, step(Op::negate, imag), imag), divisor)});
+  const Term turned = step(Op::negate, a);
+  return pair({trace_step(trace, Op::quotient, a, b, c, d),
+               trace_step(trace, Op::quotient, b, turned, c, d)});
 }
 
 QUOIN_PREBUILT Term trace_op(Trace& trace, Op op, Term a, Term b = {}, Term c = {}) {
