@@ -21,7 +21,7 @@ inline bool needs_no_rounding(const Formula& formula, ElementType type, Term ter
   for (int i = Formula::first_number; i < Formula::first_number + formula.number_count; ++i)
     is_held[i] = rounded_to(type, number_at(formula, i)) == number_at(formula, i);
   for (int i = 0; i < formula.step_count; ++i) {
-    const auto [op, a, b, c] = formula.steps[i];
+    const auto [op, a, b, c, d] = formula.steps[i];
     bool& result = is_held[Formula::first_step + i];
     if (op == Op::negate || op == Op::abs || op == Op::relu) result = is_held[a];
     if (op == Op::maximum || op == Op::minimum) result = is_held[a] && is_held[b];
