@@ -15,12 +15,17 @@ inline constexpr bool multiplies_by_lane = false;
 
 template <class R, int Width>
 struct Lanes {
+  // All lanes are set at once: g++ 14 takes a write to one lane for a read of unset others.
   template <class Make>
   static QUOIN_INLINE Lanes from(const Make& make) {
-    Lanes result{};
-    QUOIN_UNROLL
-    for (int i = 0; i < Width; ++i) result.at[i] = make(i);
-    return result;
+    static_assert(Width == 2 || Width == 4);
+    if constexpr (Width == 2) {
+      const Values values = {make(0), make(1)};
+      return std::bit_cast<Lanes>(values);
+    } else {
+      const Values values = {make(0), make(1), make(2), make(3)};
+      return std::bit_cast<Lanes>(values);
+    }
   }
 
   // Where the compiler has generic vectors, they build faster than loops and become SIMD anywhere.
