@@ -369,7 +369,7 @@ TEST_CASE("each dialect of sub-groups and dot products that the driver lists is 
   for (const std::string extensions :
        {"cl_intel_subgroups", "cl_khr_subgroup_shuffle", "cl_khr_integer_dot_product", ""}) {
     CAPTURE(extensions);
-    const DeviceFacts& real = cl_detail::context_of(OpenCL()).facts();
+    const DeviceFacts real = cl_detail::context_of(OpenCL()).facts();
     // PoCL only imitates sub-groups, and is never asked for them.
     if (!extensions.empty() && (!real.has(extensions) || real.is_pocl())) continue;
     const OpenCL gpu = opencl_variant([&](DeviceFacts& facts, Settings& settings) {
