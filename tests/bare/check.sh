@@ -13,6 +13,8 @@ readme() {
   mapfile -t commands < <(sed -n '/^```sh$/,/^```$/{/^```/!p}' README.md)
   ((${#commands[@]} > 0))
   for command in "${commands[@]}"; do
+    # The answer is checked, so it must not be drawn at random.
+    command=${command/#scripts\/chat/scripts/chat --temperature 0}
     echo "== $command"
     bash -c "$command" <<<'What is the capital of France?' | tee /tmp/output
     [[ $command != scripts/chat* ]] || grep -q Paris /tmp/output
