@@ -226,6 +226,8 @@ def check_refusals(model: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    # A shell's background job ignores Ctrl-C, and the chat would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         check_tokens(Path(folder))
         alphabet = write_alphabet(Path(folder) / "alphabet.gguf")
