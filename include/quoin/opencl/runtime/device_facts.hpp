@@ -65,8 +65,8 @@ struct DeviceFacts {
   bool has_fp64() const { return has("cl_khr_fp64"); }
 
   bool is_pocl() const { return driver.find("PoCL") != std::string::npos; }
-  /// choose_pocl_method() ends the driver's name with the method.
-  bool is_pocl_cbs() const { return is_pocl() && driver.ends_with(", cbs"); }
+  /// choose_pocl_method() adds the method to the driver's name.
+  bool is_pocl_cbs() const { return is_pocl() && driver.find(", cbs") != std::string::npos; }
 
   /// 0 unless NVIDIA's own driver runs the device.
   int capability() const { return vendor == Vendor::nvidia ? architecture : 0; }

@@ -105,12 +105,15 @@ class KernelSpec {
     std::string text = message(
         "#define GROUP ", group, "\n#define IS_CPU ", !facts.is_gpu, "\n#define IS_NVIDIA ",
         facts.capability() > 0, "\n#define CAPABILITY ", facts.takes_ptx() ? facts.capability() : 0,
-        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n#define IS_POCL_CBS ",
-        facts.is_pocl_cbs(), "\n#define HAS_WATCHDOG ", facts.launches_in_parts(),
-        "\n#define SHUFFLES ", static_cast<int>(shuffles(facts)), "\n#define BYTE_PRODUCTS ",
-        static_cast<int>(byte_products(facts)), "\n", format_table());
+        "\n#define IS_OCLGRIND ", facts.name.starts_with("Oclgrind"), "\n#define HAS_WATCHDOG ",
+        facts.launches_in_parts(), "\n#define SHUFFLES ", static_cast<int>(shuffles(facts)),
+        "\n#define BYTE_PRODUCTS ", static_cast<int>(byte_products(facts)), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
+    // Where a loop starts right after a barrier, this method can drop the code from there on. An
+    // empty statement that cannot be optimised away keeps the two apart.
+    if (facts.is_pocl_cbs())
+      text += "#define barrier(flags) do { barrier(flags); __asm__ volatile(\"\"); } while (0)\n";
     text += prelude;
     if (steps != nullptr) text += steps->preamble(*this);
     std::vector<const SourceFile*> included;

@@ -3,14 +3,14 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile elements{"elements", 0xcc86757d2d8adde5U, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
+inline constexpr SourceFile elements{"elements", 0x471a6ec9d6ec045aU, {}, R"quoin(// What every kernel starts with: its arithmetic type, and loads and stores of bytes.
 //
 // A function's `type` and `count` are always constants, so its branches fold away.
 //
-// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA,
-// IS_OCLGRIND, IS_POCL_CBS and HAS_WATCHDOG; CAPABILITY, which is 90 for PTX of sm_90, and 0 for
-// none; SHUFFLES and BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of
-// formats, a number for each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
+// Defined by the host: USES_DOUBLE; GROUP, the size of a work-group; IS_CPU, IS_NVIDIA, IS_OCLGRIND
+// and HAS_WATCHDOG; CAPABILITY, which is 90 for PTX of sm_90, and 0 for none; SHUFFLES and
+// BYTE_PRODUCTS, each one of the dialects below, or 0; and from its table of formats, a number for
+// each, BYTES(type), KIND(type) and REAL_FORMATS(EACH).
 
 // As the host's Dialect numbers them.
 #define PTX_DIALECT 1
@@ -18,16 +18,6 @@ inline constexpr SourceFile elements{"elements", 0xcc86757d2d8adde5U, {}, R"quoi
 #define ARM_DIALECT 3
 #define INTEL_DIALECT 4
 #define KHRONOS_DIALECT 5
-
-// Where a loop starts right after a barrier, PoCL's method `cbs` can drop the code from there on.
-// An empty statement that cannot be optimised away keeps the two apart.
-#if IS_POCL_CBS
-#define barrier(flags)    \
-  do {                    \
-    barrier(flags);       \
-    __asm__ volatile(""); \
-  } while (0)
-#endif
 
 // Mesa 25.0 does not count the copy of a struct as a read of it. In an unrolled loop it drops the
 // stores to a struct that is only copied, unless a call comes between. So no loop copies a compound
