@@ -183,6 +183,7 @@ void check_joins(const OpenCL& gpu) {
 OpenCL with_modelled_lanes(const std::string& options) {
   return opencl_variant([&](DeviceFacts& facts, Settings& settings) {
     facts = {.name = "modelled lanes",
+             .driver = facts.driver,
              .extensions = "cl_intel_subgroups cl_arm_integer_dot_product_int8",
              .max_group = 64,
              .global_bytes = facts.global_bytes,

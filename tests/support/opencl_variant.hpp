@@ -14,6 +14,12 @@ template <class Change>
 quoin::OpenCL opencl_variant(const Change& change) {
   using namespace quoin::detail::opencl;
   Device device = chosen_device();
+  // A CPU that passes for a GPU would be asked for shuffles, which this method cannot link.
+  for (const std::string name : {"cl_intel_subgroups", "cl_khr_subgroup_shuffle"}) {
+    std::string& all = device.facts.extensions;
+    while (device.facts.is_pocl_cbs() && all.find(name) != std::string::npos)
+      all.erase(all.find(name), name.size());
+  }
   Settings settings;
   change(device.facts, settings);
   return backend_on(Context::make(device, settings));

@@ -12,7 +12,9 @@ inline Plan plan_of(const SortProblem& p, const DeviceFacts& facts) {
   const Index length = p.along.extent;
   const Index item_bytes = p.is_narrow() ? 8 : 16;
   // An odd count keeps the work-items out of each other's banks of local memory.
-  const Index items = length <= 7 || !p.is_narrow() || !facts.is_gpu ? 7 : 15;
+  const Index odd_items = length <= 7 || !p.is_narrow() || !facts.is_gpu ? 7 : 15;
+  // PoCL's `cbs` misaligns a private array that is not a multiple of 16 bytes.
+  const Index items = facts.is_pocl_cbs() ? 8 : odd_items;
   int group = facts.usual_group();
   while (group * items * item_bytes + 256 > std::min<Index>(facts.local_bytes, 32 << 10))
     group /= 2;

@@ -1,4 +1,4 @@
-// Keeps PoCL's compiler off a method that builds wrong kernels.
+// Keeps PoCL's compiler from building wrong kernels.
 #pragma once
 
 #include <cstdlib>
@@ -25,6 +25,28 @@ QUOIN_COLD inline void choose_pocl_method(DeviceFacts& facts) {
 #endif
   }
   facts.driver += ", " + environment(variable);
+}
+
+/// Keeps a program clear of the two faults of `cbs`, which cuts a kernel into stretches at its
+/// barriers.
+///
+/// Where a loop starts right after a barrier, it can drop the code from there on. An empty
+/// statement that cannot be optimised away keeps the two apart.
+///
+/// All work-items get the same copy of a private array or struct that only one stretch names, even
+/// if a loop comes back to it, or a later stretch has a pointer into it. So each variable is named
+/// again where its scope ends, by an assumption, which does not keep it out of a register. Clang
+/// takes the name of that function for a pointer, and `begin` makes their extension known.
+QUOIN_COLD inline std::string guarded_for_cbs(const std::string& program) {
+  return R"(#define barrier(flags) do { barrier(flags); __asm__ volatile(""); } while (0)
+static inline __attribute__((always_inline)) void name_again(const volatile void* variable) {
+  (void)__builtin_assume_aligned((const void*)variable, 1);
+}
+#pragma OPENCL EXTENSION __cl_clang_function_pointers : begin
+#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
+#pragma clang attribute push(__attribute__((cleanup(name_again))), apply_to = variable(is_local))
+)" + program +
+         "\n#pragma clang attribute pop\n";
 }
 
 }  // namespace quoin::detail::opencl

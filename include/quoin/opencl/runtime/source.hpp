@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "quoin/opencl/runtime/device_facts.hpp"
+#include "quoin/opencl/runtime/pocl.hpp"
 
 namespace quoin::detail::opencl {
 
@@ -110,16 +111,12 @@ class KernelSpec {
         "\n#define BYTE_PRODUCTS ", static_cast<int>(byte_products(facts)), "\n", format_table());
     for (const Define& define : defines())
       text += message("#define ", define.macro.name, " ", define.value, "\n");
-    // Where a loop starts right after a barrier, this method can drop the code from there on. An
-    // empty statement that cannot be optimised away keeps the two apart.
-    if (facts.is_pocl_cbs())
-      text += "#define barrier(flags) do { barrier(flags); __asm__ volatile(\"\"); } while (0)\n";
     text += prelude;
     if (steps != nullptr) text += steps->preamble(*this);
     std::vector<const SourceFile*> included;
     if (first != nullptr) append(text, *first, included);
     append(text, *file, included);
-    return text;
+    return facts.is_pocl_cbs() ? guarded_for_cbs(text) : text;
   }
 
   QUOIN_COLD std::string options(const DeviceFacts& facts) const {
