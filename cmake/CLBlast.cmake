@@ -5,7 +5,7 @@ if(NOT QUOIN_clblast_INCLUDE OR NOT QUOIN_OPENCL OR WIN32 OR APPLE)
   return()
 endif()
 
-set(folder "${PROJECT_SOURCE_DIR}/tools/clblast")
+set(folder "${PROJECT_SOURCE_DIR}/bindings/clblast")
 add_library(quoin_clblast SHARED EXCLUDE_FROM_ALL "${folder}/call.cpp" "${folder}/exports.cpp")
 target_include_directories(quoin_clblast SYSTEM PRIVATE "${QUOIN_clblast_INCLUDE}")
 target_link_libraries(quoin_clblast PRIVATE quoin_compiled)
