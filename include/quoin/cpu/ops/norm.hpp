@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "quoin/cpu/ops/bands.hpp"
+#include "quoin/cpu/rows/tiled.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -186,7 +186,7 @@ void run_short_rows(const Context& context, const NormProblem& p, const NormWork
 }
 
 /// Whether the rows are too short, or too scattered, to be worked on where they lie.
-inline bool suits_bands(const NormProblem& p) {
+inline bool suits_tiles(const NormProblem& p) {
   const auto [length, along] = p.reduced.innermost();
   const auto [rows, across] = p.kept.innermost();
   return p.is_of_rows() && p.kept.size() * length >= 256 &&
@@ -203,7 +203,7 @@ void run(Context& context, const NormProblem& problem, Types<T> /*types*/) {
       run_short_rows(context, problem, work, Share(work.units(), threads, task, 8));
       work.end_task();
     });
-  if (suits_bands(problem)) return run_in_bands<T>(context, problem.as_rows(), threads);
+  if (suits_tiles(problem)) return run_in_tiles<T>(context, problem.as_rows(), threads);
   if (threads > 1 && work.units() < Index{4} * threads) {
     return run_norms_in_parts(work, context.pool, threads, problem.normalizes);
   }

@@ -1,7 +1,7 @@
 // The operations that reduce each row, on the CPU.
 #pragma once
 
-#include "quoin/cpu/ops/bands.hpp"
+#include "quoin/cpu/rows/tiled.hpp"
 
 namespace quoin::detail::cpu {
 
@@ -11,7 +11,7 @@ inline bool goes_by_rows(const RowProblem& p, int threads) {
   const Index rows = p.rows.size();
   const bool is_contiguous = x_stride == 1 && (!p.writes_rows() || out_stride == 1);
   const bool is_short = p.along.extent < (p.along.extent % 16 == 0 ? 64 : 128) && rows >= 16;
-  // Bands would keep every thread busy, but take about three times as long over an element.
+  // Tiles would keep every thread busy, but take about three times as long over an element.
   return (is_contiguous && !is_short && (3 * rows >= threads || p.along.extent < 65536)) ||
          rows * p.along.extent < 256 || p.channel_size > 0;
 }
@@ -44,7 +44,7 @@ template <class T>
 void run(Context& context, const RowProblem& p, Types<T> /*types*/) {
   const Index bytes = p.rows.size() * p.along.extent * Index{sizeof(T)};
   const int threads = context.threads_for_bytes(2 * bytes);
-  if (!goes_by_rows(p, threads)) return run_in_bands<T>(context, p, threads);
+  if (!goes_by_rows(p, threads)) return run_in_tiles<T>(context, p, threads);
   const bool streams =
       p.writes_rows() && context.streams(bytes) && p.out.address<T>() != p.x.address<T>();
   const Loop<2>::Offsets strides = p.rows.innermost().strides;

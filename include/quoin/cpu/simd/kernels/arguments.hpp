@@ -219,17 +219,17 @@ struct FoldKernels {
   void (*join_lanes)(FoldTotals, Index);
 };
 
-/// Stands for (x * unit - pivot - offset) * factor.
+/// Stands for (x * unit - shift - offset) * factor.
 template <class R>
 struct Standardizing {
   R unit;
-  R pivot;
+  R shift;
   R offset;
   R factor;
 };
 
 /// The most rows of a tensor that lie side by side in a panel.
-inline constexpr Index max_band = 512;
+inline constexpr Index max_tile_rows = 512;
 
 /// Value i is in column i % period. The period is whole vectors, and so is the panel's room.
 template <class R>
@@ -240,18 +240,31 @@ struct Panel {
   Lookahead* lookahead;
 };
 
-/// What is known of each column of a panel.
+/// A value for each column of a panel, and room for a vector after the last. It is whole cache
+/// lines.
+template <class Value>
+using PerColumn = Value[max_tile_rows + 16];
+
+struct ColumnSums {
+  PerColumn<double> totals;
+  PerColumn<double> errors;  ///< Only of doubles.
+};
+
+/// Stands for (x * prescale - shift - offset) * factor.
 template <class R>
-struct alignas(cache_line) Columns {
-  static constexpr Index room = max_band + 16;
-  R pivots[room];
-  R prescales[room];
-  R shifts[room];
-  R offsets[room];
-  R factors[room];
-  double totals[2][room];
-  double errors[2][room];  ///< Only of doubles.
-  Index places[room];
+struct ColumnScales {
+  PerColumn<R> prescales;
+  PerColumn<R> shifts;
+  PerColumn<R> offsets;
+  PerColumn<R> factors;
+};
+
+/// Each column's largest value, and where in the panel that first is.
+template <class R>
+struct PanelMaxima {
+  PerColumn<R> values;
+  PerColumn<R> places;
+  PerColumn<R> nan_places;  ///< Of the first NaN, or else infinity.
 };
 
 /// `out` has elements of T, or of the type that T works in.

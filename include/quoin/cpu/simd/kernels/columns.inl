@@ -1,4 +1,4 @@
-// The passes of cpu/ops/bands.hpp over a panel, whose lanes each belong to one row of a tensor.
+// The passes of cpu/rows/ over a panel, whose lanes each belong to one row of a tensor.
 
 /// Calls the statement for each vector `at` of a panel, and the block of its values from `first`
 /// to `end`, which lie `period` apart. A block is short, so that a sum over it hardly rounds.
@@ -8,62 +8,74 @@
          at < panel.period && first < end;                                                     \
          at += width<R>, first += width<R>, panel.lookahead->step())
 
-/// Raises each pivot to its column's largest value. A NaN counts as infinity.
+/// Raises each maximum to its column's largest value. A NaN counts as infinity.
 template <class R>
-void raise_pivots(Panel<R> panel, Columns<R>& columns) {
+void raise_maxima(Panel<R> panel, R* maxima) {
   const Vector<R> most = splat(infinite<R>());
   const Vector<R> least = splat(-infinite<R>());
   QUOIN_EACH_BLOCK(8) {
-    Vector<R> best = load(columns.pivots + at);
+    Vector<R> best = load(maxima + at);
     for (Index i = first; i < end; i += panel.period)
       best = larger(best, first_lanes(load(panel.values + i), end - i, least), most);
-    store(columns.pivots + at, best);
+    store(maxima + at, best);
   }
 }
 
-/// Sums exp(value - pivot), which replaces the value if `keeps`.
+/// Sums exp(value - shift), which replaces the value if `keeps`.
 template <class R>
-void add_exponentials(Panel<R> panel, Columns<R>& columns, bool keeps) {
+void add_exponentials(Panel<R> panel, const R* shifts, ColumnSums& sums, bool keeps) {
   QUOIN_EACH_BLOCK(8) {
-    const Vector<R> pivot = load(columns.pivots + at);
+    const Vector<R> shift = load(shifts + at);
     Vector<R> sum = splat(R{0});
     for (Index i = first; i < end; i += panel.period) {
-      const Vector<R> term = exp_of_negative(load(panel.values + i) - pivot);
+      const Vector<R> term = exp_of_negative(load(panel.values + i) - shift);
       if (keeps) store(panel.values + i, term);
       sum = sum + first_lanes(term, end - i, splat(R{0}));
     }
-    fold_lanes<Fold::sum>(columns.totals[0] + at, columns.errors[0] + at, sum);
+    fold_lanes<Fold::sum>(sums.totals + at, sums.errors + at, sum);
   }
 }
 
-/// Sums the square of value - pivot, and then, if it `centres`, that itself.
 template <class R>
-void add_deviations(Panel<R> panel, Columns<R>& columns, bool centres) {
+void add_panel_squares(Panel<R> panel, ColumnSums& squares) {
   QUOIN_EACH_BLOCK(4) {
-    const Vector<R> pivot = load(columns.pivots + at);
-    Vector<R> sums[2] = {splat(R{0}), splat(R{0})};
+    Vector<R> sum = splat(R{0});
+    for (Index i = first; i < end; i += panel.period) {
+      const Vector<R> term = first_lanes(load(panel.values + i), end - i, splat(R{0}));
+      sum = multiply_add(term, term, sum);
+    }
+    fold_lanes<Fold::sum>(squares.totals + at, squares.errors + at, sum);
+  }
+}
+
+/// Sums value - shift, and its square.
+template <class R>
+void add_deviations(Panel<R> panel, const R* shifts, ColumnSums& deviations, ColumnSums& squares) {
+  QUOIN_EACH_BLOCK(4) {
+    const Vector<R> shift = load(shifts + at);
+    Vector<R> sum = splat(R{0});
+    Vector<R> square_sum = splat(R{0});
     for (Index i = first; i < end; i += panel.period) {
       const Vector<R> term =
-          first_lanes(pinned(load(panel.values + i) - pivot), end - i, splat(R{0}));
-      sums[0] = multiply_add(term, term, sums[0]);
-      sums[1] = sums[1] + term;
+          first_lanes(pinned(load(panel.values + i) - shift), end - i, splat(R{0}));
+      square_sum = multiply_add(term, term, square_sum);
+      sum = sum + term;
     }
-    fold_lanes<Fold::sum>(columns.totals[0] + at, columns.errors[0] + at, sums[0]);
-    if (centres) fold_lanes<Fold::sum>(columns.totals[1] + at, columns.errors[1] + at, sums[1]);
+    fold_lanes<Fold::sum>(squares.totals + at, squares.errors + at, square_sum);
+    fold_lanes<Fold::sum>(deviations.totals + at, deviations.errors + at, sum);
   }
 }
 
-/// Sets each pivot to its column's largest value times `sign`, and each offset to where in the
-/// panel that first is. Each shift becomes the place of the first NaN, or else infinity.
+/// Finds the maxima of the values times `sign`.
 template <class R>
-void find_largest(Panel<R> panel, Columns<R>& columns, R sign) {
+void find_largest(Panel<R> panel, PanelMaxima<R>& maxima, R sign) {
   const Vector<R> most = splat(infinite<R>());
   const Vector<R> least = splat(-infinite<R>());
   QUOIN_EACH_BLOCK(16) {
     Vector<R> here = lane_numbers<Vector<R>>() + splat(static_cast<R>(first));
-    Vector<R> best = top == 0 ? least : load(columns.pivots + at);
-    Vector<R> place = top == 0 ? here : load(columns.offsets + at);
-    Vector<R> nan_place = top == 0 ? most : load(columns.shifts + at);
+    Vector<R> best = top == 0 ? least : load(maxima.values + at);
+    Vector<R> place = top == 0 ? here : load(maxima.places + at);
+    Vector<R> nan_place = top == 0 ? most : load(maxima.nan_places + at);
     for (Index i = first; i < end; i += panel.period) {
       const Vector<R> x = first_lanes(load(panel.values + i) * splat(sign), end - i, least);
       nan_place = least_or_second(nan_place, if_equal(x, x, most, here));
@@ -71,20 +83,21 @@ void find_largest(Panel<R> panel, Columns<R>& columns, R sign) {
       best = most_or_second(x, best);
       here = here + splat(static_cast<R>(panel.period));
     }
-    store(columns.pivots + at, best);
-    store(columns.offsets + at, place);
-    store(columns.shifts + at, nan_place);
+    store(maxima.values + at, best);
+    store(maxima.places + at, place);
+    store(maxima.nan_places + at, nan_place);
   }
 }
 
 /// value = (value * prescale - shift - offset) * factor * weight + bias. The last two may be null.
 template <class R>
-void scale_columns(Panel<R> panel, const Columns<R>& columns, const R* weights, const R* biases) {
+void scale_columns(Panel<R> panel, const ColumnScales<R>& scales, const R* weights,
+                   const R* biases) {
   QUOIN_EACH_BLOCK(8) {
-    const Vector<R> prescale = load(columns.prescales + at);
-    const Vector<R> shift = load(columns.shifts + at);
-    const Vector<R> offset = load(columns.offsets + at);
-    const Vector<R> factor = load(columns.factors + at);
+    const Vector<R> prescale = load(scales.prescales + at);
+    const Vector<R> shift = load(scales.shifts + at);
+    const Vector<R> offset = load(scales.offsets + at);
+    const Vector<R> factor = load(scales.factors + at);
     for (Index i = first; i < end; i += panel.period) {
       Vector<R> x = (pinned(pinned(load(panel.values + i) * prescale) - shift) - offset) * factor;
       if (weights != nullptr) x = pinned(x) * load(weights + i);
@@ -96,54 +109,99 @@ void scale_columns(Panel<R> panel, const Columns<R>& columns, const R* weights, 
 
 #undef QUOIN_EACH_BLOCK
 
-/// Sets what scale_columns needs, from the totals of rows of `length`; for l2norm, the factors
-/// are the norms. Returns whether every total is surely within the limits for sums of squares.
+/// Rounds to R. Floats are stored twice over, so a loop must go forwards.
 template <class R>
-bool set_scales(RowOperation operation, Columns<R>& columns, Index count, double length,
-                double epsilon) {
+QUOIN_INLINE void store_rounded(R* to, Doubles values) {
+  if constexpr (std::is_same_v<R, float>) {
+    store(to, narrow(values, values));
+  } else {
+    store(to, values);
+  }
+}
+
+/// Makes the scales of some columns a plain division.
+template <class R>
+QUOIN_INLINE void set_divisors(ColumnScales<R>& scales, Index at, Doubles divisors) {
+  store(scales.prescales + at, splat(R{1}));
+  store(scales.shifts + at, splat(R{0}));
+  store(scales.offsets + at, splat(R{0}));
+  store_rounded(scales.factors + at, splat(1.0) / divisors);
+}
+
+template <class R>
+void set_softmax_scales(ColumnScales<R>& scales, const ColumnSums& exponentials, Index count) {
+  for (Index at = 0; at < count; at += Doubles::width)
+    set_divisors(scales, at, load(exponentials.totals + at));
+}
+
+template <class R>
+void set_log_softmax_scales(ColumnScales<R>& scales, const R* maxima,
+                            const ColumnSums& exponentials, Index count) {
+  for (Index at = 0; at < count; at += width<R>) {
+    const double* const totals = exponentials.totals + at;
+    store(scales.prescales + at, splat(R{1}));
+    store(scales.shifts + at, load(maxima + at));
+    store(scales.factors + at, splat(R{1}));
+    if constexpr (std::is_same_v<R, float>) {
+      const Floats rounded = narrow(load(totals), load(totals + Doubles::width));
+      store(scales.offsets + at, logarithm(rounded, splat(0.0F)));
+    } else {
+      for (Index i = 0; i < width<R>; ++i) scales.offsets[at + i] = std::log(totals[i]);
+    }
+  }
+}
+
+template <class R>
+void set_roots(R* roots, const ColumnSums& squares, Index count) {
+  for (Index at = 0; at < count; at += Doubles::width)
+    store_rounded(roots + at, square_root(load(squares.totals + at)));
+}
+
+template <class R>
+void set_l2_normalize_scales(ColumnScales<R>& scales, const ColumnSums& squares, Index count,
+                             double epsilon) {
+  for (Index at = 0; at < count; at += Doubles::width) {
+    const Doubles norm = square_root(load(squares.totals + at));
+    set_divisors(scales, at, most_or_second(splat(epsilon), norm));
+  }
+}
+
+template <class R>
+void set_rms_norm_scales(ColumnScales<R>& scales, const ColumnSums& squares, Index count,
+                         double length, double epsilon) {
+  const Doubles share = splat(1 / length);
+  for (Index at = 0; at < count; at += Doubles::width)
+    set_divisors(scales, at, square_root(load(squares.totals + at) * share + splat(epsilon)));
+}
+
+/// The sums are about the scales' shifts, which stay as they are.
+template <class R>
+void set_layer_norm_scales(ColumnScales<R>& scales, const ColumnSums& deviations,
+                           const ColumnSums& squares, Index count, double length, double epsilon) {
+  const Doubles share = splat(1 / length);
+  for (Index at = 0; at < count; at += Doubles::width) {
+    const Doubles total = load(squares.totals + at);
+    const Doubles offset = load(deviations.totals + at) * share;
+    const Doubles variance = most_or_second(splat(0.0), total * share - offset * offset);
+    const Doubles divisor = if_less(total, splat(infinite<double>()),
+                                    square_root(variance + splat(epsilon)), splat(not_a_number));
+    store(scales.prescales + at, splat(R{1}));
+    store_rounded(scales.offsets + at, offset);
+    store_rounded(scales.factors + at, splat(1.0) / divisor);
+  }
+}
+
+/// Whether every total is surely within the limits for sums of squares.
+template <class R>
+bool are_safe_squares(const ColumnSums& squares, Index count) {
   const Doubles zero = splat(0.0);
   const Doubles one = splat(1.0);
-  const Doubles share = splat(1 / length);
-  const bool is_log = operation == RowOperation::log_softmax;
-  const bool centres = operation == RowOperation::layer_norm;
   Doubles doubts = zero;
-  for (Index at = 0; at < count; at += width<R>) {
-    Doubles offsets[2] = {zero, zero};
-    Doubles factors[2] = {one, one};
-    for (Index half = 0; half < width<R> / Doubles::width; ++half) {
-      const Doubles total = load(columns.totals[0] + at + half * Doubles::width);
-      const Doubles doubt =
-          if_less(splat(SquareLimits<R>::low), total,
-                  if_less(total, splat(SquareLimits<R>::high / 2), zero, one), one);
-      doubts = doubts + first_lanes(doubt, count - at - half * Doubles::width, zero);
-      Doubles divisor = total;
-      if (centres) {
-        offsets[half] = load(columns.totals[1] + at + half * Doubles::width) * share;
-        const Doubles variance =
-            most_or_second(zero, total * share - offsets[half] * offsets[half]);
-        divisor = if_less(total, splat(infinite<double>()), square_root(variance + splat(epsilon)),
-                          splat(not_a_number));
-      } else if (operation == RowOperation::rms_norm) {
-        divisor = square_root(total * share + splat(epsilon));
-      } else if (operation == RowOperation::l2_normalize) {
-        divisor = most_or_second(splat(epsilon), square_root(total));
-      }
-      is_log                              ? offsets[half] = total
-      : operation == RowOperation::l2norm ? factors[half] = square_root(total)
-                                          : factors[half] = one / divisor;
-    }
-    store(columns.prescales + at, splat(R{1}));
-    store(columns.shifts + at, is_log || centres ? load(columns.pivots + at) : splat(R{0}));
-    if constexpr (std::is_same_v<R, float>) {
-      const Floats offset = narrow(offsets[0], offsets[1]);
-      store(columns.offsets + at, is_log ? logarithm(offset, splat(0.0F)) : offset);
-      store(columns.factors + at, narrow(factors[0], factors[1]));
-    } else {
-      store(columns.offsets + at, offsets[0]);
-      store(columns.factors + at, factors[0]);
-      for (Index i = at; is_log && i < at + width<R>; ++i)
-        columns.offsets[i] = std::log(columns.offsets[i]);
-    }
+  for (Index at = 0; at < count; at += Doubles::width) {
+    const Doubles total = load(squares.totals + at);
+    const Doubles is_high = if_less(total, splat(SquareLimits<R>::high / 2), zero, one);
+    const Doubles doubt = if_less(splat(SquareLimits<R>::low), total, is_high, one);
+    doubts = doubts + first_lanes(doubt, count - at, zero);
   }
   return sum_lanes(doubts) == 0;
 }

@@ -93,8 +93,8 @@ QUOIN_NOINLINE double exponentiate(Wide<T>* terms, Run<const T> x, Index count, 
 }
 
 template <class V>
-QUOIN_INLINE V deviation_of(V x, V unit, V minus_pivot) {
-  return pinned(multiply_add(x, unit, minus_pivot));
+QUOIN_INLINE V deviation_of(V x, V unit, V minus_shift) {
+  return pinned(multiply_add(x, unit, minus_shift));
 }
 
 /// out = what `how` stands for * weight + bias. Either may have no data, and the bias is then
@@ -106,7 +106,7 @@ QUOIN_NOINLINE void standardize_row(Run<T> out, Run<const T> x, Run<const T> wei
                                     bool streams) {
   using R = Wide<T>;
   const Vector<T> unit = splat(how.unit);
-  const Vector<T> back = splat(-how.pivot);
+  const Vector<T> back = splat(-how.shift);
   const Vector<T> offset = splat(how.offset);
   const Vector<T> factor = splat(how.factor);
   const Vector<T> addend = splat(one_bias);
@@ -200,12 +200,12 @@ void rms_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Index count, 
   }
 }
 
-/// The means of x * unit - pivot, and of its square.
+/// The means of x * unit - shift, and of its square.
 template <class T>
 QUOIN_NOINLINE std::array<double, 2> mean_deviations(Run<const T> x, Index count, Wide<T> unit,
-                                                     Wide<T> pivot) {
+                                                     Wide<T> shift) {
   using R = Wide<T>;
-  const Vector<T> units = splat(unit), back = splat(-pivot);
+  const Vector<T> units = splat(unit), back = splat(-shift);
   LaneTotals<R> totals[2];
   totals[0].clear();
   totals[1].clear();
@@ -266,7 +266,7 @@ void layer_norm_row(Run<T> out, Run<const T> x, Run<const T> weight, Run<const T
                            may_stream && out.fills_lines(count));
   for (Index at = 0, channel = 0; at < count; at += channel_size, ++channel) {
     standardize_row<T>(out.from(at), x.from(at), {}, {}, channel_size,
-                       {how.unit, how.pivot, how.offset, how.factor * R{weight[channel]}},
+                       {how.unit, how.shift, how.offset, how.factor * R{weight[channel]}},
                        R{bias[channel]}, may_stream && out.from(at).fills_lines(channel_size));
   }
 }
