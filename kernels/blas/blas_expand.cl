@@ -7,7 +7,7 @@ KERNEL void blas_expand(global uchar* restrict out, global const uchar* restrict
   const Tile tile = tile_numbered(get_group_id(0), WHOLE, of_out.columns);
   UNROLL
   for (int each = 0; each < PART * PART; ++each) {
-    const long row = tile.top + BAND + each / PART * SIDE;
+    const long row = tile.top + LANE_ROW + each / PART * SIDE;
     const long column = tile.left + LANE + each % PART * SIDE;
     if (row >= of_out.rows || column >= of_out.columns) continue;
     const long i = top + row, j = left + column;

@@ -1,7 +1,7 @@
 // An ExtremeProblem. Several work-groups each write a Candidate, and a second launch, of one, takes
 // those in place of x and writes the index.
 //
-// Defined by the host: VISITS, the elements that a work-item reads at once.
+// Defined by the host: ITERATIONS, the elements that a work-item reads at once.
 #include "blas/blas_matrix.cl"
 
 SHARED typedef struct {
@@ -37,19 +37,19 @@ KERNEL void blas_extreme(global uchar* out, global const uchar* x, global const 
   Candidate best = {0, -INFINITY};
   if (get_global_id(0) == 0 && of_x.rows > 0 && isnan(key_of(load_number(x, of_x.offset), &launch)))
     best.key = INFINITY;
-  for (long first = (long)get_group_id(0) * GROUP * VISITS + id; first < of_x.rows;
-       first += (long)get_global_size(0) * VISITS) {
-    real keys[VISITS];
+  for (long first = (long)get_group_id(0) * GROUP * ITERATIONS + id; first < of_x.rows;
+       first += (long)get_global_size(0) * ITERATIONS) {
+    real keys[ITERATIONS];
     UNROLL
-    for (int visit = 0; visit < VISITS; ++visit) {
+    for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
       // Past the end it reads the last element again, which has a lower index in its own place.
-      const long i = min(first + visit * GROUP, of_x.rows - 1);
-      keys[visit] = key_of(load_number(x, place_of(&of_x, i, 0)), &launch);
+      const long i = min(first + iteration * GROUP, of_x.rows - 1);
+      keys[iteration] = key_of(load_number(x, place_of(&of_x, i, 0)), &launch);
     }
     UNROLL
-    for (int visit = 0; visit < VISITS; ++visit) {
-      best.index = keys[visit] > best.key ? first + visit * GROUP : best.index;
-      best.key = keys[visit] > best.key ? keys[visit] : best.key;
+    for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+      best.index = keys[iteration] > best.key ? first + iteration * GROUP : best.index;
+      best.key = keys[iteration] > best.key ? keys[iteration] : best.key;
     }
   }
   for (long i = id; i < launch.candidates; i += GROUP) best = better_of(best, found[i]);

@@ -10,7 +10,7 @@ KERNEL void blas_merge(global uchar* restrict c, global const Number* restrict s
   const long side = min(of_sums.columns, of_c.rows - first);
   UNROLL
   for (int each = 0; each < PART * PART; ++each) {
-    const long i = tile.top + BAND + each / PART * SIDE;
+    const long i = tile.top + LANE_ROW + each / PART * SIDE;
     const long j = tile.left + LANE + each % PART * SIDE;
     if (i >= side || j >= side || !is_stored(&of_c, i, j)) continue;
     Number value = sums[place_of(&of_sums, first + i, j)];

@@ -36,7 +36,7 @@ INLINE void add_tile(const bool is_inner, local Number (*shares)[SIDE + 1], Numb
   }
   UNROLL
   for (int r = 0; r < PART; ++r) {
-    const int row = BAND + r * SIDE;
+    const int row = LANE_ROW + r * SIDE;
     const Span span = stored_span(of_a, tile, row, 1);
     const long start = of_a->offset + (tile.top + row) * of_a->row_stride + tile.left + LANE;
     Number values[PART];
@@ -74,7 +74,7 @@ KERNEL void blas_tile_sums(global Number* restrict sums, global const uchar* res
                launch.sums_rows ? launch.length : 0);
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL
-  for (int c = 0; c < PART; ++c) shares[LANE + c * SIDE][BAND] = down[c];
+  for (int c = 0; c < PART; ++c) shares[LANE + c * SIDE][LANE_ROW] = down[c];
   barrier(CLK_LOCAL_MEM_FENCE);
   store_totals(sums + (tile.top / TILE + (of_a.region == LOWER)) * launch.length, shares, tile.left,
                launch.sums_columns ? launch.length : 0);

@@ -6,7 +6,7 @@
 
 #define TILE (SIDE * PART)
 #define LANE ((int)get_local_id(0) % SIDE)
-#define BAND ((int)get_local_id(0) / SIDE)
+#define LANE_ROW ((int)get_local_id(0) / SIDE)
 
 typedef struct {
   long top;

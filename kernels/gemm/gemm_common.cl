@@ -33,12 +33,12 @@ SHARED typedef struct {
   long group_stride;
 } BlockStrides;
 
-// Tiles go down bands of rows, so that those at work together share operands in the cache. All but
+// Tiles go down strips of rows, so that those at work together share operands in the cache. All but
 // the first are dividers.
 SHARED typedef struct {
-  long whole_bands;
+  long whole_strips;
   long tiles;
-  long tiles_of_band;
+  long tiles_of_strip;
   long height;
   long last_height;
   long splits;
@@ -91,11 +91,11 @@ typedef struct {
 
 // True divisions would leave the matrix units idle between a resident work-group's tasks.
 INLINE Task task_of(const ProductArguments* p, uint number) {
-  uint band = take_small_digit(&number, p->order.tiles);
-  uint within = take_small_digit(&band, p->order.tiles_of_band);
-  const long height = band < p->order.whole_bands ? p->order.height : p->order.last_height;
+  uint strip = take_small_digit(&number, p->order.tiles);
+  uint within = take_small_digit(&strip, p->order.tiles_of_strip);
+  const long height = strip < p->order.whole_strips ? p->order.height : p->order.last_height;
   Task task;
-  task.row = (long)(band * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
+  task.row = (long)(strip * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
   task.column = (long)within * TILE_N;
   task.split = take_small_digit(&number, p->order.splits);
   task.inner_batch = take_small_digit(&number, p->order.inner_batch);

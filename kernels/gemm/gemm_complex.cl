@@ -1,7 +1,7 @@
 // Readies an operand of a complex product for the real kernels: to = factor * from. If EXPANDS,
 // each element becomes the square of four that problems/complex_gemm.hpp describes.
 //
-// Offsets and strides count real numbers. With a list of `members`, the nest visits one of them:
+// Offsets and strides count real numbers. With a list of `members`, the nest runs over one of them:
 // `out` and `a` are then its offsets, and `alpha` and `beta` the two parts of its factor.
 #include "gemm/gemm_member.cl"
 #include "ops/nest.cl"

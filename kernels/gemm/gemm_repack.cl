@@ -1,7 +1,7 @@
 // Copies an operand into lines that start on 16 bytes, as the matrix units' loaders need. With
 // three PLANES it also splits each float into three bfloat16 values that add up to it, and sets
 // `flag` if they do not: for an infinity, a NaN, or a number so small that its last bits are lost.
-// The nest visits lines; a work-item writes 16 bytes of one, padded with zeros.
+// The nest runs over lines; a work-item writes 16 bytes of one, padded with zeros.
 #include "ops/nest.cl"
 
 #define OUT (PLANES == 3 ? BFLOAT16 : IN)

@@ -15,11 +15,11 @@ SHARED typedef struct {
 SHARED typedef struct { ConcatPart at[4]; } ConcatParts;
 
 INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPart part) {
-  const long first = (get_group_id(0) - part.first_group) * (GROUP * VISITS) + get_local_id(0);
-  Pack packs[VISITS];
-  long targets[VISITS];
+  const long first = (get_group_id(0) - part.first_group) * (GROUP * ITERATIONS) + get_local_id(0);
+  Pack packs[ITERATIONS];
+  long targets[ITERATIONS];
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     long row = min(first + i * GROUP, part.size - 1);
     uint rest = row;
     const long column =
@@ -31,7 +31,7 @@ INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPa
     targets[i] = part.origin.to + row * part.row_step.to + column * part.column_step.to;
   }
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     if (first + i * GROUP < part.size) store_bytes(VECTOR * SIZE, to + targets[i] * SIZE, packs[i]);
   }
 }

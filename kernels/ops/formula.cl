@@ -1,5 +1,5 @@
-// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR visits of a nest of loops
-// at a time.
+// A formula, for map.cl, reduce.cl and scan.cl. A work-item takes VECTOR iterations of a nest of
+// loops at a time.
 //
 // Defined by the host: TYPE, which is real or an integer; DEPTH; IS_SMALL, if places within an
 // operand fit an int; the counts OPERANDS, NUMBERS and RESULTS; and the lists INPUTS(EACH) and
@@ -91,13 +91,13 @@ INLINE real op_quotient(const real a, const real b, const real c, const real d) 
 #define op_gelu_tanh(a, b, c) GELU_TANH(a)
 #define op_silu(a, b, c) SILU(a)
 
-// Of the element `v` visits on. The operands share these divisions, once they are inlined.
-INLINE long place_of(const Walk* walk, const int operand, const int access, long visit,
+// Of the element `v` iterations on. The operands share these divisions, once they are inlined.
+INLINE long place_of(const Walk* walk, const int operand, const int access, long iteration,
                      const int v) {
   long place = walk->place[operand][0];
-  if (access == CONTIGUOUS) return place + visit + v;
+  if (access == CONTIGUOUS) return place + iteration + v;
 #if IS_SMALL
-  uint rest = (uint)visit + (access == SCATTERED ? v : 0),
+  uint rest = (uint)iteration + (access == SCATTERED ? v : 0),
        within = access == SCATTERED ? 0 : v * (uint)walk->place[operand][1];
   UNROLL
   for (int axis = 0; axis < DEPTH; ++axis)
@@ -105,37 +105,38 @@ INLINE long place_of(const Walk* walk, const int operand, const int access, long
               (uint)walk->place[operand][1 + axis];
   return place + as_int(within);
 #else
-  if (access == SCATTERED) visit += v;
+  if (access == SCATTERED) iteration += v;
   UNROLL
   for (int axis = 0; axis < DEPTH; ++axis)
-    place += (axis + 1 == DEPTH ? visit : take_digit(&visit, walk->extent[axis])) *
+    place += (axis + 1 == DEPTH ? iteration : take_digit(&iteration, walk->extent[axis])) *
              walk->place[operand][1 + axis];
   return access == SCATTERED ? place : place + v * walk->place[operand][1];
 #endif
 }
 
 INLINE Pack load_operand(const Walk* walk, const int operand, const int type, const int access,
-                         global const uchar* from, const long visit) {
+                         global const uchar* from, const long iteration) {
   if (access < STRIDED)
     return load_pack(type, access == REPEATED ? 1 : VECTOR, from,
-                     place_of(walk, operand, access, visit, 0));
+                     place_of(walk, operand, access, iteration, 0));
   Pack pack = zero_pack();
   UNROLL
   for (int v = 0; v < VECTOR; ++v)
-    set_bits(type, &pack, v,
-             bits_at(type, load_pack(type, 1, from, place_of(walk, operand, access, visit, v)), 0));
+    set_bits(
+        type, &pack, v,
+        bits_at(type, load_pack(type, 1, from, place_of(walk, operand, access, iteration, v)), 0));
   return pack;
 }
 
 INLINE void store_operand(const Walk* walk, const int operand, const int type, const int access,
-                          global uchar* to, const long visit, const Pack pack) {
+                          global uchar* to, const long iteration, const Pack pack) {
   if (access < STRIDED)
-    store_pack(type, VECTOR, to, place_of(walk, operand, access, visit, 0), pack);
+    store_pack(type, VECTOR, to, place_of(walk, operand, access, iteration, 0), pack);
   UNROLL
   for (int v = 0; v < VECTOR && access >= STRIDED; ++v) {
     Pack one = zero_pack();
     set_bits(type, &one, 0, bits_at(type, pack, v));
-    store_pack(type, 1, to, place_of(walk, operand, access, visit, v), one);
+    store_pack(type, 1, to, place_of(walk, operand, access, iteration, v), one);
   }
 }
 
@@ -146,9 +147,9 @@ INLINE void store_operand(const Walk* walk, const int operand, const int type, c
   INPUTS(INPUT_PARAMETER)   \
   const Walk walk
 
-// These take `packs`, `i`, `visit` and `v` from where they stand.
+// These take `packs`, `i`, `iteration` and `v` from where they stand.
 #define LOAD_INPUT(operand, type, access, value) \
-  packs[i][operand] = load_operand(&walk, operand, type, access, memory_##operand, visit);
+  packs[i][operand] = load_operand(&walk, operand, type, access, memory_##operand, iteration);
 #define INPUT_VALUE(operand, type, access, value) \
   const Value value = decoded(type, packs[i][operand], access == REPEATED ? 0 : v);
 #define NUMBER_VALUE(index, value) const Value value = VALUE_OF_BITS(walk.number[index]);
@@ -157,4 +158,4 @@ INLINE void store_operand(const Walk* walk, const int operand, const int type, c
   NUMBER_VALUES(NUMBER_VALUE) STEPS
 #define CLEAR_PACK(operand, type, access, value) packs[i][operand] = zero_pack();
 #define STORE_OUTPUT(operand, type, access, value) \
-  store_operand(&walk, operand, type, access, memory_##operand, visit, packs[i][operand]);
+  store_operand(&walk, operand, type, access, memory_##operand, iteration, packs[i][operand]);

@@ -19,10 +19,10 @@ SHARED typedef struct {
 
 // `depth` is a constant, no less than the count of axes in use; the others have extent 1.
 // `strides` may be another nest of the same extents, which lets two share the divisions.
-INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long visit) {
+INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long iteration) {
   Offsets at = {0, 0};
   if (depth > 1 && nest->divider[0] != 0) {
-    uint rest = visit;
+    uint rest = iteration;
     UNROLL
     for (int axis = 0; axis < MAX_DEPTH; ++axis) {
       if (axis < depth) {
@@ -37,7 +37,8 @@ INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides
   UNROLL
   for (int axis = 0; axis < MAX_DEPTH; ++axis) {
     if (axis < depth) {
-      const long position = axis + 1 == depth ? visit : take_digit(&visit, nest->extent[axis]);
+      const long position =
+          axis + 1 == depth ? iteration : take_digit(&iteration, nest->extent[axis]);
       at.to += position * strides->to_stride[axis];
       at.from += position * strides->from_stride[axis];
     }
@@ -45,6 +46,6 @@ INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides
   return at;
 }
 
-INLINE Offsets offsets_of(const int depth, const Nest* nest, const long visit) {
-  return offsets_by(depth, nest, nest, visit);
+INLINE Offsets offsets_of(const int depth, const Nest* nest, const long iteration) {
+  return offsets_by(depth, nest, nest, iteration);
 }

@@ -73,13 +73,13 @@ KERNEL void rotary(global uchar* out, global const uchar* x, global const long* 
                    global const uchar* cos_table, global const uchar* sin_table,
                    global const ulong* rates, const Nest heads, const RotaryArguments launch,
                    const real gain, global Fault* faults, const long own_fault) {
-  const long bands = CEIL_DIV(heads.size, HEADS);
+  const long head_blocks = CEIL_DIV(heads.size, HEADS);
   long rest = get_global_id(0);
   const long pair = take_digit(&rest, launch.slots) * VECTOR;
-  const long nearer = take_digit(&rest, launch.tokens_are_nearer ? launch.tokens : bands);
-  const long band = launch.tokens_are_nearer ? rest : nearer;
+  const long nearer = take_digit(&rest, launch.tokens_are_nearer ? launch.tokens : head_blocks);
+  const long head_block = launch.tokens_are_nearer ? rest : nearer;
   long outer = launch.tokens_are_nearer ? nearer : rest;
-  if (band >= bands || outer >= launch.tokens) return;
+  if (head_block >= head_blocks || outer >= launch.tokens) return;
   const long inner = take_digit(&outer, launch.inner_tokens);
 #define AT(operand) \
   (launch.origin.operand + inner * launch.inner_step.operand + outer * launch.outer_step.operand)
@@ -91,8 +91,8 @@ KERNEL void rotary(global uchar* out, global const uchar* x, global const long* 
   long targets[HEADS];
   UNROLL
   for (int h = 0; h < HEADS; ++h) {
-    const Offsets head = offsets_of(DEPTH, &heads, band + h * bands);
-    const bool exists = band + h * bands < heads.size;
+    const Offsets head = offsets_of(DEPTH, &heads, head_block + h * head_blocks);
+    const bool exists = head_block + h * head_blocks < heads.size;
     targets[h] = AT(out) + head.to;
     packs[h][0] = packs[h][1] = zero_pack();
     if (exists)
@@ -136,7 +136,7 @@ KERNEL void rotary(global uchar* out, global const uchar* x, global const long* 
 
   UNROLL
   for (int h = 0; h < HEADS; ++h) {
-    if (band + h * bands >= heads.size) break;
+    if (head_block + h * head_blocks >= heads.size) break;
     if (turns) {
       turn(packs[h], cosines, sines);
       store_pack(TYPE, VECTOR, out, targets[h] + second * launch.element_step.out, packs[h][1]);

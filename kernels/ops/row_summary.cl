@@ -103,11 +103,11 @@ INLINE void take(Summary* summary, real* values, const int loaded, const long pl
 }
 
 #elif OPERATION == LAYER_NORM || OPERATION == VARIANCE
-// The sums of x - pivot and of its square. The pivot stays near the mean, so that little cancels.
+// The sums of x - shift and of its square. The shift stays near the mean, so that little cancels.
 // Where the squares would overflow, x is shrunk, and the count is negated to say so.
 typedef struct {
   real count;
-  real pivot;
+  real shift;
   real sum;
   real squares;
 } Summary;
@@ -119,32 +119,32 @@ INLINE Summary nothing(void) {
 
 INLINE Summary of_one(const real value, const long place) { return (Summary){1, value, 0, 0}; }
 
-INLINE Summary about(const Summary s, const real pivot) {
-  const real shift = s.pivot - pivot, sum = s.sum + fabs(s.count) * shift;
-  return (Summary){s.count, pivot, sum, s.squares + shift * (s.sum + sum)};
+INLINE Summary about(const Summary s, const real shift) {
+  const real gap = s.shift - shift, sum = s.sum + fabs(s.count) * gap;
+  return (Summary){s.count, shift, sum, s.squares + gap * (s.sum + sum)};
 }
 
 INLINE Summary shrunk(const Summary s) {
   const real unit = s.count < 0 ? 1 : SHRINK;
-  return (Summary){-fabs(s.count), s.pivot * unit, s.sum * unit, s.squares * unit * unit};
+  return (Summary){-fabs(s.count), s.shift * unit, s.sum * unit, s.squares * unit * unit};
 }
 
 INLINE Summary both(Summary a, Summary b) {
   if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
-  const real gap = b.pivot - a.pivot,
+  const real gap = b.shift - a.shift,
              most = a.squares + b.squares + gap * gap * (a.count + b.count);
   if (fmin(a.count, b.count) < 0 || most > LARGEST_REAL / 8) {
     a = shrunk(a);
     b = shrunk(b);
   }
-  a = about(a, a.pivot + (b.pivot - a.pivot) * (b.count / (a.count + b.count)));
-  b = about(b, a.pivot);
-  return (Summary){a.count + b.count, a.pivot, a.sum + b.sum, a.squares + b.squares};
+  a = about(a, a.shift + (b.shift - a.shift) * (b.count / (a.count + b.count)));
+  b = about(b, a.shift);
+  return (Summary){a.count + b.count, a.shift, a.sum + b.sum, a.squares + b.squares};
 }
 
 INLINE void take(Summary* summary, real* values, const int loaded, const long place,
                  const int lanes) {
-  // The pivot is found from a small part of each value, so that nothing overflows.
+  // The shift is found from a small part of each value, so that nothing overflows.
   const real count = loaded * RUN, part = REAL(0x1p-7), start = values[0] * part;
   real drift = 0, reach = 0;
   UNROLL
@@ -160,7 +160,7 @@ INLINE void take(Summary* summary, real* values, const int loaded, const long pl
   real squares[2] = {0, 0};
   UNROLL
   for (int i = 0; i < COUNT; ++i) {
-    const real deviation = i / RUN < loaded ? values[i] * unit - own.pivot : 0;
+    const real deviation = i / RUN < loaded ? values[i] * unit - own.shift : 0;
     own.sum += deviation;
     squares[i % 2] += deviation * deviation;
   }
@@ -230,7 +230,7 @@ INLINE Scaling scaling_of(Summary summary, real epsilon, const int exponent, con
 #elif OPERATION == LAYER_NORM
   const real count = fabs(summary.count);
   s.unit = summary.count < 0 ? SHRINK : 1;
-  s.shift = summary.pivot;
+  s.shift = summary.shift;
   s.offset = summary.sum / count;
   const real variance = fmax(summary.squares / count - s.offset * s.offset, 0);
   s.factor = isfinite(summary.squares) ? rsqrt(variance + epsilon * s.unit * s.unit) : NAN;

@@ -1,8 +1,8 @@
 // Running sums of a formula's values.
 //
-// A work-group is cut into slots, one for each line, and each slot into `lanes` that take VISITS
-// vectors in a row. A long line is cut into `splits` of `split_length` vectors. A first launch then
-// only leaves their TOTALS, and a second RESUMES from those.
+// A work-group is cut into slots, one for each line, and each slot into `lanes` that take
+// ITERATIONS vectors in a row. A long line is cut into `splits` of `split_length` vectors. A first
+// launch then only leaves their TOTALS, and a second RESUMES from those.
 #include "ops/totals.cl"
 
 SHARED typedef struct {
@@ -58,7 +58,7 @@ INLINE Total sum_before(local Total* scratch, Total own, Total* all, const int l
   sums[i][v] = value_of(both(before, own));
 #define KEEP(operand, type, access, value) \
   encode(type, &packs[i][operand], v, plus(base, sums[i][v]));
-#define VISIT(term) (ALONG ? line * p.terms + (term)*VECTOR : (term)*p.lines + line)
+#define ITERATION(term) (ALONG ? line * p.terms + (term)*VECTOR : (term)*p.lines + line)
 
 KERNEL void scan(FORMULA_PARAMETERS, global Total* totals, const ScanArguments p) {
   local Total scratch[2 * GROUP];
@@ -77,23 +77,23 @@ KERNEL void scan(FORMULA_PARAMETERS, global Total* totals, const ScanArguments p
   error = total_of(0);
 #endif
   ROLLED
-  for (long first = begin; first < begin + p.split_length; first += lanes * VISITS) {
+  for (long first = begin; first < begin + p.split_length; first += lanes * ITERATIONS) {
     // A total may take its terms in any order, so it takes the one that reads memory best.
-    const long term = first + (TOTALS ? lane : lane * VISITS), step = TOTALS ? lanes : 1;
-    Pack packs[VISITS][OPERANDS];
+    const long term = first + (TOTALS ? lane : lane * ITERATIONS), step = TOTALS ? lanes : 1;
+    Pack packs[ITERATIONS][OPERANDS];
     UNROLL
-    for (int i = 0; i < VISITS; ++i) {
+    for (int i = 0; i < ITERATIONS; ++i) {
       // Past the end nothing is read: in place, any element may be another work-item's to write.
-      const long visit = VISIT(term + i * step);
+      const long iteration = ITERATION(term + i * step);
       INPUTS(CLEAR_PACK)
       if (term + i * step < end) {
         INPUTS(LOAD_INPUT)
       }
     }
     Total own = total_of(0);
-    Value sums[VISITS][VECTOR];
+    Value sums[ITERATIONS][VECTOR];
     UNROLL
-    for (int i = 0; i < VISITS; ++i) {
+    for (int i = 0; i < ITERATIONS; ++i) {
       const bool is_inside = term + i * step < end;
       UNROLL
       for (int v = 0; v < VECTOR; ++v) {
@@ -113,8 +113,8 @@ KERNEL void scan(FORMULA_PARAMETERS, global Total* totals, const ScanArguments p
       base = 0;
       own = total_of(0);
       UNROLL
-      for (int i = 0; i < VISITS; ++i) {
-        const long visit = VISIT(term + i);
+      for (int i = 0; i < ITERATIONS; ++i) {
+        const long iteration = ITERATION(term + i);
         INPUTS(CLEAR_PACK)
         if (term + i < end) {
           INPUTS(LOAD_INPUT)
@@ -128,8 +128,8 @@ KERNEL void scan(FORMULA_PARAMETERS, global Total* totals, const ScanArguments p
     }
 #endif
     UNROLL
-    for (int i = 0; i < VISITS; ++i) {
-      const long visit = VISIT(term + i);
+    for (int i = 0; i < ITERATIONS; ++i) {
+      const long iteration = ITERATION(term + i);
       OUTPUTS(CLEAR_PACK)
       UNROLL
       for (int v = 0; v < VECTOR; ++v) {

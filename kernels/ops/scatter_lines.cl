@@ -1,5 +1,5 @@
 // As scatter.cl, in one launch, for short lines. A work-group has a tally in local memory for a
-// range of the choices in each of a band of lines, and goes through all those lines' picks.
+// range of the choices in each of a tile of lines, and goes through all those lines' picks.
 #include "ops/nest.cl"
 #include "ops/tally.cl"
 #include "runtime/fault.cl"
@@ -12,16 +12,17 @@ SHARED typedef struct {
   long index_stride;
   long choices;
   long choice_stride;
-  long band;
+  long tile_lines;
   long range;
   long picks_lie_across;
   long choices_lie_across;
 } ScatterLinesArguments;
 
 // The line, and the place in it, that comes `number`th in memory.
-INLINE uint2 place_numbered(const uint number, const uint band, const uint length,
+INLINE uint2 place_numbered(const uint number, const uint tile_lines, const uint length,
                             const bool lies_across) {
-  const uint base = lies_across ? band : length, high = number / base, low = number - high * base;
+  const uint base = lies_across ? tile_lines : length, high = number / base,
+             low = number - high * base;
   return lies_across ? (uint2)(low, high) : (uint2)(high, low);
 }
 
@@ -31,16 +32,16 @@ KERNEL void scatter_lines(global uchar* out, global const uchar* values, global 
   local uint words[TALLIES * (1 + LIMBS)];
   long block = get_group_id(0);
   const long first_choice = take_digit(&block, CEIL_DIV(p.choices, p.range)) * p.range;
-  const long first_line = block * p.band;
-  const uint band = min(p.band, lines.size - first_line);
+  const long first_line = block * p.tile_lines;
+  const uint tile_lines = min(p.tile_lines, lines.size - first_line);
   const uint range = min(p.range, p.choices - first_choice);
-  for (uint i = get_local_id(0); i < band * range * (1 + LIMBS); i += GROUP) words[i] = 0;
+  for (uint i = get_local_id(0); i < tile_lines * range * (1 + LIMBS); i += GROUP) words[i] = 0;
 
   UNROLL
   for (int pass = 0; pass <= ADDS; ++pass) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = get_local_id(0); i < band * (uint)p.picks; i += GROUP) {
-      const uint2 pick = place_numbered(i, band, p.picks, p.picks_lie_across);
+    for (uint i = get_local_id(0); i < tile_lines * (uint)p.picks; i += GROUP) {
+      const uint2 pick = place_numbered(i, tile_lines, p.picks, p.picks_lie_across);
       const long index = indices[p.indices_origin + pick.y * p.index_stride +
                                  offsets_by(DEPTH, &lines, &in_indices, first_line + pick.x).from];
 #if ADDS
@@ -64,8 +65,8 @@ KERNEL void scatter_lines(global uchar* out, global const uchar* values, global 
   }
 
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint i = get_local_id(0); i < band * range; i += GROUP) {
-    const uint2 own = place_numbered(i, band, range, p.choices_lie_across);
+  for (uint i = get_local_id(0); i < tile_lines * range; i += GROUP) {
+    const uint2 own = place_numbered(i, tile_lines, range, p.choices_lie_across);
     const Tally tally = words + (own.x * range + own.y) * (1 + LIMBS);
     if (tally[0] == 0) continue;
     const Offsets at = offsets_of(DEPTH, &lines, first_line + own.x);

@@ -65,7 +65,7 @@ QUOIN_COLD inline SelfCheck portable_self_check(const DeviceFacts& facts) {
 /// Neither end is on a vector, and the bytes beyond must stay as they were.
 QUOIN_COLD inline SelfCheck fill_self_check(Index groups, const DeviceFacts& facts) {
   const std::string value = "8 bytes.";
-  const Index end = groups * facts.usual_group() * fill_visits * 16 - 24;
+  const Index end = groups * facts.usual_group() * fill_iterations * 16 - 24;
   SelfCheck check{.expected = std::string(to_size(end + 24), SelfCheck::unwritten)};
   for (Index at = 8; at < end; at += 8) check.expected.replace(to_size(at), 8, value);
   add_fill(check.plan, check.plan.temporary(end + 24), 8, end, value, facts);

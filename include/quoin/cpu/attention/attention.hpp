@@ -294,8 +294,8 @@ void run(Context& context, const AttentionProblem& p, Types<T> /*types*/) {
   const Index parts = std::max(ceil_div(rows, AttentionTask<T>::max_rows), std::min(wanted, rows));
   context.pool.run(threads, sets * parts, [&](Index task) {
     const Index set = task / parts;
-    const Index turn = task % parts;
-    const Index part = turn % 2 == 0 ? parts - 1 - turn / 2 : turn / 2;
+    const Index order = task % parts;
+    const Index part = order % 2 == 0 ? parts - 1 - order / 2 : order / 2;
     AttentionTask<T>(context.path, p, set / shared_heads, set % shared_heads, {rows, parts, part})
         .run();
   });

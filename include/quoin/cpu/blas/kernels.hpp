@@ -7,7 +7,7 @@ namespace quoin::detail::cpu {
 
 /// A few rows of a matrix, times a vector along them, a vector down them, or both.
 template <class T>
-struct BandSums {
+struct StripSums {
   const RealPart<T>* a;
   Index pitch;
   Index length;

@@ -15,7 +15,7 @@ struct Factor {
   using R = Wide<RealPart<T>>;
 
   Vector<R> real;
-  Vector<R> turn;
+  Vector<R> signed_imag;
 };
 
 template <class T>
@@ -30,7 +30,7 @@ QUOIN_INLINE Factor<T> factor_of(Wide<T> number) {
 
 template <class T, class V>
 QUOIN_INLINE V add_multiple(V sum, const Factor<T>& factor, V x) {
-  if constexpr (Complex<T>) sum = multiply_add(factor.turn, swap_neighbours(x), sum);
+  if constexpr (Complex<T>) sum = multiply_add(factor.signed_imag, swap_neighbours(x), sum);
   return multiply_add(factor.real, x, sum);
 }
 
@@ -45,52 +45,53 @@ QUOIN_INLINE void store_some(P* to, Vector<P> x, Index count) {
 }
 
 template <bool IsWhole, class T, int Rows, class V>
-QUOIN_INLINE void sum_band_step(const BandSums<T>& band, Index at, const Factor<T> (&factors)[Rows],
-                                V (&straight)[Rows], V (&crossed)[Rows]) {
-  const Index count = band.length - at;
+QUOIN_INLINE void sum_strip_step(const StripSums<T>& strip, Index at,
+                                 const Factor<T> (&factors)[Rows], V (&straight)[Rows],
+                                 V (&crossed)[Rows]) {
+  const Index count = strip.length - at;
   V rows[Rows];
   QUOIN_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    prefetch<false>(band.a, r * band.pitch + at + 16 * per_line<RealPart<T>>);
-    rows[r] = load_some<IsWhole>(band.a + r * band.pitch + at, count);
+    prefetch<false>(strip.a, r * strip.pitch + at + 16 * per_line<RealPart<T>>);
+    rows[r] = load_some<IsWhole>(strip.a + r * strip.pitch + at, count);
   }
-  if (band.x_across != nullptr) {
-    const V x = load_some<IsWhole>(band.x_across + at, count);
+  if (strip.x_across != nullptr) {
+    const V x = load_some<IsWhole>(strip.x_across + at, count);
     QUOIN_UNROLL
     for (int r = 0; r < Rows; ++r) {
       straight[r] = multiply_add(rows[r], x, straight[r]);
       if constexpr (Complex<T>) crossed[r] = multiply_add(rows[r], swap_neighbours(x), crossed[r]);
     }
   }
-  if (band.x_down != nullptr) {
-    V sums = load_some<IsWhole>(band.column_sums + at, count);
+  if (strip.x_down != nullptr) {
+    V sums = load_some<IsWhole>(strip.column_sums + at, count);
     QUOIN_UNROLL
     for (int r = 0; r < Rows; ++r) sums = add_multiple(sums, factors[r], rows[r]);
-    store_some<IsWhole>(band.column_sums + at, sums, count);
+    store_some<IsWhole>(strip.column_sums + at, sums, count);
   }
 }
 
 template <class T, int Rows>
-void sum_band(BandSums<T> band) {
+void sum_strip(StripSums<T> strip) {
   using R = Wide<RealPart<T>>;
   Factor<T> factors[Rows];
   Vector<R> straight[Rows], crossed[Rows];
   QUOIN_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    factors[r] = factor_of<T>(band.x_down != nullptr ? band.x_down[r] : 0);
+    factors[r] = factor_of<T>(strip.x_down != nullptr ? strip.x_down[r] : 0);
     straight[r] = crossed[r] = splat(R{0});
   }
   Index at = 0;
-  for (; at + width<R> <= band.length; at += width<R>)
-    sum_band_step<true>(band, at, factors, straight, crossed);
-  if (at < band.length) sum_band_step<false>(band, at, factors, straight, crossed);
-  if (band.x_across == nullptr) return;
+  for (; at + width<R> <= strip.length; at += width<R>)
+    sum_strip_step<true>(strip, at, factors, straight, crossed);
+  if (at < strip.length) sum_strip_step<false>(strip, at, factors, straight, crossed);
+  if (strip.x_across == nullptr) return;
   QUOIN_UNROLL
   for (int r = 0; r < Rows; ++r) {
     if constexpr (Complex<T>) {
-      band.row_sums[r] += T(sum_lanes(straight[r] * alternating<R>(1, -1)), sum_lanes(crossed[r]));
+      strip.row_sums[r] += T(sum_lanes(straight[r] * alternating<R>(1, -1)), sum_lanes(crossed[r]));
     } else {
-      band.row_sums[r] += sum_lanes(straight[r]);
+      strip.row_sums[r] += sum_lanes(straight[r]);
     }
   }
 }

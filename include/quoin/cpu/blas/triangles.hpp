@@ -26,10 +26,10 @@ void copy_block(Path path, T* to, Index pitch, const BlasMatrix& from) {
   }
 }
 
-/// Each band of rows is three blocks: before the diagonal, on it, and after it.
+/// Each strip of rows is three blocks: before the diagonal, on it, and after it.
 template <class T>
 void run(Context& context, const ExpandProblem& p, Types<T> /*types*/) {
-  constexpr Index band = 16;
+  constexpr Index strip = 16;
   const BlasMatrix& a = p.a;
   const BlasMatrix mirror = a.transposed(a.is_hermitian());
   const auto expand_block = [&](Index top, Index bottom, Index left, Index right) {
@@ -48,9 +48,9 @@ void run(Context& context, const ExpandProblem& p, Types<T> /*types*/) {
     }
   };
   const int threads = context.threads_for_bytes(p.out.rows * p.out.columns * Index{sizeof(T)});
-  context.pool.run(threads, ceil_div(p.out.rows, band), [&](Index task) {
-    const Index top = p.top + task * band;
-    const Index bottom = std::min(top + band, p.top + p.out.rows);
+  context.pool.run(threads, ceil_div(p.out.rows, strip), [&](Index task) {
+    const Index top = p.top + task * strip;
+    const Index bottom = std::min(top + strip, p.top + p.out.rows);
     expand_block(top, bottom, 0, top);
     expand_block(top, bottom, bottom, a.columns);
     for (Index i = top; i < bottom; ++i) {
@@ -68,12 +68,12 @@ void run(Context& context, const ExpandProblem& p, Types<T> /*types*/) {
 template <class T>
 void run(Context& context, const MergeProblem& p, Types<T> /*types*/) {
   using W = Wide<T>;
-  constexpr Index band = 16;
+  constexpr Index strip = 16;
   const Index side = p.sums.columns;
   const W beta = number_as<W>(p.beta);
   const int threads = context.threads_for_bytes(4 * p.c.rows * side * Index{sizeof(T)});
-  context.pool.run(threads, ceil_div(p.c.rows, band), [&](Index task) {
-    for (Index row = task * band; row < std::min((task + 1) * band, p.c.rows); ++row) {
+  context.pool.run(threads, ceil_div(p.c.rows, strip), [&](Index task) {
+    for (Index row = task * strip; row < std::min((task + 1) * strip, p.c.rows); ++row) {
       const Index first = row / side * side;
       const Index i = row - first;
       const BlasMatrix c = p.c.diagonal_block(first, std::min(side, p.c.rows - first));

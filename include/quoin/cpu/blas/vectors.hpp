@@ -34,12 +34,12 @@ inline Index first_row_of_part(const BlasMatrix& a, Index parts, Index part) {
 /// Rows of `a` times x, with no conjugation and without a triangle's diagonal. `all` starts at the
 /// first row and column.
 template <class T>
-void sum_rows_and_columns(Path path, const BlasMatrix& a, const BandSums<T>& all, Index top,
+void sum_rows_and_columns(Path path, const BlasMatrix& a, const StripSums<T>& all, Index top,
                           Index bottom) {
-  const auto add_band = [&](Index row, Index rows, Index left, Index right) {
+  const auto add_strip = [&](Index row, Index rows, Index left, Index right) {
     if (left >= right) return;
     const Index skipped = left * parts_in<T>;
-    (rows == 4 ? QUOIN_CPU_KERNEL(path, sum_band<T, 4>) : QUOIN_CPU_KERNEL(path, sum_band<T, 1>))(
+    (rows == 4 ? QUOIN_CPU_KERNEL(path, sum_strip<T, 4>) : QUOIN_CPU_KERNEL(path, sum_strip<T, 1>))(
         {all.a + row * all.pitch + skipped, all.pitch, (right - left) * parts_in<T>,
          all.x_across != nullptr ? all.x_across + skipped : nullptr, all.row_sums + row,
          all.x_down != nullptr ? all.x_down + row : nullptr, all.column_sums + skipped});
@@ -48,10 +48,10 @@ void sum_rows_and_columns(Path path, const BlasMatrix& a, const BandSums<T>& all
     const Index rows = bottom - row >= 4 ? 4 : 1;
     const Index left = StoredSpan(a, row + rows - 1, 1).begin;
     const Index right = StoredSpan(a, row, 1).end;
-    add_band(row, rows, left, right);
+    add_strip(row, rows, left, right);
     for (const Index end = row + rows; row < end; ++row) {
-      add_band(row, 1, StoredSpan(a, row, 1).begin, left);
-      add_band(row, 1, right, StoredSpan(a, row, 1).end);
+      add_strip(row, 1, StoredSpan(a, row, 1).begin, left);
+      add_strip(row, 1, right, StoredSpan(a, row, 1).end);
     }
   }
 }

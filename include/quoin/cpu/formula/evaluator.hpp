@@ -1,4 +1,4 @@
-// Works out a formula on a block of visits at a time, so that its steps never leave the cache.
+// Works out a formula on a block of iterations at a time, so that its steps never leave the cache.
 #pragma once
 
 #include "quoin/cpu/formula/scalar.hpp"
@@ -37,9 +37,9 @@ QUOIN_NOINLINE Mover mover_for(const Context& context, ElementType type, bool is
 
 template <class R>
 void aim_operand(BufferMover& mover, const Context& context, const Formula& formula,
-                 const Origin* operands, const OperandLoop& visits, int operand) {
+                 const Origin* operands, const OperandLoop& nest, int operand) {
   const bool is_output = operand >= formula.inputs;
-  mover.set(mover_for<R>(context, operands[operand].type, is_output), operands[operand], visits,
+  mover.set(mover_for<R>(context, operands[operand].type, is_output), operands[operand], nest,
             to_size(operand), is_output);
 }
 
@@ -63,17 +63,17 @@ class Evaluator {
   /// How far on a contiguous input is fetched, in elements.
   static constexpr Index lookahead = 4096 / sizeof(R);
 
-  /// No block will have more than `longest` visits. The results of so many `turns` can be held at
-  /// once. If it `shrinks`, they are those for a sum that has overflowed.
-  Evaluator(const Context& context, const FormulaProblem& p, Index longest, int turns = 1,
+  /// No block will have more than `longest` iterations. Each of the `slots` holds the results of
+  /// one block. If it `shrinks`, they are those for a sum that has overflowed.
+  Evaluator(const Context& context, const FormulaProblem& p, Index longest, int slots = 1,
             bool shrinks = false)
       : context_(context),
         formula_(p.formula),
         shrunk_results_(shrinks && !p.sums_squares ? formula_.outputs : 0),
         skips_unit_(p.sums_squares && !shrinks),
         pitch_(round_up(longest, 16) + 16),  // a vector's room lies after each block
-        turn_size_((formula_.inputs + formula_.step_count + shrunk_results_) * pitch_) {
-    R* next = scratch<R>(formula_.number_count * pitch_ + turns * turn_size_);
+        slot_size_((formula_.inputs + formula_.step_count + shrunk_results_) * pitch_) {
+    R* next = scratch<R>(formula_.number_count * pitch_ + slots * slot_size_);
     for (int i = 0; i < formula_.number_count; ++i, next += pitch_) {
       const bool is_shrunk = i == 0 && shrinks && p.sums_squares;
       fill_block(context, values_[Formula::first_number + i] = next,
@@ -83,15 +83,15 @@ class Evaluator {
     values_[0] = blocks_ = next;
   }
 
-  void aim(const Origin* inputs, const OperandLoop& visits) {
+  void aim(const Origin* inputs, const OperandLoop& nest) {
     for (int i = 0; i < formula_.inputs; ++i)
-      aim_operand<R>(inputs_[i], context_, formula_, inputs, visits, i);
+      aim_operand<R>(inputs_[i], context_, formula_, inputs, nest, i);
   }
 
   /// The last step's values go to `last`, if that is not null.
-  QUOIN_NOINLINE void evaluate(Index begin, Index count, int turn = 0, R* last = nullptr,
+  QUOIN_NOINLINE void evaluate(Index begin, Index count, int slot = 0, R* last = nullptr,
                                bool streams = false) {
-    R* next = blocks_ + turn * turn_size_;
+    R* next = blocks_ + slot * slot_size_;
     // Each step fetches the next block of one input, since all at once would stall the processor.
     const R* ahead[Formula::max_operands];
     int waiting = 0;
@@ -99,7 +99,7 @@ class Evaluator {
     for (int i = 0; i < formula_.inputs; ++i, next += pitch_) {
       values_[i] = stays_inside ? static_cast<R*>(inputs_[i].in_place(begin, count)) : nullptr;
       if (values_[i] == nullptr) {
-        turn == 0 ? inputs_[i].read(next, begin, count, spread)
+        slot == 0 ? inputs_[i].read(next, begin, count, spread)
                   : inputs_[i].move(next, begin, count);
         values_[i] = next;
       } else if (inputs_[i].is_one_run()) {
@@ -146,7 +146,7 @@ class Evaluator {
   int shrunk_results_;
   bool skips_unit_;
   Index pitch_;
-  Index turn_size_;
+  Index slot_size_;
   BufferMover inputs_[Formula::max_operands];
   R* values_[Formula::first_step + Formula::max_steps];
   R* blocks_;

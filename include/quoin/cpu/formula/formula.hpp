@@ -11,7 +11,7 @@ namespace quoin::detail::cpu {
 /// One thread's means of writing an element-wise formula's results, a block at a time.
 class BlockWriter {
  public:
-  virtual void aim(const Origin* operands, const OperandLoop& visits) = 0;
+  virtual void aim(const Origin* operands, const OperandLoop& nest) = 0;
   virtual void write(Index begin, Index count, bool streams) = 0;
 
  protected:
@@ -31,10 +31,10 @@ class Mapping final : public BlockWriter {
         formula_(p.formula),
         evaluator_(context, p, std::min(p.kept.size(), block_for(p.formula))) {}
 
-  void aim(const Origin* operands, const OperandLoop& visits) override {
-    evaluator_.aim(operands, visits);
+  void aim(const Origin* operands, const OperandLoop& nest) override {
+    evaluator_.aim(operands, nest);
     for (int i = 0; i < formula_.outputs; ++i)
-      aim_operand<R>(outputs_[i], context_, formula_, operands, visits, formula_.inputs + i);
+      aim_operand<R>(outputs_[i], context_, formula_, operands, nest, formula_.inputs + i);
   }
 
   void write(Index begin, Index count, bool streams) override {
@@ -92,11 +92,11 @@ class Selection final : public BlockWriter {
     }
   }
 
-  void aim(const Origin* operands, const OperandLoop& visits) override {
+  void aim(const Origin* operands, const OperandLoop& nest) override {
     for (int i = of_truths; i <= of_result; ++i) {
       if (is_number(i)) continue;
       const Elements elements = transposable(i == of_truths ? 1 : bytes_);
-      movers_[i].set({&context_, elements, elements, nullptr}, operands[values_[i]], visits,
+      movers_[i].set({&context_, elements, elements, nullptr}, operands[values_[i]], nest,
                      to_size(values_[i]), i == of_result);
     }
   }
@@ -147,10 +147,10 @@ class Selection final : public BlockWriter {
 
 /// Blocks of whole rows move in one box, and let a repeated row be read just once. Whole vectors
 /// let operands be used where they lie.
-inline Index fitted_block(const OperandLoop& visits, Index most) {
+inline Index fitted_block(const OperandLoop& nest, Index most) {
   Index rows = 1;
-  for (int axis = visits.rank() - 1; axis > 0 && rows * visits[axis].extent <= most; --axis)
-    rows *= visits[axis].extent;
+  for (int axis = nest.rank() - 1; axis > 0 && rows * nest[axis].extent <= most; --axis)
+    rows *= nest[axis].extent;
   if (rows == 1) return most;
   for (const Index unit : {std::lcm(rows, Index{32}), std::lcm(rows, Index{16})}) {
     if (unit <= most) return most / unit * unit;
@@ -193,9 +193,9 @@ QUOIN_NOINLINE inline void write_share(const Context& context, const FormulaProb
     const Share share(tiles.count(), parts, part);
     for (Index number = share.begin; number < share.end; ++number) {
       const FormulaTiles::Tile tile = tiles.stage(context, number);
-      const Index row = tile.visits.innermost().extent, end = tile.visits.size();
-      writer.aim(tile.operands, tile.visits);
-      if (row < 128) write_blocks(0, end, fitted_block(tile.visits, most));
+      const Index row = tile.nest.innermost().extent, end = tile.nest.size();
+      writer.aim(tile.operands, tile.nest);
+      if (row < 128) write_blocks(0, end, fitted_block(tile.nest, most));
       for (Index at = 0; row >= 128 && at < end; at += row) {
         if (at + 2 * row < end && row <= most) tiles.fetch_row(tile, at + 2 * row, streams);
         write_row(at, at + row);

@@ -147,11 +147,11 @@ class Totals {
   alignas(cache_line) double errors_[max_totals + 32];  ///< Or exponents.
 };
 
-/// The order of a reduction's visits: groups of results, then terms, and then the `width` results
-/// of a group, which lie nearer each other in memory than their terms do.
+/// The order of a reduction's iterations: groups of results, then terms, and then the `width`
+/// results of a group, which lie nearer each other in memory than their terms do.
 struct ReductionOrder {
   Index width = 1;
-  OperandLoop visits;
+  OperandLoop nest;
 
   QUOIN_NOINLINE explicit ReductionOrder(const FormulaProblem& p) {
     OperandLoop::Axis along = p.reduced.innermost();
@@ -168,7 +168,7 @@ struct ReductionOrder {
       width = p.kept.size();
     }
     const auto add = [&](const OperandLoop& loop, int begin, int end) {
-      for (int axis = begin; axis < end; ++axis) visits.add(loop[axis].extent, loop[axis].strides);
+      for (int axis = begin; axis < end; ++axis) nest.add(loop[axis].extent, loop[axis].strides);
     };
     add(p.kept, 0, outer);
     add(p.reduced, 0, p.reduced.rank());
@@ -213,8 +213,8 @@ class Reducer {
     }
     context_.pool.run(threads, threads, [&](Index thread) {
       Evaluator<R> evaluator(context_, p_, std::min(block_, results_ * terms_),
-                             is_one_run() ? 1 : turns, rescues_);
-      evaluator.aim(p_.operands, order_.visits);
+                             is_one_run() ? 1 : slots, rescues_);
+      evaluator.aim(p_.operands, order_.nest);
       Totals<R> totals[max_outputs] = {{context_, p_}, {context_, p_}};
       const Share share(units * splits_, threads, thread);
       for (Index task = share.begin; task < share.end; ++task)
@@ -227,11 +227,11 @@ class Reducer {
  private:
   using Total = typename Totals<R>::Total;
   static constexpr int max_outputs = 2;
-  static constexpr int turns = 4;
+  static constexpr int slots = 4;
 
   bool along() const { return order_.width == 1; }
 
-  /// Whether the terms of a unit of work are neighbouring visits.
+  /// Whether the terms of a unit of work are neighbouring iterations.
   bool is_one_run() const { return order_.width <= block_ / 4; }
 
   /// How far on to fetch. A formula's steps do so themselves.
@@ -323,18 +323,18 @@ class Reducer {
   void fold_tile(Evaluator<R>& evaluator, Totals<R>* totals, Index begin, Index count,
                  Index terms) const {
     for (int i = 0; i < p_.formula.outputs; ++i) totals[i].start(count);
-    for (Index term = 0; term < terms; term += turns) {
-      const Index taken = std::min(terms - term, Index{turns});
+    for (Index term = 0; term < terms; term += slots) {
+      const Index taken = std::min(terms - term, Index{slots});
       for (Index at = 0; at < count; at += block_) {
         const Index length = std::min(count - at, block_);
-        const R* rows[max_outputs][turns];
-        for (int turn = 0; turn < taken; ++turn) {
-          evaluator.evaluate(begin + (term + turn) * order_.width + at, length, turn);
-          for (int i = 0; i < p_.formula.outputs; ++i) rows[i][turn] = evaluator.result(i);
+        const R* rows[max_outputs][slots];
+        for (int slot = 0; slot < taken; ++slot) {
+          evaluator.evaluate(begin + (term + slot) * order_.width + at, length, slot);
+          for (int i = 0; i < p_.formula.outputs; ++i) rows[i][slot] = evaluator.result(i);
         }
         for (int i = 0; i < p_.formula.outputs; ++i)
           totals[i].add_rows(rows[i], taken, at, length,
-                             ahead(term + turns < terms ? turns * order_.width : tile_));
+                             ahead(term + slots < terms ? slots * order_.width : tile_));
       }
     }
   }

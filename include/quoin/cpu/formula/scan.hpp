@@ -78,12 +78,12 @@ class RunningSum {
 template <class R>
 void scan_along(const Context& context, const FormulaProblem& p, Share lines) {
   constexpr Index block = 512;
-  const OperandLoop visits = p.all_visits(true);
+  const OperandLoop nest = p.all_visits(true);
   const Index terms = p.reduced.size();
   Evaluator<R> evaluator(context, p, block);
-  evaluator.aim(p.operands, visits);
+  evaluator.aim(p.operands, nest);
   BufferMover output;
-  aim_operand<R>(output, context, p.formula, p.operands, visits, p.formula.inputs);
+  aim_operand<R>(output, context, p.formula, p.operands, nest, p.formula.inputs);
   R sums[block];
   RunningSum<R> running;
   for (Index at = lines.begin * terms, place = 0; at < lines.end * terms; at += block) {

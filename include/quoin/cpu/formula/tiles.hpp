@@ -1,4 +1,4 @@
-// Cuts a formula's visits into tiles, where an input lies across the rows of the result.
+// Cuts a formula's iterations into tiles, where an input lies across the rows of the result.
 #pragma once
 
 #include "quoin/cpu/ops/moves.hpp"
@@ -17,7 +17,7 @@ class FormulaTiles {
  public:
   struct Tile {
     Origin operands[Formula::max_operands];
-    OperandLoop visits{OperandLoop::Uncleared{}};
+    OperandLoop nest{OperandLoop::Uncleared{}};
   };
 
   /// An input that lies along another axis than the result, or -1 if tiles would not pay.
@@ -35,9 +35,9 @@ class FormulaTiles {
 
   /// Valid until this thread asks for another.
   Tile stage(const Context& context, Index number) const {
-    OperandLoop visits;
-    const OperandLoop::Offsets corner = tiles_.tile(number, visits);
-    const auto [staged, size] = tiles_.buffer_for(visits);
+    OperandLoop nest;
+    const OperandLoop::Offsets corner = tiles_.tile(number, nest);
+    const auto [staged, size] = tiles_.buffer_for(nest);
     const Index room = round_up(size, cache_line);
     Index bytes = 0;
     for (int i = 0; i < p_.formula.inputs; ++i)
@@ -49,25 +49,24 @@ class FormulaTiles {
       origin.offset += corner[to_size(i)];
       if (i >= p_.formula.inputs || !is_crossed(p_, i)) continue;
       Loop<2> box;
-      for (int axis = 0; axis < visits.rank(); ++axis) {
+      for (int axis = 0; axis < nest.rank(); ++axis) {
         const Index stride = staged[to_size(axis)];
-        box.add(visits[axis].extent,
-                {stride, std::exchange(visits[axis].strides[to_size(i)], stride)});
+        box.add(nest[axis].extent, {stride, std::exchange(nest[axis].strides[to_size(i)], stride)});
       }
       const Elements elements = transposable(bytes_of(origin.type));
       Mover{&context, elements, elements, nullptr}.move(next, address_of(origin, 0), box);
       origin = {std::exchange(next, next + room * elements.bytes), 0, origin.type};
     }
-    for (int axis = 0; axis < visits.rank(); ++axis)
-      tile.visits.add(visits[axis].extent, visits[axis].strides);
+    for (int axis = 0; axis < nest.rank(); ++axis)
+      tile.nest.add(nest[axis].extent, nest[axis].strides);
     return tile;
   }
 
   /// The processor does not foresee a jump from one row to the next. Out of line, GCC would drop
   /// the call as having no effect.
-  QUOIN_INLINE void fetch_row(const Tile& tile, Index visit, bool streams) const {
-    const OperandLoop::Offsets at = tile.visits.offsets(visit);
-    const OperandLoop::Axis& row = tile.visits[tile.visits.rank() - 1];
+  QUOIN_INLINE void fetch_row(const Tile& tile, Index iteration, bool streams) const {
+    const OperandLoop::Offsets at = tile.nest.offsets(iteration);
+    const OperandLoop::Axis& row = tile.nest[tile.nest.rank() - 1];
     for (int i = 0; i < (streams ? p_.formula.inputs : p_.formula.operands()); ++i) {
       const Origin& origin = tile.operands[i];
       if (origin.memory != p_.operands[i].memory || row.strides[to_size(i)] != 1) continue;

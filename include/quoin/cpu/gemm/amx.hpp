@@ -124,20 +124,20 @@ void copy_rows(Grid<T> to, Grid<const T> from, Index rows, Index columns) {
 __attribute__((target("avx512f,avx512bw"))) inline void interleave_rows(bfloat16* panels,
                                                                         Grid<const bfloat16> b,
                                                                         Index k, Index n) {
-  constexpr Index band = 8;
+  constexpr Index strip_rows = 8;
   const Index depth = round_up(k, side);
   // Word 2i takes word i of the first row, and word 2i + 1 takes word i of the second.
   const __m512i counting = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   const __m512i low = _mm512_add_epi32(_mm512_mullo_epi32(counting, _mm512_set1_epi32(0x10001)),
                                        _mm512_set1_epi32(32 << 16));
   const __m512i high = _mm512_add_epi16(low, _mm512_set1_epi16(16));
-  for (Index top = 0; top < depth; top += band) {
+  for (Index top = 0; top < depth; top += strip_rows) {
     for (Index j = 0; j < n; j += side) {
       const auto columns = static_cast<__mmask32>((Index{1} << std::min(side, n - j)) - 1);
-      for (Index at = top; at < top + band; at += 2) {
+      for (Index at = top; at < top + strip_rows; at += 2) {
         __m512i rows[2];
         for (Index r = 0; r < 2; ++r) {
-          prefetch<false>(b.data, (at + r + band) * b.row_stride + j);
+          prefetch<false>(b.data, (at + r + strip_rows) * b.row_stride + j);
           rows[r] = at + r < k ? _mm512_maskz_loadu_epi16(columns, b.from(at + r, j).data)
                                : _mm512_setzero_si512();
         }

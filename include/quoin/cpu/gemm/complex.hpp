@@ -19,10 +19,10 @@ void copy_complex_grid(Path path, R* to, Index to_stride, Grid<const R> from, In
      {reinterpret_cast<const double*>(from.data), from.row_stride / 2, from.column_stride / 2},
      rows, columns);
   } else {
-    constexpr Index band = per_line<R> / 2;
-    for (Index top = 0; top < rows; top += band) {
+    constexpr Index strip_rows = per_line<R> / 2;
+    for (Index top = 0; top < rows; top += strip_rows) {
       for (Index j = 0; j < columns; ++j) {
-        for (Index i = top; i < std::min(top + band, rows); ++i)
+        for (Index i = top; i < std::min(top + strip_rows, rows); ++i)
           std::memcpy(to + i * to_stride + 2 * j, from.from(i, j).data, 2 * sizeof(R));
       }
     }

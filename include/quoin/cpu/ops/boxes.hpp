@@ -1,4 +1,4 @@
-// Cuts loops into boxes: smaller loops, whose visits may be made in any order.
+// Cuts loops into boxes: smaller loops, whose iterations may be run in any order.
 #pragma once
 
 #include <algorithm>
@@ -37,11 +37,12 @@ int nearest_axis(const Loop<Operands>& loop, std::size_t operand) {
   return nearest;
 }
 
-/// Covers the visits [begin, end) with a few boxes, and calls `visit(offsets, box, done)` on each.
-template <std::size_t Operands, class Visit>
-void for_each_box(const Loop<Operands>& loop, Index begin, Index end, const Visit& visit) {
+/// Covers the iterations [begin, end) with a few boxes, and calls `work(offsets, box, done)` on
+/// each.
+template <std::size_t Operands, class Work>
+void for_each_box(const Loop<Operands>& loop, Index begin, Index end, const Work& work) {
   Loop<Operands> box{typename Loop<Operands>::Uncleared{}};
-  if (loop.rank() == 0 && begin < end) return visit(loop.offsets(0), box, Index{0});
+  if (loop.rank() == 0 && begin < end) return work(loop.offsets(0), box, Index{0});
   for (Index at = begin; at < end; at += box.size()) {
     int axis = loop.rank() - 1;
     Index place = at, unit = 1;
@@ -54,7 +55,7 @@ void for_each_box(const Loop<Operands>& loop, Index begin, Index end, const Visi
     box.clear();
     box.add(std::min(room, (end - at) / unit), loop[axis].strides);
     while (++axis < loop.rank()) box.add(loop[axis].extent, loop[axis].strides);
-    visit(loop.offsets(at), box, at - begin);
+    work(loop.offsets(at), box, at - begin);
   }
 }
 
@@ -78,7 +79,8 @@ int handiest_axis(const Loop<Operands>& box, int left_out = -1) {
   return best;
 }
 
-/// Calls `work(offsets, box[down])` for each visit of all but two axes. Either may be -1, for none.
+/// Calls `work(offsets, box[down])` for each iteration of all but two axes. Either may be -1, for
+/// none.
 template <std::size_t Operands, class Work>
 void for_each_grid(const Loop<Operands>& box, int down, int across, const Work& work) {
   Loop<Operands> rest{typename Loop<Operands>::Uncleared{}};

@@ -5,7 +5,7 @@
 
 namespace quoin::detail::cpu {
 
-/// Moves an operand's elements to or from a buffer that has them in the order of their visits.
+/// Moves an operand's elements to or from a buffer that has them in the order of their iterations.
 class BufferMover {
  public:
   BufferMover() {}  // NOLINT(modernize-use-equals-default): which would clear the loop
@@ -25,7 +25,7 @@ class BufferMover {
 
   bool is_one_run() const { return loop_.rank() == 1; }
 
-  /// Where the visits' elements already lie as a buffer would have them, or null.
+  /// Where the iterations' elements already lie as a buffer would have them, or null.
   void* in_place(Index begin, Index count) const {
     const auto [extent, strides] = loop_.innermost();
     if (mover_.convert != nullptr || strides[0] != 1 || count > extent) return nullptr;
@@ -77,7 +77,7 @@ class BufferMover {
     }
   }
 
-  /// The memory from the first of the visits' elements to the last, or more.
+  /// The memory from the first of the iterations' elements to the last, or more.
   std::span<const char> memory_of(Index begin, Index count) const {
     Index low = max_index, high = -max_index;
     for_each_box(
@@ -91,13 +91,13 @@ class BufferMover {
     return {first_ + low * bytes_, to_size((high - low + 1) * bytes_)};
   }
 
-  /// Steps along an axis that the loop lacks, to be taken at each visit.
+  /// Steps along an axis that the loop lacks, to be taken at each iteration.
   struct Steps {
     Index first = 0;
     Index count = 0;
     Index stride = 0;
     Index buffer_stride = 0;
-    Index visit_stride = 1;  ///< In the buffer.
+    Index iteration_stride = 1;  ///< In the buffer.
   };
 
   QUOIN_NOINLINE void move(void* buffer, Index begin, Index count, const Steps& steps,
@@ -105,19 +105,19 @@ class BufferMover {
     const auto paired = [&](Index own, Index buffered) {
       return is_output_ ? Loop<2>::Offsets{own, buffered} : Loop<2>::Offsets{buffered, own};
     };
-    const bool steps_are_inner = steps.buffer_stride < steps.visit_stride;
+    const bool steps_are_inner = steps.buffer_stride < steps.iteration_stride;
     for_each_box(loop_, begin, begin + count, [&](Loop<1>::Offsets at, Loop<1>& own, Index done) {
       Loop<2> box{Loop<2>::Uncleared{}};
       if (!steps_are_inner) box.add(steps.count, paired(steps.stride, steps.buffer_stride));
       for (int axis = 0; axis < own.rank(); ++axis) {
-        Index spacing = steps.visit_stride;
+        Index spacing = steps.iteration_stride;
         for (int inner = axis + 1; inner < own.rank(); ++inner) spacing *= own[inner].extent;
         box.add(own[axis].extent, paired(own[axis].strides[0], spacing));
       }
       if (steps_are_inner) box.add(steps.count, paired(steps.stride, steps.buffer_stride));
       char* const elements = first_ + (at[0] + steps.first * steps.stride) * bytes_;
       char* const values =
-          static_cast<char*>(buffer) + done * steps.visit_stride * buffered_bytes();
+          static_cast<char*>(buffer) + done * steps.iteration_stride * buffered_bytes();
       is_output_ ? mover_.move(elements, values, box, streams) : mover_.move(values, elements, box);
     });
   }

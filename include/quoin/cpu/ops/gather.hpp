@@ -64,18 +64,18 @@ inline auto picker_for(Index bytes) -> void (*)(const PickGrid&) {
 QUOIN_DEFINITION void run(Context& context, const GatherProblem& p, AnyTypes /*types*/) {
   check_indices(context, p.name, p.indices, p.picks, 1, p.choices);
   const Index size = bytes_of(p.out.type);
-  Loop<3> visits;
+  Loop<3> nest;
   for (int axis = 0; axis < p.picks.rank(); ++axis) {
     const auto [extent, strides] = p.picks[axis];
-    visits.add(extent, {strides[0] * size, strides[1] * Index{sizeof(Index)}, strides[2] * size});
+    nest.add(extent, {strides[0] * size, strides[1] * Index{sizeof(Index)}, strides[2] * size});
   }
   for (int axis = 0; axis < p.slice.rank(); ++axis)
-    visits.add(p.slice[axis].extent,
-               {p.slice[axis].strides[0] * size, 0, p.slice[axis].strides[1] * size});
-  visits = visits.in_memory_order_of(0);
-  const bool has_runs = visits.innermost().strides == Loop<3>::Offsets{size, 0, size};
-  const Index bytes = has_runs ? visits.take_innermost().extent * size : size;
-  if (bytes * visits.size() == 0) return;
+    nest.add(p.slice[axis].extent,
+             {p.slice[axis].strides[0] * size, 0, p.slice[axis].strides[1] * size});
+  nest = nest.in_memory_order_of(0);
+  const bool has_runs = nest.innermost().strides == Loop<3>::Offsets{size, 0, size};
+  const Index bytes = has_runs ? nest.take_innermost().extent * size : size;
+  if (bytes * nest.size() == 0) return;
   const auto pick = picker_for(bytes);
   const auto pick_box = [&](Loop<3>::Offsets corner, const Loop<3>& box, Index /*done*/) {
     const int across =
@@ -89,12 +89,12 @@ QUOIN_DEFINITION void run(Context& context, const GatherProblem& p, AnyTypes /*t
                           p.choice_stride * size, bytes});
                   });
   };
-  const int threads = context.threads_for_bytes(visits.size() * (bytes + 32));
+  const int threads = context.threads_for_bytes(nest.size() * (bytes + 32));
   context.pool.run(threads, threads, [&](Index task) {
     constexpr Index in_cache = 2048;  // so few picks may be made in any order
-    const Share share(visits.size(), threads, task);
+    const Share share(nest.size(), threads, task);
     for (Index at = share.begin; at < share.end; at += in_cache)
-      for_each_box(visits, at, std::min(at + in_cache, share.end), pick_box);
+      for_each_box(nest, at, std::min(at + in_cache, share.end), pick_box);
   });
 }
 

@@ -134,7 +134,7 @@ struct Mover {
   }
 
  private:
-  /// So much stays in the nearest cache, in whatever order it is visited.
+  /// So much stays in the nearest cache, in whatever order it is read.
   static constexpr Index small_bytes = 8192;
 
   void move_grids(char* to, const char* from, const Loop<2>& box, int down, int across,
@@ -212,8 +212,8 @@ struct Mover {
       columns = list(column_offsets, across, 1, j);
       for (Index i = 0, rows = 0; i < down.size(); i += rows) {
         rows = list(row_offsets, down, 0, i);
-        for (Index visit = 0; visit < rest.size(); ++visit) {
-          const Loop<2>::Offsets at = rest.offsets(visit);
+        for (Index iteration = 0; iteration < rest.size(); ++iteration) {
+          const Loop<2>::Offsets at = rest.offsets(iteration);
           source.transpose(*context,
                            {to + (at[0] + j) * target.bytes, row_offsets,
                             from + (at[1] + i) * source.bytes, column_offsets, rows, columns});

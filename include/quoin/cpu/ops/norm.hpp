@@ -8,7 +8,7 @@
 namespace quoin::detail::cpu {
 
 /// Cuts a problem into units: one norm each where the reduced elements lie nearest each other,
-/// else a band of neighbouring norms that are summed together.
+/// else a tile of neighbouring norms that are summed together.
 template <class T>
 class NormWork {
  public:
@@ -17,17 +17,17 @@ class NormWork {
     const Loop<2>::Axis inner = problem.kept.innermost();
     const Loop<2>::Axis reduced = problem.reduced.innermost();
     if (inner.strides[of_x] == 1 && inner.extent >= 4 && reduced.strides[of_x] != 1) {
-      band_ = outer_.take_innermost();
+      tile_ = outer_.take_innermost();
     }
-    bands_ = ceil_div(band_.extent, max_norm_columns);
+    tiles_ = ceil_div(tile_.extent, max_norm_columns);
     streams_ = problem.normalizes && context.streams(bytes()) &&
                problem.out.address<T>() != problem.x.address<T>();
   }
 
   Index bytes() const { return problem_.kept.size() * length() * Index{sizeof(T)}; }
-  Index units() const { return outer_.size() * bands_; }
+  Index units() const { return outer_.size() * tiles_; }
   Index length() const { return problem_.reduced.size(); }
-  Index unit_width() const { return std::min(band_.extent, max_norm_columns); }
+  Index unit_width() const { return std::min(tile_.extent, max_norm_columns); }
 
   struct Unit {
     Index out;
@@ -36,10 +36,10 @@ class NormWork {
   };
 
   Unit unit(Index number) const {
-    const Loop<2>::Offsets at = outer_.offsets(bands_ == 1 ? number : number / bands_);
-    const Index first = bands_ == 1 ? 0 : number % bands_ * max_norm_columns;
-    return {at[of_out] + first * band_.strides[of_out], problem_.x.address<T>() + at[of_x] + first,
-            std::min(max_norm_columns, band_.extent - first)};
+    const Loop<2>::Offsets at = outer_.offsets(tiles_ == 1 ? number : number / tiles_);
+    const Index first = tiles_ == 1 ? 0 : number % tiles_ * max_norm_columns;
+    return {at[of_out] + first * tile_.strides[of_out], problem_.x.address<T>() + at[of_x] + first,
+            std::min(max_norm_columns, tile_.extent - first)};
   }
 
   QUOIN_NOINLINE void sum(const Unit& unit, Index begin, Index end, SquareSum* sums) const {
@@ -47,7 +47,7 @@ class NormWork {
     if (begin == end) return;
     const Index stride = problem_.reduced.innermost().strides[of_x];
     problem_.reduced.for_each_run(begin, end, [&](Loop<2>::Offsets at, Index count) {
-      if (band_.extent == 1) {
+      if (tile_.extent == 1) {
         QUOIN_CPU_KERNEL(path_, add_squares<T>)(*sums, {unit.x + at[of_x], stride}, count);
       } else {
         QUOIN_CPU_KERNEL(path_, add_column_squares<T>)
@@ -60,10 +60,10 @@ class NormWork {
   QUOIN_NOINLINE void finish(const Unit& unit, Index begin, Index end,
                              const SquareSum* sums) const {
     if (problem_.normalizes)
-      return band_.extent == 1 ? divide_one(unit, begin, end, *sums)
-                               : divide_band(unit, begin, end, sums);
+      return tile_.extent == 1 ? divide_one(unit, begin, end, *sums)
+                               : divide_tile(unit, begin, end, sums);
     for (Index j = 0; j < unit.width; ++j)
-      store_norm<T>(problem_.out, unit.out + j * band_.strides[of_out], sums[j].root());
+      store_norm<T>(problem_.out, unit.out + j * tile_.strides[of_out], sums[j].root());
   }
 
   void do_unit(Index number, SquareSum* sums) const {
@@ -91,7 +91,7 @@ class NormWork {
     });
   }
 
-  void divide_band(const Unit& unit, Index begin, Index end, const SquareSum* sums) const {
+  void divide_tile(const Unit& unit, Index begin, Index end, const SquareSum* sums) const {
     const Loop<2>::Offsets strides = problem_.reduced.innermost().strides;
     R prescales[max_norm_columns];
     R divisors[max_norm_columns];
@@ -103,7 +103,7 @@ class NormWork {
     }
     problem_.reduced.for_each_run(begin, end, [&](Loop<2>::Offsets at, Index count) {
       QUOIN_CPU_KERNEL(path_, divide_columns<T>)
-      ({problem_.out.address<T>() + unit.out + at[of_out], strides[of_out], band_.strides[of_out]},
+      ({problem_.out.address<T>() + unit.out + at[of_out], strides[of_out], tile_.strides[of_out]},
        {unit.x + at[of_x], strides[of_x], 1}, count, unit.width, prescales, divisors, streams_);
     });
   }
@@ -111,8 +111,8 @@ class NormWork {
   const NormProblem& problem_;
   Path path_;
   Loop<2> outer_;
-  Loop<2>::Axis band_{1, {}};
-  Index bands_ = 1;
+  Loop<2>::Axis tile_{1, {}};
+  Index tiles_ = 1;
   bool streams_ = false;
 };
 

@@ -6,11 +6,11 @@
 
 namespace quoin::detail::cpu {
 
-/// Calls `visit(out, value, choice, line)` for each pick of some neighbouring lines, and for those
+/// Calls `action(out, value, choice, line)` for each pick of some neighbouring lines, and for those
 /// of one line in order.
-template <class T, class Visit>
+template <class T, class Action>
 QUOIN_INLINE void for_each_pick(const ScatterProblem& p, Loop<3>::Offsets at, Loop<3>::Axis lines,
-                                const Visit& visit) {
+                                const Action& action) {
   Loop<3>::Axis along = p.along;
   along.strides[ScatterProblem::of_out] = 0;
   const bool goes_across = std::min(lines.extent, along.extent) < 8
@@ -27,8 +27,8 @@ QUOIN_INLINE void for_each_pick(const ScatterProblem& p, Loop<3>::Offsets at, Lo
     for (Index j = 0; j < count; ++j) {
       const auto index = load_bits<Index>(indices + j * steps[2]);
       const Index choice = index < 0 ? index + choices : index;
-      visit(out[j * steps[0] + choice * choice_stride], values[j * steps[1]], choice,
-            goes_across ? j : i);
+      action(out[j * steps[0] + choice * choice_stride], values[j * steps[1]], choice,
+             goes_across ? j : i);
     }
   }
 }
@@ -196,7 +196,7 @@ void run(Context& context, const ScatterProblem& p, Types<T> /*types*/) {
                                       shares_cache_lines, scatter_movers<T>(context));
     }
     const Index width = std::min({across.extent, share.size(), wanted});
-    const auto for_each_band = [&](FunctionRef<void(Loop<3>::Offsets, Loop<3>::Axis)> work) {
+    const auto for_each_tile = [&](FunctionRef<void(Loop<3>::Offsets, Loop<3>::Axis)> work) {
       for (Index line = share.begin, count = 0; line < share.end; line += count) {
         count = std::min({width, share.end - line, across.extent - line % across.extent});
         work(lines.offsets(line), {count, across.strides});
@@ -205,12 +205,12 @@ void run(Context& context, const ScatterProblem& p, Types<T> /*types*/) {
     if constexpr (Real<T>) {
       if (p.adds) {
         const HashedTotals<T> totals(p, width);
-        return for_each_band(
-            [&](Loop<3>::Offsets at, Loop<3>::Axis band) { totals.add_lines(p, at, band); });
+        return for_each_tile(
+            [&](Loop<3>::Offsets at, Loop<3>::Axis tile) { totals.add_lines(p, at, tile); });
       }
     }
-    for_each_band([&](Loop<3>::Offsets at, Loop<3>::Axis band) {
-      for_each_pick<T>(p, at, band, [&](T& out, T value, Index /*choice*/, Index /*line*/) {
+    for_each_tile([&](Loop<3>::Offsets at, Loop<3>::Axis tile) {
+      for_each_pick<T>(p, at, tile, [&](T& out, T value, Index /*choice*/, Index /*line*/) {
         if constexpr (std::is_integral_v<T>) {
           if (p.adds)
             value = static_cast<T>(static_cast<std::uint64_t>(+out) +

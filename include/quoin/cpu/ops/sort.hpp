@@ -40,7 +40,7 @@ class RowSorter {
 
  private:
   static constexpr Index block = 256;
-  static constexpr Index band = 16 * block;
+  static constexpr Index batch = 16 * block;
   static constexpr Index run = 16;  // a loop of a fixed length, which compilers turn into vectors
 
   struct Item {
@@ -57,9 +57,9 @@ class RowSorter {
   /// Many at a time pass through buffers, since one alone would cost more to start than to do.
   void sort_short_rows(Share rows) {
     const Index size = bytes_of(p_.x.type), keep = p_.keep;
-    Index* const indices = scratch<Index>(3 * band);
-    auto* const values = reinterpret_cast<char*>(indices + band);
-    auto* const x = reinterpret_cast<char*>(indices + 2 * band);
+    Index* const indices = scratch<Index>(3 * batch);
+    auto* const values = reinterpret_cast<char*>(indices + batch);
+    auto* const x = reinterpret_cast<char*>(indices + 2 * batch);
     const auto mover_for = [&](const Origin& origin, std::size_t operand) {
       const Elements elements{bytes_of(origin.type), nullptr};
       BufferMover mover;
@@ -70,8 +70,8 @@ class RowSorter {
     const BufferMover movers[] = {mover_for(p_.values, 0), mover_for(p_.indices, 1),
                                   mover_for(p_.x, SortProblem::of_x)};
     const Loop<3>::Offsets strides = p_.along.strides;
-    for (Index first = rows.begin; first < rows.end; first += band / length_) {
-      const Index count = std::min(band / length_, rows.end - first);
+    for (Index first = rows.begin; first < rows.end; first += batch / length_) {
+      const Index count = std::min(batch / length_, rows.end - first);
       movers[2].move(x, first, count, {0, length_, strides[2], 1, length_});
       read_keys(x, 1, count * length_);
       for (Index row = 0; row < count; ++row) {
@@ -199,7 +199,7 @@ class RowSorter {
   bool selects_;
   std::shared_ptr<void> memory_;
   Item* items_;
-  Key keys_[band] = {};
+  Key keys_[batch] = {};
 };
 
 template <class Key>

@@ -236,10 +236,10 @@ class WindowGrids {
     const bool adds = p_.operation != WindowOperation::max_pool;
     double carried[area], errors[OneOf<R, double> ? area : 1];
     const Index count = size[outer] * size[down] * size[across_];
-    const auto for_each_total = [&](FunctionRef<void(R&, Index)> visit) {
+    const auto for_each_total = [&](FunctionRef<void(R&, Index)> action) {
       for (Index line = 0; line < size[outer] * size[down]; ++line) {
         R* const row = totals + line / size[down] * own[outer] + line % size[down] * pitch_;
-        for (Index j = 0; j < size[across_]; ++j) visit(row[j], line * size[across_] + j);
+        for (Index j = 0; j < size[across_]; ++j) action(row[j], line * size[across_] + j);
       }
     };
     if (taps > list.most) {

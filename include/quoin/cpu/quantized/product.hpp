@@ -112,13 +112,13 @@ class QuantizedProduct {
       kernels.round_row(row_of(i), tile, values, p_.k);
     });
     // These rows of x stay in the second-level cache while the panels go by.
-    const Index band =
+    const Index block_rows =
         std::max<Index>(context_.caches.level2 / 2 / (tile * runs * Index{sizeof(RoundedRun)} + 1),
                         1) *
         tile;
     share_panels(p_.m == 1 ? 1024 : 128, 1, [&](Grid<float> sums, Index first, Index count) {
-      for (Index top = 0; top < p_.m; top += band) {
-        const Index end = std::min(top + band, p_.m);
+      for (Index top = 0; top < p_.m; top += block_rows) {
+        const Index end = std::min(top + block_rows, p_.m);
         for (Index panel = 0; panel < count; ++panel) {
           panels_.for_each_run(first + panel, 0, p_.k, true, [&](PanelRun& run) {
             for (Index i = top; i < end; run.pace = 0) {

@@ -180,10 +180,10 @@ class ThreadPool {
       for (Index i = 0; i < tasks; ++i) body(i);
       return;
     }
-    const struct Turn {
+    const struct Claim {
       std::atomic<bool>& busy;
-      ~Turn() { busy.store(false, std::memory_order_release); }
-    } turn{busy_};
+      ~Claim() { busy.store(false, std::memory_order_release); }
+    } claim{busy_};
     abandon_team_after_fork();
     if (team_ == nullptr) team_ = std::make_unique<ThreadTeam>(size_);
     team_->run(static_cast<int>(std::min<Index>(threads, tasks)), tasks, body, split);

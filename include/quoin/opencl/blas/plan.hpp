@@ -157,14 +157,14 @@ inline Plan plan_of(const SolveProblem& p, const DeviceFacts& facts) {
 }
 
 inline Plan plan_of(const ExtremeProblem& p, const DeviceFacts& facts) {
-  constexpr Index visits = 8;
+  constexpr Index iterations = 8;
   constexpr Index candidate_bytes = 16;
   Plan plan{"extreme"};
   const KernelSpec spec = BlasNumbers(plan, p.x.origin.type, facts)
                               .spec(kernels::blas_extreme, facts.usual_group())
-                              .add({{"VISITS", visits}});
+                              .add({{"ITERATIONS", iterations}});
   const Index groups =
-      std::clamp<Index>(ceil_div(p.x.rows, spec.group * visits), 1, 32 * facts.compute_units);
+      std::clamp<Index>(ceil_div(p.x.rows, spec.group * iterations), 1, 32 * facts.compute_units);
   void* const candidates = groups > 1 ? plan.temporary(groups * candidate_bytes) : nullptr;
   ExtremeArguments how{0, p.wants_smallest, p.takes_magnitude, p.index.offset,
                        bytes_of(p.index.type)};

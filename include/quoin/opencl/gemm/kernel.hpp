@@ -158,16 +158,16 @@ QUOIN_NOINLINE inline KernelSpec gemm_spec(const SourceFile& file, int group, co
 }
 
 inline TaskOrder task_order(const Product& p, const GemmChoice& choice) {
-  constexpr Index band_rows = 2048;
+  constexpr Index strip_rows = 2048;
   const auto divider = [](Index count) {
     return divider_of(std::clamp<Index>(count, 1, most_tasks));
   };
   const Index down = ceil_div(p.m(), choice.row.tile.m);
   const Index across = ceil_div(p.n(), choice.row.tile.n);
-  const Index height = std::clamp<Index>(down, 1, ceil_div(band_rows, choice.row.tile.m));
-  return {.whole_bands = down / height,
+  const Index height = std::clamp<Index>(down, 1, ceil_div(strip_rows, choice.row.tile.m));
+  return {.whole_strips = down / height,
           .tiles = divider(down * across),
-          .tiles_of_band = divider(height * across),
+          .tiles_of_strip = divider(height * across),
           .height = divider(height),
           .last_height = divider(down % height),
           .splits = divider(choice.splits),

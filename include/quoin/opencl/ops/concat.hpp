@@ -15,14 +15,16 @@ inline Plan plan_of(Copies copies, const DeviceFacts& facts) {
   Index vector = 0;
   const auto launch_parts = [&] {
     if (count == 0) return;
-    const Index visits = visits_for(vector * bytes_of(to.type));
-    const KernelSpec spec(
-        kernels::concat, facts.usual_group(),
-        {{"USES_DOUBLE", 0}, {"SIZE", bytes_of(to.type)}, {"VECTOR", vector}, {"VISITS", visits}});
+    const Index iterations = iterations_for(vector * bytes_of(to.type));
+    const KernelSpec spec(kernels::concat, facts.usual_group(),
+                          {{"USES_DOUBLE", 0},
+                           {"SIZE", bytes_of(to.type)},
+                           {"VECTOR", vector},
+                           {"ITERATIONS", iterations}});
     Index groups = 0;
     for (std::size_t i = 0; i < std::size(parts.at); ++i) {
       parts.at[i].first_group = groups;
-      if (i < count) groups += ceil_div(parts.at[i].size, spec.group * visits);
+      if (i < count) groups += ceil_div(parts.at[i].size, spec.group * iterations);
     }
     count = 0;
     plan.launch(spec, groups)

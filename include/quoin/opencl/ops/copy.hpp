@@ -98,10 +98,10 @@ QUOIN_NOINLINE inline void add_copy(Plan& plan, const CopyProblem& copy, const D
     }
   }
   const Loop<2> loop = in_vectors(copy.loop, vector);
-  const Index visits = visits_for(vector * bytes_of(copy.from.type));
+  const Index iterations = iterations_for(vector * bytes_of(copy.from.type));
   KernelSpec spec = cast_spec(kernels::copy, copy, facts);
-  spec.add({{"VECTOR", vector}, {"VISITS", visits}, {"DEPTH", depth_of(loop)}});
-  plan.launch(spec, ceil_div(loop.size(), spec.group * visits))
+  spec.add({{"VECTOR", vector}, {"ITERATIONS", iterations}, {"DEPTH", depth_of(loop)}});
+  plan.launch(spec, ceil_div(loop.size(), spec.group * iterations))
       .with(copy.to.memory, copy.from.memory, Offsets{copy.to.offset, copy.from.offset},
             nest_of(loop));
 }

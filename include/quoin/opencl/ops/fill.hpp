@@ -10,7 +10,7 @@
 
 namespace quoin::detail::opencl {
 
-inline constexpr Index fill_visits = 4;
+inline constexpr Index fill_iterations = 4;
 
 /// `value` has 1, 2, 4, 8 or 16 bytes, of which `begin` is a multiple.
 inline Launch& add_fill(Plan& plan, void* memory, Index begin, Index end, std::string_view value,
@@ -19,8 +19,8 @@ inline Launch& add_fill(Plan& plan, void* memory, Index begin, Index end, std::s
   for (std::size_t i = 0; i < pattern.size(); ++i) pattern[i] = value[i % value.size()];
   const auto words = std::bit_cast<std::array<Index, 2>>(pattern);
   const KernelSpec spec(kernels::fill, facts.usual_group(),
-                        {{"USES_DOUBLE", 0}, {"VISITS", fill_visits}});
-  return plan.launch(spec, ceil_div(ceil_div(end, 16) - begin / 16, spec.group * fill_visits))
+                        {{"USES_DOUBLE", 0}, {"ITERATIONS", fill_iterations}});
+  return plan.launch(spec, ceil_div(ceil_div(end, 16) - begin / 16, spec.group * fill_iterations))
       .with(memory, FillArguments{begin, end, words[0], words[1]});
 }
 

@@ -14,10 +14,10 @@ namespace quoin::detail::opencl {
 /// kernels/ops/formula.cl explains them, and uses the same numbers.
 enum class OperandAccess : char { contiguous, in_vectors, repeated, strided, scattered };
 
-inline OperandAccess access_of(const Origin& origin, const OperandLoop& visits, int operand,
+inline OperandAccess access_of(const Origin& origin, const OperandLoop& nest, int operand,
                                Index vector) {
   Loop<1> own{Loop<1>::Uncleared{}};
-  add_operand_axes(own, visits, operand);
+  add_operand_axes(own, nest, operand);
   const Index stride = own.innermost().strides[0];
   const bool is_aligned =
       Alignment().with(origin.offset).with_strides(own, 0, own.rank() - 1).allows(vector);
@@ -58,7 +58,7 @@ QUOIN_COLD inline std::string formula_lists(const KernelSpec& spec) {
 
 inline constexpr BuildSteps formula_steps{formula_lists, nullptr};
 
-/// The visits that a work-item takes at once, out of a run of so many.
+/// The iterations that a work-item takes at once, out of a run of so many.
 inline Index formula_vector(const FormulaProblem& p, Index run, int operands) {
   int widest = 2;
   for (int i = 0; i < operands; ++i) widest = std::max(widest, bytes_of(p.operands[i].type));
@@ -66,13 +66,13 @@ inline Index formula_vector(const FormulaProblem& p, Index run, int operands) {
   return run % limit == 0 ? limit : run % 4 == 0 ? 4 : 1;
 }
 
-/// Whether the count of visits, and every distance within an operand, fit 32 bits.
-inline bool is_small(const OperandLoop& visits, int operands) {
-  bool fits = visits.size() <= small_count;
+/// Whether the count of iterations, and every distance within an operand, fit 32 bits.
+inline bool is_small(const OperandLoop& nest, int operands) {
+  bool fits = nest.size() <= small_count;
   for (int i = 0; i < operands; ++i) {
     Index reach = 0;
-    for (int axis = 0; axis < visits.rank(); ++axis)
-      reach += (visits[axis].extent - 1) * magnitude(visits[axis].strides[to_size(i)]);
+    for (int axis = 0; axis < nest.rank(); ++axis)
+      reach += (nest[axis].extent - 1) * magnitude(nest[axis].strides[to_size(i)]);
     fits = fits && reach <= small_count;
   }
   return fits;
@@ -80,7 +80,7 @@ inline bool is_small(const OperandLoop& visits, int operands) {
 
 /// With its FORMULA_PARAMETERS. `spec` has what only its kernel needs.
 QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, Index groups,
-                                                 const FormulaProblem& p, const OperandLoop& visits,
+                                                 const FormulaProblem& p, const OperandLoop& nest,
                                                  Index vector, const DeviceFacts& facts) {
   const Formula& formula = p.formula;
   const bool is_double = facts.uses_double(plan.operation, formula.type);
@@ -90,8 +90,8 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   bool divides = reduces;
   for (int i = 0; i < formula.operands(); ++i) {
     const bool is_input = i < formula.inputs;
-    const OperandAccess access = !is_input && reduces ? OperandAccess::scattered
-                                                      : access_of(p.operands[i], visits, i, vector);
+    const OperandAccess access =
+        !is_input && reduces ? OperandAccess::scattered : access_of(p.operands[i], nest, i, vector);
     *next++ = static_cast<char>(p.operands[i].type);
     *next++ = static_cast<char>(
         !is_input && access == OperandAccess::repeated ? OperandAccess::strided : access);
@@ -101,8 +101,8 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   next = std::copy_n(reinterpret_cast<const char*>(formula.steps),
                      sizeof(Formula::Step) * to_size(formula.step_count), next);
   // Only a few depths are built, so that a new shape rarely needs a new program.
-  const int depth = !divides ? 1 : visits.rank() <= 4 ? std::max(visits.rank(), 1) : max_rank;
-  const bool has_dividers = is_small(visits, formula.operands());
+  const int depth = !divides ? 1 : nest.rank() <= 4 ? std::max(nest.rank(), 1) : max_rank;
+  const bool has_dividers = is_small(nest, formula.operands());
   spec.add({{"USES_DOUBLE", is_double},
             {"TYPE", formula.type},
             {"OPERANDS", formula.operands()},
@@ -117,13 +117,13 @@ QUOIN_NOINLINE inline Launch& add_formula_launch(Plan& plan, KernelSpec& spec, I
   Index walk[max_rank + Formula::max_operands * (1 + max_rank) + Formula::max_numbers + 1];
   Index* word = walk;
   for (int back = 1; back <= depth; ++back) {
-    const Index extent = back <= visits.rank() ? visits[visits.rank() - back].extent : 1;
+    const Index extent = back <= nest.rank() ? nest[nest.rank() - back].extent : 1;
     *word++ = has_dividers ? divider_of(extent) : extent;
   }
   for (int i = 0; i < formula.operands(); ++i) {
     *word++ = p.operands[i].offset;
     for (int back = 1; back <= depth; ++back)
-      *word++ = back <= visits.rank() ? visits[visits.rank() - back].strides[to_size(i)] : 0;
+      *word++ = back <= nest.rank() ? nest[nest.rank() - back].strides[to_size(i)] : 0;
   }
   for (int i = 0; i < formula.number_count; ++i) {
     *word++ = is_double || !is_real(formula.type) ? formula.numbers[i]
@@ -182,17 +182,19 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   const Index loads = along ? terms / vector : terms;  // of each slot
   const Index slots = along ? results : results / vector;
   const bool whole_rows = along && loads == 1;
-  const Index visits = loads < 4 && !whole_rows                                              ? 1
-                       : facts.is_gpu && vector == 1 && loads >= 64 && p.formula.inputs <= 2 ? 16
-                                                                                             : 4;
+  const Index iterations = loads < 4 && !whole_rows ? 1
+                           : facts.is_gpu && vector == 1 && loads >= 64 && p.formula.inputs <= 2
+                               ? 16
+                               : 4;
   // Slots enough to fill the device give each lane more, so that joining the lanes costs less.
-  const Index each = slots > 8 * facts.compute_units ? std::max<Index>(16, 2 * visits) : visits;
+  const Index each =
+      slots > 8 * facts.compute_units ? std::max<Index>(16, 2 * iterations) : iterations;
   const Index widest = widest_slot(along, slots, group);
   const Index lanes =
-      std::min(power_of_two_from(
-                   std::max(ceil_div(loads, each), along ? std::min<Index>(loads / visits, 8) : 1)),
+      std::min(power_of_two_from(std::max(ceil_div(loads, each),
+                                          along ? std::min<Index>(loads / iterations, 8) : 1)),
                widest);
-  const Index blocks = ceil_div(slots, whole_rows ? group * visits : group / lanes);
+  const Index blocks = ceil_div(slots, whole_rows ? group * iterations : group / lanes);
   // Even a compensated sum drifts, once a lane has very many terms.
   const Index steady =
       p.fold == Fold::sum && is_real(p.formula.type) ? ceil_div(loads, 8192 * lanes) : 1;
@@ -214,7 +216,10 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
   add_launch(p,
              {kernels::reduce,
               group,
-              {{"JOINS", false}, {"WHOLE_ROWS", whole_rows}, {"ALONG", along}, {"VISITS", visits}}},
+              {{"JOINS", false},
+               {"WHOLE_ROWS", whole_rows},
+               {"ALONG", along},
+               {"ITERATIONS", iterations}}},
              blocks * splits, p.all_visits(along), vector, {results, terms, lanes, splits});
   if (!join) return;
   const Index joining = power_of_two_from(ceil_div(splits, splits_per_lane));
@@ -230,12 +235,12 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
   const Index terms = p.reduced.size();
   const Index vector = along ? formula_vector(p, terms, p.formula.operands()) : 1;
   const Index loads = terms / vector;
-  const Index visits = loads < 4 ? 1 : vector == 1 ? 8 : vector == 8 ? 2 : 4;
+  const Index iterations = loads < 4 ? 1 : vector == 1 ? 8 : vector == 8 ? 2 : 4;
   const Index lanes =
-      std::min(power_of_two_from(ceil_div(loads, visits)), widest_slot(along, lines, group));
+      std::min(power_of_two_from(ceil_div(loads, iterations)), widest_slot(along, lines, group));
   const Index blocks = ceil_div(lines, group / lanes);
   const Index split_length = round_up(
-      ceil_div(loads, std::max<Index>(8 * facts.compute_units / blocks, 1)), lanes * visits);
+      ceil_div(loads, std::max<Index>(8 * facts.compute_units / blocks, 1)), lanes * iterations);
   const Index splits = ceil_div(loads, split_length);
   void* const totals = splits > 1 ? plan.temporary(splits * lines * total_bytes) : nullptr;
   for (const bool only_totals : {true, false}) {
@@ -243,7 +248,7 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
     KernelSpec spec(kernels::scan, group,
                     {{"FOLD", Fold::sum},
                      {"ALONG", along},
-                     {"VISITS", visits},
+                     {"ITERATIONS", iterations},
                      {"TOTALS", only_totals},
                      {"RESUMES", !only_totals && splits > 1}});
     add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
@@ -270,16 +275,16 @@ QUOIN_NOINLINE inline void add_tiled_map(Plan& plan, const FormulaProblem& p, in
   const Index columns = loop.innermost().extent;
   const Index rows = loop.size() / columns;
   const Index vector = formula_vector(p, columns, p.formula.operands());
-  const Index visits =
+  const Index iterations =
       std::min<Index>(vector == 1 && facts.is_gpu ? 8 : 4, power_of_two_from(rows));
   const Index down = std::min<Index>(
-      std::max(power_of_two_from(std::min<Index>(ceil_div(p.kept[axis].extent, visits), 16)),
+      std::max(power_of_two_from(std::min<Index>(ceil_div(p.kept[axis].extent, iterations), 16)),
                group / power_of_two_from(columns / vector)),
       group);
-  KernelSpec spec(kernels::map, group, {{"VISITS", visits}, {"DOWN", down}});
+  KernelSpec spec(kernels::map, group, {{"ITERATIONS", iterations}, {"DOWN", down}});
   add_formula_launch(plan, spec,
-                     ceil_div(columns / vector, group / down) * ceil_div(rows, down * visits), p,
-                     loop, vector, facts)
+                     ceil_div(columns / vector, group / down) * ceil_div(rows, down * iterations),
+                     p, loop, vector, facts)
       .with(loop.size());
 }
 
@@ -298,9 +303,10 @@ inline void add_map(Plan& plan, const FormulaProblem& p, const DeviceFacts& fact
     return add_map(plan, part, facts);
   }
   const Index vector = formula_vector(p, size, p.formula.operands());
-  const Index visits = vector > 1 ? 2 : facts.is_gpu && p.formula.step_count <= 8 ? 8 : 4;
-  KernelSpec spec(kernels::map, group, {{"VISITS", visits}, {"DOWN", 0}});
-  add_formula_launch(plan, spec, ceil_div(size / vector, group * visits), p, p.kept, vector, facts)
+  const Index iterations = vector > 1 ? 2 : facts.is_gpu && p.formula.step_count <= 8 ? 8 : 4;
+  KernelSpec spec(kernels::map, group, {{"ITERATIONS", iterations}, {"DOWN", 0}});
+  add_formula_launch(plan, spec, ceil_div(size / vector, group * iterations), p, p.kept, vector,
+                     facts)
       .with(size);
 }
 

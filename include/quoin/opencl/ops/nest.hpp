@@ -95,7 +95,7 @@ Index before_tail(const Loop<Operands>& loop) {
 }
 
 /// Narrow loads keep memory busy only if each work-item has several in flight.
-constexpr Index visits_for(Index load_bytes) {
+constexpr Index iterations_for(Index load_bytes) {
   return load_bytes == vector_bytes ? 2 : load_bytes > 4 ? 4 : 8;
 }
 

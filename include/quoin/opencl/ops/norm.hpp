@@ -44,15 +44,16 @@ inline NormLoops norm_loops(const NormProblem& p) {
 }
 
 inline Index norm_lanes(const NormLoops& loops, bool normalizes, Index group, Index wanted_items) {
-  const Index visits = loops.reduced.size();
-  const Index most = std::min(power_of_two_from(ceil_div(visits, 4)), group);
+  const Index iterations = loops.reduced.size();
+  const Index most = std::min(power_of_two_from(ceil_div(iterations, 4)), group);
   const Index to_fill = power_of_two_from(ceil_div(wanted_items, loops.kept.size()));
   if (loops.across) {
     const Index slots = std::min<Index>(power_of_two_from(loops.kept.innermost().extent), 32);
     return std::min({most, to_fill, std::max<Index>(group / slots, 1)});
   }
   // With many lanes on one row, the row is still in cache when it is read again to be divided.
-  return std::min(most, std::max<Index>(to_fill, normalizes ? power_of_two_from(visits / 8) : 32));
+  return std::min(most,
+                  std::max<Index>(to_fill, normalizes ? power_of_two_from(iterations / 8) : 32));
 }
 
 inline Plan plan_of(const NormProblem& p, const DeviceFacts& facts) {

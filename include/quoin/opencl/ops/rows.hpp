@@ -114,12 +114,12 @@ struct RowLayout {
     const Index each = fills_device ? packs : std::max<Index>(packs / 2, 1);
     lanes = std::min(power_of_two_from(ceil_div(loads, each)), group / neighbours);
 
-    // A lane takes few enough turns for its plain sums not to drift.
-    const Index turns = ceil_div(loads, lanes * packs);
+    // A lane takes few enough chunks for its plain sums not to drift.
+    const Index chunks = ceil_div(loads, lanes * packs);
     const Index blocks = ceil_div(slots, rows_each * group / lanes);
-    const bool is_idle = blocks < 8 * facts.compute_units && turns >= 8;
-    parts = std::max(is_idle ? std::min(ceil_div(16 * facts.compute_units, blocks), turns / 2) : 1,
-                     ceil_div(turns, 64));
+    const bool is_idle = blocks < 8 * facts.compute_units && chunks >= 8;
+    parts = std::max(is_idle ? std::min(ceil_div(16 * facts.compute_units, blocks), chunks / 2) : 1,
+                     ceil_div(chunks, 64));
   }
 
   bool rows_are_nearer;

@@ -35,14 +35,15 @@ inline bool add_scatter_by_lines(Plan& plan, const ScatterProblem& p, const Devi
   const Index tallies =
       std::min<Index>(facts.local_bytes * 3 / 4, 32 << 10) / (4 + 4 * limbs_of(p));
   const Index ranges = ceil_div(p.choices, tallies);
-  const Index least_band = lies_across(ScatterProblem::of_out) ? 16 : 1;
-  const Index band = std::min({std::max<Index>(tallies / p.choices, 1), lines.size(),
-                               std::max(lines.size() / (8 * facts.compute_units), least_band)});
-  const Index groups = ceil_div(lines.size(), band) * ranges;
-  const Index turns = ceil_div(band * picks, facts.usual_group());
+  const Index least_lines = lies_across(ScatterProblem::of_out) ? 16 : 1;
+  const Index tile_lines =
+      std::min({std::max<Index>(tallies / p.choices, 1), lines.size(),
+                std::max(lines.size() / (8 * facts.compute_units), least_lines)});
+  const Index groups = ceil_div(lines.size(), tile_lines) * ranges;
+  const Index iterations = ceil_div(tile_lines * picks, facts.usual_group());
   // Each range reads all of its lines' picks, and each choice has a tally, even if none picks it.
-  if (ranges > (least_band > 1 ? 1 : 4) || p.choices > 16 * picks ||
-      turns > (groups < 2 * facts.compute_units ? 16 : 256))
+  if (ranges > (least_lines > 1 ? 1 : 4) || p.choices > 16 * picks ||
+      iterations > (groups < 2 * facts.compute_units ? 16 : 256))
     return false;
   KernelSpec spec = scatter_spec(kernels::scatter_lines, plan, p, lines, facts);
   spec.add({{"TALLIES", tallies}});
@@ -56,7 +57,7 @@ inline bool add_scatter_by_lines(Plan& plan, const ScatterProblem& p, const Devi
                                   p.along.strides[ScatterProblem::of_indices],
                                   p.choices,
                                   p.along.strides[ScatterProblem::of_out],
-                                  band,
+                                  tile_lines,
                                   ceil_div(p.choices, ranges),
                                   lies_across(ScatterProblem::of_values),
                                   lies_across(ScatterProblem::of_out)});

@@ -160,17 +160,17 @@ void pack_panels(Wide<In>* panels, Grid<const In> b, Index k, Index n) {
   Index packed = 0;
   if (b.column_stride == 1) {
     // A few rows at a time, so that reading runs along b and writing fills whole lines.
-    constexpr Index band = 8;
+    constexpr Index strip_rows = 8;
     packed = n / columns * columns;
-    for (Index top = 0; top < k; top += band) {
-      const Index rows = std::min(band, k - top);
+    for (Index top = 0; top < k; top += strip_rows) {
+      const Index rows = std::min(strip_rows, k - top);
       for (Index j = 0; j < packed; j += columns) {
         const In* from = b.from(top, j).data;
         Wide<In>* to = panels + j * k + top * columns;
         for (Index r = 0; r < rows; ++r, from += b.row_stride, to += columns) {
           QUOIN_UNROLL
           for (Index at = 0; at < columns; at += width<In>) {
-            if (at % per_line<In> == 0) prefetch<false>(from, band * b.row_stride + at);
+            if (at % per_line<In> == 0) prefetch<false>(from, strip_rows * b.row_stride + at);
             store(to + at, load(from + at));
           }
         }
@@ -196,7 +196,7 @@ void expand_complex_rows(R* panel, Index pairs, const ComplexFactor<R>& how) {
   const Vector<R> conjugation = load(signs[0]);
   const Vector<R> real = splat(how.real);
   const Vector<R> imag = load(signs[1]);
-  const Vector<R> turn = load(signs[2]);
+  const Vector<R> swapped_signs = load(signs[2]);
   const bool scales = how.imag != 0;
   for (Index i = 0; i < pairs; ++i, panel += 2 * tile_columns<R>) {
     QUOIN_UNROLL
@@ -204,7 +204,7 @@ void expand_complex_rows(R* panel, Index pairs, const ComplexFactor<R>& how) {
       Vector<R> x = load(panel + at) * conjugation;
       if (scales) x = multiply_add(x, real, swap_neighbours(x) * imag);
       store(panel + at, x);
-      store(panel + tile_columns<R> + at, swap_neighbours(x) * turn);
+      store(panel + tile_columns<R> + at, swap_neighbours(x) * swapped_signs);
     }
   }
 }

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile blas_expand{"blas_expand", (0x6580bd798c1adfe5U) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// An ExpandProblem. Tiles are small, so that the cache serves the reads that go down columns.
+inline constexpr SourceFile blas_expand{"blas_expand", (0x3f642a5dba2a750fU) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// An ExpandProblem. Tiles are small, so that the cache serves the reads that go down columns.
 
 
 KERNEL void blas_expand(global uchar* restrict out, global const uchar* restrict a,
@@ -13,7 +13,7 @@ KERNEL void blas_expand(global uchar* restrict out, global const uchar* restrict
   const Tile tile = tile_numbered(get_group_id(0), WHOLE, of_out.columns);
   UNROLL
   for (int each = 0; each < PART * PART; ++each) {
-    const long row = tile.top + BAND + each / PART * SIDE;
+    const long row = tile.top + LANE_ROW + each / PART * SIDE;
     const long column = tile.left + LANE + each % PART * SIDE;
     if (row >= of_out.rows || column >= of_out.columns) continue;
     const long i = top + row, j = left + column;

@@ -9,7 +9,7 @@ struct JoinArguments {
   Index has_after;   // and those from it on
 };
 namespace kernels {
-inline constexpr SourceFile blas_join{"blas_join", (0x8c871c8afca8b731U) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// The second half of a MatrixVectorProblem: adds up what blas_tile_sums.cl left. A work-group does
+inline constexpr SourceFile blas_join{"blas_join", (0xf6931db37ba5d116U) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// The second half of a MatrixVectorProblem: adds up what blas_tile_sums.cl left. A work-group does
 // SIDE elements of the result.
 
 
@@ -28,12 +28,12 @@ KERNEL void blas_join(global uchar* y, global const Number* sums, global const u
   const long first = launch.has_before ? 0 : i / TILE + 1;
   const long end = i >= of_y.rows ? 0 : launch.has_after ? launch.lines : i / TILE + 1;
   Number total = ZERO;
-  for (long line = first + BAND; line < end; line += SIDE) total += sums[line * of_y.rows + i];
-  shares[BAND][LANE] = total;
+  for (long line = first + LANE_ROW; line < end; line += SIDE) total += sums[line * of_y.rows + i];
+  shares[LANE_ROW][LANE] = total;
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (BAND == 0 && i < of_y.rows) {
+  if (LANE_ROW == 0 && i < of_y.rows) {
     UNROLL
-    for (int band = 1; band < SIDE; ++band) total += shares[band][LANE];
+    for (int row = 1; row < SIDE; ++row) total += shares[row][LANE];
     if (of_a.region != WHOLE) total += scaled(diagonal_at(a, &of_a, i), stored_at(x, &of_x, i, 0));
     total = scaled(number_of(alpha_real, alpha_imag), total);
     if (beta_real != 0 || beta_imag != 0)

@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile blas_merge{"blas_merge", (0x06a5b1b1f9b6c448U) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// A MergeProblem.
+inline constexpr SourceFile blas_merge{"blas_merge", (0xadd633682159db7fU) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// A MergeProblem.
 
 
 KERNEL void blas_merge(global uchar* restrict c, global const Number* restrict sums,
@@ -16,7 +16,7 @@ KERNEL void blas_merge(global uchar* restrict c, global const Number* restrict s
   const long side = min(of_sums.columns, of_c.rows - first);
   UNROLL
   for (int each = 0; each < PART * PART; ++each) {
-    const long i = tile.top + BAND + each / PART * SIDE;
+    const long i = tile.top + LANE_ROW + each / PART * SIDE;
     const long j = tile.left + LANE + each % PART * SIDE;
     if (i >= side || j >= side || !is_stored(&of_c, i, j)) continue;
     Number value = sums[place_of(&of_sums, first + i, j)];

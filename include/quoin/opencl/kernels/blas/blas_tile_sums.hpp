@@ -11,7 +11,7 @@ struct TileSumsArguments {
   Index conjugates_columns;
 };
 namespace kernels {
-inline constexpr SourceFile blas_tile_sums{"blas_tile_sums", (0x0e1b9d05af07732aU) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// The first half of a MatrixVectorProblem: what each tile adds to the result, from its rows, its
+inline constexpr SourceFile blas_tile_sums{"blas_tile_sums", (0xcddf7d375311997eU) * 31 + blas_tiles.digest, {&blas_tiles, }, R"quoin(// The first half of a MatrixVectorProblem: what each tile adds to the result, from its rows, its
 // columns or both. `a` lies by rows. A triangle's diagonal is left to blas_join.cl.
 //
 // `sums` has a line for each tile that adds to an element. In a triangle, the tile on the diagonal
@@ -49,7 +49,7 @@ INLINE void add_tile(const bool is_inner, local Number (*shares)[SIDE + 1], Numb
   }
   UNROLL
   for (int r = 0; r < PART; ++r) {
-    const int row = BAND + r * SIDE;
+    const int row = LANE_ROW + r * SIDE;
     const Span span = stored_span(of_a, tile, row, 1);
     const long start = of_a->offset + (tile.top + row) * of_a->row_stride + tile.left + LANE;
     Number values[PART];
@@ -87,7 +87,7 @@ KERNEL void blas_tile_sums(global Number* restrict sums, global const uchar* res
                launch.sums_rows ? launch.length : 0);
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL
-  for (int c = 0; c < PART; ++c) shares[LANE + c * SIDE][BAND] = down[c];
+  for (int c = 0; c < PART; ++c) shares[LANE + c * SIDE][LANE_ROW] = down[c];
   barrier(CLK_LOCAL_MEM_FENCE);
   store_totals(sums + (tile.top / TILE + (of_a.region == LOWER)) * launch.length, shares, tile.left,
                launch.sums_columns ? launch.length : 0);

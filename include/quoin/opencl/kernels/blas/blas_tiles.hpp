@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile blas_tiles{"blas_tiles", (0x10888966b79022fdU) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// Gives each work-group one square tile of the stored part of a matrix.
+inline constexpr SourceFile blas_tiles{"blas_tiles", (0xa1ed3deb5e52e73dU) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// Gives each work-group one square tile of the stored part of a matrix.
 //
 // Defined by the host: SIDE, whose square is GROUP; and PART. A work-item has PART rows and PART
 // columns of the tile, which are SIDE apart.
@@ -12,7 +12,7 @@ inline constexpr SourceFile blas_tiles{"blas_tiles", (0x10888966b79022fdU) * 31 
 
 #define TILE (SIDE * PART)
 #define LANE ((int)get_local_id(0) % SIDE)
-#define BAND ((int)get_local_id(0) / SIDE)
+#define LANE_ROW ((int)get_local_id(0) / SIDE)
 
 typedef struct {
   long top;

@@ -26,9 +26,9 @@ struct BlockStrides {
   Index group_stride;
 };
 struct TaskOrder {
-  Index whole_bands;
+  Index whole_strips;
   Index tiles;
-  Index tiles_of_band;
+  Index tiles_of_strip;
   Index height;
   Index last_height;
   Index splits;
@@ -54,7 +54,7 @@ struct ProductArguments {
   TaskOrder order;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_common{"gemm_common", (((((0x4d8190eb93a0dc50U) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + digits.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &digits, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
+inline constexpr SourceFile gemm_common{"gemm_common", (((((0xf0ce1d109519f88fU) * 31 + gemm_member.digest) * 31 + gemm_unfold.digest) * 31 + activation.digest) * 31 + digits.digest) * 31 + panels.digest, {&gemm_member, &gemm_unfold, &activation, &digits, &panels, }, R"quoin(// What every GEMM kernel shares: the problem, the order of tiles, and the epilogue.
 //
 // Defined by the host: the types IN, OUT and ADDEND (-1 without a c); ACTIVATION; TILE_M and
 // TILE_N; OUT_VECTOR, the count of neighbouring results that may be stored at once; and LISTED,
@@ -89,12 +89,12 @@ SHARED typedef struct {
   long group_stride;
 } BlockStrides;
 
-// Tiles go down bands of rows, so that those at work together share operands in the cache. All but
+// Tiles go down strips of rows, so that those at work together share operands in the cache. All but
 // the first are dividers.
 SHARED typedef struct {
-  long whole_bands;
+  long whole_strips;
   long tiles;
-  long tiles_of_band;
+  long tiles_of_strip;
   long height;
   long last_height;
   long splits;
@@ -147,11 +147,11 @@ typedef struct {
 
 // True divisions would leave the matrix units idle between a resident work-group's tasks.
 INLINE Task task_of(const ProductArguments* p, uint number) {
-  uint band = take_small_digit(&number, p->order.tiles);
-  uint within = take_small_digit(&band, p->order.tiles_of_band);
-  const long height = band < p->order.whole_bands ? p->order.height : p->order.last_height;
+  uint strip = take_small_digit(&number, p->order.tiles);
+  uint within = take_small_digit(&strip, p->order.tiles_of_strip);
+  const long height = strip < p->order.whole_strips ? p->order.height : p->order.last_height;
   Task task;
-  task.row = (long)(band * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
+  task.row = (long)(strip * (uint)p->order.height + take_small_digit(&within, height)) * TILE_M;
   task.column = (long)within * TILE_N;
   task.split = take_small_digit(&number, p->order.splits);
   task.inner_batch = take_small_digit(&number, p->order.inner_batch);

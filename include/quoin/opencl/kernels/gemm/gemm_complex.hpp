@@ -13,10 +13,10 @@ struct ComplexArguments {
   Index conjugates_b;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_complex{"gemm_complex", ((0x0a287eb275d49e1dU) * 31 + gemm_member.digest) * 31 + nest.digest, {&gemm_member, &nest, }, R"quoin(// Readies an operand of a complex product for the real kernels: to = factor * from. If EXPANDS,
+inline constexpr SourceFile gemm_complex{"gemm_complex", ((0xb50c718836a6d07fU) * 31 + gemm_member.digest) * 31 + nest.digest, {&gemm_member, &nest, }, R"quoin(// Readies an operand of a complex product for the real kernels: to = factor * from. If EXPANDS,
 // each element becomes the square of four that problems/complex_gemm.hpp describes.
 //
-// Offsets and strides count real numbers. With a list of `members`, the nest visits one of them:
+// Offsets and strides count real numbers. With a list of `members`, the nest runs over one of them:
 // `out` and `a` are then its offsets, and `alpha` and `beta` the two parts of its factor.
 
 

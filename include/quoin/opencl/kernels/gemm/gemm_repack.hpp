@@ -10,10 +10,10 @@ struct RepackLine {
   Index plane_stride;
 };
 namespace kernels {
-inline constexpr SourceFile gemm_repack{"gemm_repack", (0x9627ec48dab6a369U) * 31 + nest.digest, {&nest, }, R"quoin(// Copies an operand into lines that start on 16 bytes, as the matrix units' loaders need. With
+inline constexpr SourceFile gemm_repack{"gemm_repack", (0x6d16e220e9602b2eU) * 31 + nest.digest, {&nest, }, R"quoin(// Copies an operand into lines that start on 16 bytes, as the matrix units' loaders need. With
 // three PLANES it also splits each float into three bfloat16 values that add up to it, and sets
 // `flag` if they do not: for an infinity, a NaN, or a number so small that its last bits are lost.
-// The nest visits lines; a work-item writes 16 bytes of one, padded with zeros.
+// The nest runs over lines; a work-item writes 16 bytes of one, padded with zeros.
 
 
 #define OUT (PLANES == 3 ? BFLOAT16 : IN)

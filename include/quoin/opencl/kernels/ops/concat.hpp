@@ -14,7 +14,7 @@ struct ConcatPart {
 };
 struct ConcatParts { ConcatPart at[4]; };
 namespace kernels {
-inline constexpr SourceFile concat{"concat", (0xdd8c4e894db390ddU) * 31 + nest.digest, {&nest, }, R"quoin(// Copies up to four matrices, of elements SIZE bytes long, into their places in one tensor. Each
+inline constexpr SourceFile concat{"concat", (0xfadbb27bf16291e9U) * 31 + nest.digest, {&nest, }, R"quoin(// Copies up to four matrices, of elements SIZE bytes long, into their places in one tensor. Each
 // work-group serves one part; otherwise this works as copy.cl does.
 
 
@@ -31,11 +31,11 @@ SHARED typedef struct {
 SHARED typedef struct { ConcatPart at[4]; } ConcatParts;
 
 INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPart part) {
-  const long first = (get_group_id(0) - part.first_group) * (GROUP * VISITS) + get_local_id(0);
-  Pack packs[VISITS];
-  long targets[VISITS];
+  const long first = (get_group_id(0) - part.first_group) * (GROUP * ITERATIONS) + get_local_id(0);
+  Pack packs[ITERATIONS];
+  long targets[ITERATIONS];
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     long row = min(first + i * GROUP, part.size - 1);
     uint rest = row;
     const long column =
@@ -47,7 +47,7 @@ INLINE void copy_part(global uchar* to, global const uchar* from, const ConcatPa
     targets[i] = part.origin.to + row * part.row_step.to + column * part.column_step.to;
   }
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     if (first + i * GROUP < part.size) store_bytes(VECTOR * SIZE, to + targets[i] * SIZE, packs[i]);
   }
 }

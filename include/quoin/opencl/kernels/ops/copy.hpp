@@ -5,24 +5,24 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile copy{"copy", ((0x4ac4e57a184c61d2U) * 31 + cast.digest) * 31 + nest.digest, {&cast, &nest, }, R"quoin(// Copies or casts between any two views. Each visit of the nest moves VECTOR elements, and each
-// work-item makes VISITS of them, loading all before it stores any.
+inline constexpr SourceFile copy{"copy", ((0xb0201369b151bb20U) * 31 + cast.digest) * 31 + nest.digest, {&cast, &nest, }, R"quoin(// Copies or casts between any two views. Each iteration of the nest moves VECTOR elements, and each
+// work-item runs ITERATIONS of them, loading all before it stores any.
 
 
 
 KERNEL void copy(global uchar* to, global const uchar* from, const Offsets origin,
                  const Nest nest) {
-  const long first = (long)get_group_id(0) * (GROUP * VISITS) + get_local_id(0);
-  Pack packs[VISITS];
-  long targets[VISITS];
+  const long first = (long)get_group_id(0) * (GROUP * ITERATIONS) + get_local_id(0);
+  Pack packs[ITERATIONS];
+  long targets[ITERATIONS];
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     const Offsets at = offsets_of(DEPTH, &nest, min(first + i * GROUP, nest.size - 1));
     packs[i] = load_bytes(VECTOR * FROM_BYTES, from + (origin.from + at.from) * FROM_BYTES);
     targets[i] = (origin.to + at.to) * TO_BYTES;
   }
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     if (first + i * GROUP < nest.size) {
       store_bytes(VECTOR * TO_BYTES, to + targets[i], cast_pack(VECTOR, packs[i]));
     }

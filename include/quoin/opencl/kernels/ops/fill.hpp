@@ -10,7 +10,7 @@ struct FillArguments {
   Index high;
 };
 namespace kernels {
-inline constexpr SourceFile fill{"fill", (0x9abe903d35b83548U) * 31 + elements.digest, {&elements, }, R"quoin(// Repeats 16 bytes over a range of a buffer. Each work-item writes VISITS aligned vectors.
+inline constexpr SourceFile fill{"fill", (0x94aaf3ff9a9561d3U) * 31 + elements.digest, {&elements, }, R"quoin(// Repeats 16 bytes over a range of a buffer. Each work-item writes ITERATIONS aligned vectors.
 
 
 SHARED typedef struct {
@@ -22,9 +22,9 @@ SHARED typedef struct {
 
 KERNEL void fill(global uchar* out, const FillArguments p) {
   // Both numbers take part, so that the self-check of launches in parts covers both.
-  const long first = p.begin / 16 + get_global_id(0) + get_group_id(0) * (VISITS - 1) * GROUP;
+  const long first = p.begin / 16 + get_global_id(0) + get_group_id(0) * (ITERATIONS - 1) * GROUP;
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     const long start = (first + i * GROUP) * 16;
     if (start >= p.begin && start + 16 <= p.end) {
       *(global long2*)(out + start) = (long2)(p.low, p.high);

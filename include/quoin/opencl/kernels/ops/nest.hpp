@@ -16,7 +16,7 @@ struct Offsets {
   Index from;
 };
 namespace kernels {
-inline constexpr SourceFile nest{"nest", ((0xb40ef24ff94f6438U) * 31 + digits.digest) * 31 + formats.digest, {&digits, &formats, }, R"quoin(// A nest of loops over a target and a source, innermost axis first.
+inline constexpr SourceFile nest{"nest", ((0x4b25311616ac8349U) * 31 + digits.digest) * 31 + formats.digest, {&digits, &formats, }, R"quoin(// A nest of loops over a target and a source, innermost axis first.
 
 
 
@@ -37,10 +37,10 @@ SHARED typedef struct {
 
 // `depth` is a constant, no less than the count of axes in use; the others have extent 1.
 // `strides` may be another nest of the same extents, which lets two share the divisions.
-INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long visit) {
+INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides, long iteration) {
   Offsets at = {0, 0};
   if (depth > 1 && nest->divider[0] != 0) {
-    uint rest = visit;
+    uint rest = iteration;
     UNROLL
     for (int axis = 0; axis < MAX_DEPTH; ++axis) {
       if (axis < depth) {
@@ -55,7 +55,8 @@ INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides
   UNROLL
   for (int axis = 0; axis < MAX_DEPTH; ++axis) {
     if (axis < depth) {
-      const long position = axis + 1 == depth ? visit : take_digit(&visit, nest->extent[axis]);
+      const long position =
+          axis + 1 == depth ? iteration : take_digit(&iteration, nest->extent[axis]);
       at.to += position * strides->to_stride[axis];
       at.from += position * strides->from_stride[axis];
     }
@@ -63,8 +64,8 @@ INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides
   return at;
 }
 
-INLINE Offsets offsets_of(const int depth, const Nest* nest, const long visit) {
-  return offsets_by(depth, nest, nest, visit);
+INLINE Offsets offsets_of(const int depth, const Nest* nest, const long iteration) {
+  return offsets_by(depth, nest, nest, iteration);
 }
 )quoin"};
 }

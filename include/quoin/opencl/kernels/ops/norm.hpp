@@ -14,9 +14,9 @@ struct NormArguments {
   Index epsilon_exponent;
 };
 namespace kernels {
-inline constexpr SourceFile norm{"norm", ((0xbd77cc2f46c4c6aaU) * 31 + nest.digest) * 31 + square_sum.digest, {&nest, &square_sum, }, R"quoin(// l2norm and l2_normalize (NORMALIZES), from type IN to type OUT.
+inline constexpr SourceFile norm{"norm", ((0x1ccfdcf5e57ecb19U) * 31 + nest.digest) * 31 + square_sum.digest, {&nest, &square_sum, }, R"quoin(// l2norm and l2_normalize (NORMALIZES), from type IN to type OUT.
 //
-// A work-group is cut into slots, one for each visit of `kept`, and each slot into `lanes` that
+// A work-group is cut into slots, one for each iteration of `kept`, and each slot into `lanes` that
 // share its reduced elements. A load takes VECTOR elements: of neighbouring norms if ACROSS, else
 // of one norm. Where norms are too few to fill the device, `parts` groups share each, and the
 // kernel runs twice: first to write partial sums, and then to join them and finish.
@@ -37,7 +37,7 @@ SHARED typedef struct {
   long epsilon_exponent;
 } NormArguments;
 
-// The visits of the reduced nest that a work-item makes: four at a time, `lanes` apart.
+// The iterations of the reduced nest that a work-item runs: four at a time, `lanes` apart.
 typedef struct {
   long first;
   long step;
@@ -52,10 +52,10 @@ typedef struct {
 #define SET_SIZE (BY_PACK ? VECTOR : 4)
 
 INLINE void load_four(Pack* packs, global const uchar* x, const Nest* reduced, const Walk walk,
-                      const long visit) {
+                      const long iteration) {
   UNROLL
   for (int i = 0; i < 4; ++i) {
-    const long own = visit + i * walk.lanes;
+    const long own = iteration + i * walk.lanes;
     packs[i] = zero_pack();
     if (own < walk.end)
       packs[i] = load_pack(IN, VECTOR, x, offsets_of(REDUCED_DEPTH, reduced, own).from);
@@ -72,9 +72,9 @@ INLINE void sum_squares(SquareSum* totals, global const uchar* x, const Nest* re
                         const Walk walk) {
   real values[SET_SIZE];
   ROLLED
-  for (long visit = walk.first; visit < walk.end; visit += walk.step) {
+  for (long iteration = walk.first; iteration < walk.end; iteration += walk.step) {
     Pack packs[4];
-    load_four(packs, x, reduced, walk, visit);
+    load_four(packs, x, reduced, walk, iteration);
     UNROLL
     for (int set = 0; set < SETS; ++set) {
       unpack_set(values, packs, set);
@@ -92,9 +92,9 @@ INLINE void divide(global uchar* out, global const uchar* x, const Nest* reduced
                    const Divisor* divisors) {
   real values[SET_SIZE];
   ROLLED
-  for (long visit = walk.first; visit < walk.end; visit += walk.step) {
+  for (long iteration = walk.first; iteration < walk.end; iteration += walk.step) {
     Pack packs[4], results[4] = {zero_pack(), zero_pack(), zero_pack(), zero_pack()};
-    load_four(packs, x, reduced, walk, visit);
+    load_four(packs, x, reduced, walk, iteration);
     UNROLL
     for (int set = 0; set < SETS; ++set) {
       unpack_set(values, packs, set);
@@ -105,7 +105,7 @@ INLINE void divide(global uchar* out, global const uchar* x, const Nest* reduced
     }
     UNROLL
     for (int i = 0; i < 4; ++i) {
-      const long own = visit + i * walk.lanes;
+      const long own = iteration + i * walk.lanes;
       if (own < walk.end)
         store_pack(OUT, VECTOR, out, offsets_of(REDUCED_DEPTH, reduced, own).to, results[i]);
     }

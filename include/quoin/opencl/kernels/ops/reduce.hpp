@@ -11,11 +11,11 @@ struct ReduceArguments {
   Index splits;
 };
 namespace kernels {
-inline constexpr SourceFile reduce{"reduce", ((0x55b4963db19a7f31U) * 31 + totals.digest) * 31 + lanes.digest, {&totals, &lanes, }, R"quoin(// Reduces a formula's values, as FOLD says.
+inline constexpr SourceFile reduce{"reduce", ((0xc5aa18ba5839ab41U) * 31 + totals.digest) * 31 + lanes.digest, {&totals, &lanes, }, R"quoin(// Reduces a formula's values, as FOLD says.
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With WHOLE_ROWS, a
-// vector has all the terms of a result, and a work-item takes VISITS of those alone.
+// vector has all the terms of a result, and a work-item takes ITERATIONS of those alone.
 //
 // With several `splits`, each LEAVES its Totals `results` after the last one's, and a launch that
 // JOINS has those as its inputs. FormulaProblem explains SUMS_SQUARES.
@@ -90,7 +90,7 @@ INLINE Value result_of(const Total* totals, const int j, const real divisor) {
     INPUTS(INPUT_VALUE)                              \
     NUMBER_VALUES(SCALED_NUMBER) STEPS OUTPUTS(TAKE) \
   }
-#define VISIT(term) (ALONG ? result * p.terms + (term)*VECTOR : (term)*p.results + result)
+#define ITERATION(term) (ALONG ? result * p.terms + (term)*VECTOR : (term)*p.results + result)
 #define STORE(operand, type, access, value)                                                       \
   {                                                                                               \
     const long place = place_of(&walk, operand, SCATTERED, ALONG ? result * p.terms : result, v); \
@@ -125,15 +125,15 @@ INLINE Total total_of_splits(global const Total* given, const ReduceArguments p,
 KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divisor) {
   Total totals[SUMS];
 #if WHOLE_ROWS
-  const long own = get_group_id(0) * (long)(VISITS * GROUP) + get_local_id(0), split = 0;
-  Pack packs[VISITS][OPERANDS];
+  const long own = get_group_id(0) * (long)(ITERATIONS * GROUP) + get_local_id(0), split = 0;
+  Pack packs[ITERATIONS][OPERANDS];
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
-    const long visit = min(own + i * GROUP, p.results - 1) * VECTOR;
+  for (int i = 0; i < ITERATIONS; ++i) {
+    const long iteration = min(own + i * GROUP, p.results - 1) * VECTOR;
     INPUTS(LOAD_INPUT)
   }
   UNROLL
-  for (int i = 0; i < VISITS; ++i) {
+  for (int i = 0; i < ITERATIONS; ++i) {
     EVALUATE_VECTOR(false)
     UNROLL
     for (int j = 0; j < SUMS; ++j) totals[j] = lane_total(j, terms[j], exponents[j]);
@@ -170,18 +170,18 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
     errors[j] = 0;
     scales[j] = 0;
   }
-  const long begin = split * lanes * VISITS + lane, step = p.splits * lanes * VISITS;
+  const long begin = split * lanes * ITERATIONS + lane, step = p.splits * lanes * ITERATIONS;
   ROLLED
   for (long first = begin; first < end; first += step) {
-    Pack packs[VISITS][OPERANDS];
+    Pack packs[ITERATIONS][OPERANDS];
     UNROLL
-    for (int i = 0; i < VISITS; ++i) {
-      const long visit = VISIT(first + i * lanes < end ? first + i * lanes : first);
+    for (int i = 0; i < ITERATIONS; ++i) {
+      const long iteration = ITERATION(first + i * lanes < end ? first + i * lanes : first);
       INPUTS(LOAD_INPUT)
     }
-    int taken[SUMS] = {0};  // the exponents of this turn
+    int taken[SUMS] = {0};  // the exponents of this chunk
     UNROLL
-    for (int i = 0; i < VISITS; ++i) {
+    for (int i = 0; i < ITERATIONS; ++i) {
       const bool is_inside = first + i * lanes < end;
       EVALUATE_VECTOR(false)
       UNROLL
@@ -194,7 +194,7 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
 #if IS_REAL_PRODUCT
     UNROLL
     for (int j = 0; j < SUMS; ++j) {
-      if (VISITS < 4) values[j] = fraction_of(values[j], &taken[j]);
+      if (ITERATIONS < 4) values[j] = fraction_of(values[j], &taken[j]);
       scales[j] += taken[j];
     }
 #endif
@@ -215,9 +215,9 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   ROLLED
   for (long first = begin; first < rescued_end; first += step) {
     ROLLED
-    for (long term = first; term < min(first + VISITS * lanes, end); term += lanes) {
+    for (long term = first; term < min(first + ITERATIONS * lanes, end); term += lanes) {
       const int i = 0;
-      const long visit = VISIT(term);
+      const long iteration = ITERATION(term);
       Pack packs[1][OPERANDS];
       INPUTS(LOAD_INPUT)
       EVALUATE_VECTOR(true)

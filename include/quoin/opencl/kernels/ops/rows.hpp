@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0x300c3469af509c7cU) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x33d1972eea846c2fU) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -73,31 +73,38 @@ typedef struct {
   long first;
   int loaded;
   int lanes;
-} Turn;
+} Chunk;
 
-INLINE Turn turn_from(const long first, const long end, const int lane_bits) {
+INLINE Chunk chunk_from(const long first, const long end, const int lane_bits) {
   const int lanes = 1 << lane_bits;
   const int left = HOLDS ? (int)end - (int)first : (int)min(end - first, (long)PACKS * lanes);
-  return (Turn){first, clamp((left + lanes - 1) >> lane_bits, 0, PACKS), lanes};
+  return (Chunk){first, clamp((left + lanes - 1) >> lane_bits, 0, PACKS), lanes};
 }
 
-// In bytes, from one of a turn's loads to the next. The vectors of a row are always contiguous.
-INLINE long leap_of(const Turn turn, const long stride) {
-  return RUN > 1 ? turn.lanes * RUN * BYTES(TYPE) : turn.lanes * stride * BYTES(TYPE);
+// In bytes, from one of a chunk's loads to the next. The vectors of a row are always contiguous.
+INLINE long pack_stride(const Chunk chunk, const long stride) {
+  return RUN > 1 ? chunk.lanes * RUN * BYTES(TYPE) : chunk.lanes * stride * BYTES(TYPE);
 }
 
-// Loads past the row's end repeat the last. A branch would let the compiler wait for each in turn.
+// In bytes, from load i to the next. Past the row's end, its last pack is read again, so that no
+// load needs a branch, which would let the compiler wait for each load before it starts the next.
+INLINE long step_after(const int i, const Chunk chunk, const long stride) {
+  return i + 1 < chunk.loaded ? pack_stride(chunk, stride) : 0;
+}
+
 INLINE void load_packs(Pack* packs, global const uchar* x, const Offsets* at, const long stride,
-                       const Turn turn) {
+                       const Chunk chunk) {
   UNROLL
   for (int i = 0; i < LOADS; ++i) packs[i] = zero_pack();
-  if (turn.loaded > 0) {
+  if (chunk.loaded > 0) {
     UNROLL
     for (int r = 0; r < ROWS; ++r) {
-      global const uchar* from = x + (at[r].from + turn.first * stride) * BYTES(TYPE);
+      global const uchar* from = x + (at[r].from + chunk.first * stride) * BYTES(TYPE);
       UNROLL
-      for (int i = 0; i < PACKS; from += ++i < turn.loaded ? leap_of(turn, stride) : 0)
+      for (int i = 0; i < PACKS; ++i) {
         packs[r * PACKS + i] = load_pack(TYPE, VECTOR, from, 0);
+        from += step_after(i, chunk, stride);
+      }
     }
   }
 #ifdef PADDING
@@ -108,7 +115,7 @@ INLINE void load_packs(Pack* packs, global const uchar* x, const Offsets* at, co
   for (int i = 0; i < LOADS; ++i) {
     UNROLL
     for (int word = 0; word < CEIL_DIV(VECTOR * BYTES(TYPE), 4); ++word)
-      packs[i].words[word] = i % PACKS < turn.loaded ? packs[i].words[word] : padding.words[word];
+      packs[i].words[word] = i % PACKS < chunk.loaded ? packs[i].words[word] : padding.words[word];
   }
 #endif
 }
@@ -120,10 +127,10 @@ INLINE void unpack(real* values, const Pack* packs, const int set) {
 }
 
 INLINE void apply_factor(const bool adds, real (*values)[COUNT], global const uchar* factor,
-                         const long stride, const Turn turn) {
-  factor += turn.first * stride * BYTES(TYPE);
+                         const long stride, const Chunk chunk) {
+  factor += chunk.first * stride * BYTES(TYPE);
   UNROLL
-  for (int i = 0; i < PACKS; factor += ++i < turn.loaded ? leap_of(turn, stride) : 0) {
+  for (int i = 0; i < PACKS; ++i) {
     const Pack pack = RAGGED ? zero_pack() : load_pack(TYPE, RUN, factor, 0);
     UNROLL
     for (int j = 0; j < SETS * RUN; ++j) {
@@ -131,19 +138,21 @@ INLINE void apply_factor(const bool adds, real (*values)[COUNT], global const uc
       const real by = RAGGED ? load_value(TYPE, factor, j) : value_at(TYPE, pack, j % RUN);
       *value = adds ? *value + by : *value * by;
     }
+    factor += step_after(i, chunk, stride);
   }
 }
 
 INLINE void store_row(global uchar* out, real (*values)[COUNT], const long stride,
-                      const Turn turn) {
-  out += turn.first * stride * BYTES(TYPE);
+                      const Chunk chunk) {
+  out += chunk.first * stride * BYTES(TYPE);
   UNROLL
-  for (int i = 0; i < PACKS; ++i, out += leap_of(turn, stride)) {
+  for (int i = 0; i < PACKS; ++i) {
     Pack pack = zero_pack();
     UNROLL
     for (int v = 0; v < VECTOR; ++v)
       set_value(TYPE, &pack, v, values[v % WIDTH][i * RUN + v % RUN]);
-    if (i < turn.loaded) store_pack(TYPE, VECTOR, out, 0, pack);
+    if (i < chunk.loaded) store_pack(TYPE, VECTOR, out, 0, pack);
+    out += pack_stride(chunk, stride);
   }
 }
 
@@ -201,12 +210,12 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   ROLLED
   for (; HOLDS || first < end; first += step) {
     if (p.summaries_given > 0) continue;
-    const Turn turn = turn_from(first, end, lane_bits);
-    load_packs(packs, x, at, p.x_stride, turn);
+    const Chunk chunk = chunk_from(first, end, lane_bits);
+    load_packs(packs, x, at, p.x_stride, chunk);
     UNROLL
     for (int set = 0; set < SETS; ++set) {
       unpack(values[set], packs, set);
-      take(&summaries[set], values[set], turn.loaded, head + first * RUN, lanes);
+      take(&summaries[set], values[set], chunk.loaded, head + first * RUN, lanes);
     }
     if (HOLDS) break;
   }
@@ -248,8 +257,8 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
   if (!HOLDS) first -= step;
   ROLLED
   for (; WRITES_ROWS && !p.leaves_summaries && first >= begin && first < end; first -= step) {
-    const Turn turn = turn_from(first, end, lane_bits);
-    if (!HOLDS) load_packs(packs, x, at, p.x_stride, turn);
+    const Chunk chunk = chunk_from(first, end, lane_bits);
+    if (!HOLDS) load_packs(packs, x, at, p.x_stride, chunk);
     UNROLL
     for (int set = 0; set < SETS; ++set) {
 #if HOLDS && OPERATION == SOFTMAX
@@ -261,12 +270,12 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       scale(values[set], scalings[set]);
 #endif
     }
-    if (HAS_WEIGHT) apply_factor(false, values, weight, p.weight_stride, turn);
-    if (HAS_BIAS) apply_factor(true, values, bias, p.bias_stride, turn);
+    if (HAS_WEIGHT) apply_factor(false, values, weight, p.weight_stride, chunk);
+    if (HAS_BIAS) apply_factor(true, values, bias, p.bias_stride, chunk);
     UNROLL
     for (int r = 0; r < ROWS; ++r) {
       if (row + r * slots < nest.size)
-        store_row(out + at[r].to * BYTES(TYPE), values + r * WIDTH, p.out_stride, turn);
+        store_row(out + at[r].to * BYTES(TYPE), values + r * WIDTH, p.out_stride, chunk);
     }
     if (HOLDS) break;
   }
