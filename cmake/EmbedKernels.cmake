@@ -10,6 +10,40 @@ set(longest_literal 16380) # MSVC's limit
 file(GLOB_RECURSE sources RELATIVE "${root}/kernels" "${root}/kernels/*.cl")
 file(GLOB_RECURSE leftovers "${folder}/*.hpp")
 
+# What a source may declare on a line such as "// Needs: shuffles, group_count": the functions that
+# call for each need, and the source that defines them. opencl/runtime/source.hpp has the same list.
+set(known_needs shuffles byte_products group_count)
+set(shuffles_functions "joined_lanes")
+set(shuffles_home runtime/lanes.cl)
+set(byte_products_functions "add_byte_products")
+set(byte_products_home runtime/intrinsics.cl)
+set(group_count_functions "get_num_groups|get_global_size")
+set(group_count_home "")
+
+# Lists a source's own needs as C++ names. Fails if it uses a function and does not declare its need.
+function(needs_of result source text)
+  string(REGEX MATCHALL "\n// Needs:[^\n]*" lines "\n${text}")
+  string(REPLACE "// Needs:" "" lines "${lines}")
+  string(REGEX MATCHALL "[^ ,;\r\n]+" declared "${lines}")
+  foreach(need IN LISTS declared)
+    if(NOT need IN_LIST known_needs)
+      list(JOIN known_needs ", " known)
+      message(FATAL_ERROR "kernels/${source} needs \"${need}\", which is not one of: ${known}")
+    endif()
+  endforeach()
+  string(REGEX REPLACE "//[^\n]*" "" code "${text}")
+  foreach(need IN LISTS known_needs)
+    if(need IN_LIST declared OR source STREQUAL "${${need}_home}")
+      continue()
+    endif()
+    if(code MATCHES "${${need}_functions}")
+      message(FATAL_ERROR "kernels/${source} uses ${CMAKE_MATCH_0}, so it must say: // Needs: ${need}")
+    endif()
+  endforeach()
+  list(TRANSFORM declared PREPEND needs_)
+  set(${result} "${declared}" PARENT_SCOPE)
+endfunction()
+
 # 64 bits that follow from the text, as a C++ literal.
 function(digest_of result text)
   string(SHA1 digest "${text}")
@@ -47,14 +81,19 @@ foreach(source IN LISTS sources)
 
   digest_of(digest "${text}")
   set(includes "")
-  set(needs "")
+  set(addresses "")
+  needs_of(needs "${source}" "${text}")
   foreach(directive IN LISTS directives)
     string(REGEX REPLACE ".*\"([a-z_/]+)\\.cl\"" "\\1" path "${directive}")
-    get_filename_component(needed "${path}" NAME)
+    get_filename_component(included "${path}" NAME)
     string(APPEND includes "#include \"quoin/opencl/kernels/${path}.hpp\"\n")
-    string(APPEND needs "&${needed}, ")
-    set(digest "(${digest}) * 31 + ${needed}.digest")
+    string(APPEND addresses "&${included}, ")
+    list(APPEND needs "${included}.needs")
+    set(digest "(${digest}) * 31 + ${included}.digest")
   endforeach()
+
+  list(PREPEND needs 0U)
+  list(JOIN needs " | " needs)
 
   set(structs "")
   set(rest "${text}")
@@ -68,7 +107,7 @@ foreach(source IN LISTS sources)
   string(REGEX REPLACE "\\.cl$" "" path "${source}")
   write_header(${path} "${includes}#include \"quoin/opencl/runtime/source.hpp\"\n"
     "${structs}namespace kernels {
-inline constexpr SourceFile ${name}{\"${name}\", ${digest}, {${needs}}, R\"quoin(${text})quoin\"};
+inline constexpr SourceFile ${name}{\"${name}\", ${digest}, {${addresses}}, R\"quoin(${text})quoin\", ${needs}};
 }
 ")
 endforeach()

@@ -2,6 +2,7 @@
 // those in place of x and writes the index.
 //
 // Defined by the host: ITERATIONS, the elements that a work-item reads at once.
+// Needs: group_count
 #include "blas/blas_matrix.cl"
 
 SHARED typedef struct {

@@ -1,5 +1,6 @@
 // The ways in which linear_thin.cl sums. Each has a lane take its share of k, for four rows of the
 // weight and ROWS of x; and adds each value's square to `squares` in just one lane.
+// Needs: byte_products
 #include "linear/linear_common.cl"
 
 #if USES_MMA

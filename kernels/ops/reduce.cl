@@ -6,6 +6,7 @@
 //
 // With several `splits`, each LEAVES its Totals `results` after the last one's, and a launch that
 // JOINS has those as its inputs. FormulaProblem explains SUMS_SQUARES.
+// Needs: shuffles
 #include "ops/totals.cl"
 #include "runtime/lanes.cl"
 

@@ -9,6 +9,7 @@
 //
 // Where rows are too few to fill the device, `parts` groups share each. One launch then leaves the
 // parts' summaries, and the next starts from them.
+// Needs: shuffles
 #include "ops/nest.cl"
 #include "ops/row_summary.cl"
 #include "runtime/lanes.cl"

@@ -1,4 +1,5 @@
 // Gives each of intrinsics.cl's steps something known to do.
+// Needs: byte_products
 #include "runtime/intrinsics.cl"
 
 KERNEL void intrinsics_check(global uint* out, global const uint* in) {

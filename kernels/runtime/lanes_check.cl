@@ -1,4 +1,5 @@
 // Joins the work-items' numbers over slots of every shape, and counts the results that are right.
+// Needs: shuffles
 #include "runtime/lanes.cl"
 
 typedef struct {

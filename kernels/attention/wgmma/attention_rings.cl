@@ -1,5 +1,6 @@
 // The four warps that feed Hopper's attention. One each fills a ring in local memory with queries,
 // keys and values, as boxes of 64 columns, and the fourth cleans the values.
+// Needs: group_count
 #include "attention/mma/attention_rows.cl"
 #include "gemm/wgmma/hopper.cl"
 

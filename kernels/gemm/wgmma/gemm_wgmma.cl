@@ -6,6 +6,7 @@
 // The operands are read through their tensor maps, which lie at `maps_at`: that of `a`, and then
 // b's. The host defines SUM_NAMES and SUM_OPERANDS, the lists that name a warpgroup's sums in the
 // PTX.
+// Needs: group_count
 #include "gemm/mma/gemm_panels.cl"
 #include "gemm/wgmma/held_results.cl"
 #include "gemm/wgmma/hopper.cl"

@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x5c74794df4fb394cU;
+inline constexpr std::uint64_t revision = 0x6bbf0580f367275bU;
 }

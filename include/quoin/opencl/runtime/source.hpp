@@ -12,12 +12,20 @@
 
 namespace quoin::detail::opencl {
 
+/// What a file declares on a line such as "// Needs: shuffles, group_count".
+enum Need : unsigned {
+  needs_shuffles = 1,       ///< For joined_lanes.
+  needs_byte_products = 2,  ///< For add_byte_products.
+  needs_group_count = 4,    ///< For get_num_groups and get_global_size.
+};
+
 /// One file of kernels/. A file with a kernel has just one, of the same name.
 struct SourceFile {
   const char* name;
   std::uint64_t digest;  ///< Of its text, and that of all that it includes.
   const SourceFile* includes[5];
   std::string_view text;
+  unsigned needs = 0;  ///< Each Need of its own, and of all that it includes.
 };
 
 constexpr std::uint64_t mixed(std::uint64_t digest, std::uint64_t more) {
@@ -89,18 +97,16 @@ class KernelSpec {
                  static_cast<std::uint64_t>(Index{registers} << 32 | group));
   }
 
-  /// Only a program that calls for them gets these, since Khronos's need a later language.
+  /// Only a program that needs them gets these, since Khronos's need a later language.
   Dialect shuffles(const DeviceFacts& facts) const {
-    return calls(*file, "joined_lanes", "lanes") ? facts.shuffles() : Dialect::none;
+    return needs(needs_shuffles) ? facts.shuffles() : Dialect::none;
   }
   Dialect byte_products(const DeviceFacts& facts) const {
-    return calls(*file, "add_byte_products", "intrinsics") ? facts.byte_products() : Dialect::none;
+    return needs(needs_byte_products) ? facts.byte_products() : Dialect::none;
   }
 
   /// If so, it cannot be launched in parts.
-  bool counts_its_groups() const {
-    return calls(*file, "get_num_groups", "") || calls(*file, "get_global_size", "");
-  }
+  bool counts_its_groups() const { return needs(needs_group_count); }
 
   QUOIN_COLD std::string text(const DeviceFacts& facts, std::string_view prelude = {}) const {
     std::string text = message(
@@ -134,16 +140,7 @@ class KernelSpec {
   const SourceFile* first = nullptr;  ///< Defines what `file` leaves open, and goes before it.
 
  private:
-  /// Whether any file but `home`, which defines the function, names it.
-  QUOIN_COLD static bool calls(const SourceFile& source, std::string_view function,
-                               std::string_view home) {
-    if (source.name == home) return false;
-    return source.text.find(function) != std::string_view::npos ||
-           std::any_of(std::begin(source.includes), std::end(source.includes),
-                       [&](const SourceFile* other) {
-                         return other != nullptr && calls(*other, function, home);
-                       });
-  }
+  bool needs(Need need) const { return (file->needs & need) != 0; }
 
   QUOIN_COLD static void append(std::string& text, const SourceFile& source,
                                 std::vector<const SourceFile*>& included) {

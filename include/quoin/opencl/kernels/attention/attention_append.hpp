@@ -55,6 +55,6 @@ INLINE Pack turned(const Turning by, global const uchar* x, const long head, con
 #else
 #define APPEND_PARAMETERS
 #endif
-)quoin"};
+)quoin", 0U | attention_common.needs};
 }
 }

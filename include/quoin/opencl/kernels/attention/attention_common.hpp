@@ -198,6 +198,6 @@ INLINE real if_not_finite(global const uchar* v, const long place) {
   const real value = load_value(IN, v, place);
   return isfinite(value) ? 0 : value;
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -45,6 +45,6 @@ KERNEL void attention_survey(global int* survey, global const uchar* mask,
     survey[get_group_id(0)] =
         to == 0 ? 0 : NOTE(from, to) | (plain_keys < to - from ? READS_MASK : 0);
 }
-)quoin"};
+)quoin", 0U | attention_tiles.needs};
 }
 }

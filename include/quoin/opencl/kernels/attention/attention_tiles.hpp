@@ -136,6 +136,6 @@ INLINE int2 seen_range(const AttentionArguments* p, const Row row, const int2 bl
 INLINE long partial_of(const AttentionArguments* p, const Tile tile, const Row row) {
   return ((tile.batch * p->heads + row.head) * p->queries + row.query) * p->splits + tile.split;
 }
-)quoin"};
+)quoin", 0U | attention_common.needs};
 }
 }

@@ -28,6 +28,6 @@ KERNEL void blas_expand(global uchar* restrict out, global const uchar* restrict
     store_number(out, place_of(&of_out, row, column), value);
   }
 }
-)quoin"};
+)quoin", 0U | blas_tiles.needs};
 }
 }

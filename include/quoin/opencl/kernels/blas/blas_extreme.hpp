@@ -11,10 +11,11 @@ struct ExtremeArguments {
   Index index_bytes;
 };
 namespace kernels {
-inline constexpr SourceFile blas_extreme{"blas_extreme", (0x90e020c0798404daU) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// An ExtremeProblem. Several work-groups each write a Candidate, and a second launch, of one, takes
+inline constexpr SourceFile blas_extreme{"blas_extreme", (0xb2e67dd2706d8217U) * 31 + blas_matrix.digest, {&blas_matrix, }, R"quoin(// An ExtremeProblem. Several work-groups each write a Candidate, and a second launch, of one, takes
 // those in place of x and writes the index.
 //
 // Defined by the host: ITERATIONS, the elements that a work-item reads at once.
+// Needs: group_count
 
 
 SHARED typedef struct {
@@ -82,6 +83,6 @@ KERNEL void blas_extreme(global uchar* out, global const uchar* x, global const 
     }
   }
 }
-)quoin"};
+)quoin", 0U | needs_group_count | blas_matrix.needs};
 }
 }

@@ -41,6 +41,6 @@ KERNEL void blas_join(global uchar* y, global const Number* sums, global const u
     store_number(y, place_of(&of_y, i, 0), total);
   }
 }
-)quoin"};
+)quoin", 0U | blas_tiles.needs};
 }
 }

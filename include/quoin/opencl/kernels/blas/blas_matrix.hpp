@@ -100,6 +100,6 @@ INLINE Number diagonal_at(global const uchar* base, const BlasPlace* matrix, con
   if (matrix->structure == UNIT_TRIANGULAR) return number_of(1, 0);
   return fit_for_diagonal(matrix, stored_at(base, matrix, i, i));
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -28,6 +28,6 @@ KERNEL void blas_merge(global uchar* restrict c, global const Number* restrict s
     store_number(c, place, i == j ? fit_for_diagonal(&of_c, value) : value);
   }
 }
-)quoin"};
+)quoin", 0U | blas_tiles.needs};
 }
 }

@@ -60,6 +60,6 @@ KERNEL void blas_rank_update(global uchar* a, global const uchar* x, global cons
     update_tile(false, tile, a, x, y, &of_a, &of_x, &of_y, factors);
   }
 }
-)quoin"};
+)quoin", 0U | blas_tiles.needs};
 }
 }

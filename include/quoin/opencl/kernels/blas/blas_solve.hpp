@@ -136,6 +136,6 @@ KERNEL void blas_solve(global uchar* b, global const uchar* a, const BlasPlace o
       store_number(b, place_of(&of_b, cell.x, left + cell.y), x[cell.x][cell.y]);
   }
 }
-)quoin"};
+)quoin", 0U | blas_matrix.needs | range.needs};
 }
 }

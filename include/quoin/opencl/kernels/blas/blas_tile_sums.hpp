@@ -92,6 +92,6 @@ KERNEL void blas_tile_sums(global Number* restrict sums, global const uchar* res
   store_totals(sums + (tile.top / TILE + (of_a.region == LOWER)) * launch.length, shares, tile.left,
                launch.sums_columns ? launch.length : 0);
 }
-)quoin"};
+)quoin", 0U | blas_tiles.needs};
 }
 }

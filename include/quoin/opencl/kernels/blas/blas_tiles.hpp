@@ -63,6 +63,6 @@ INLINE bool holds(const Span span, const int column) {
 INLINE Number element_or_zero(global const uchar* base, const BlasPlace* vector, const long i) {
   return i < vector->rows ? stored_at(base, vector, i, 0) : ZERO;
 }
-)quoin"};
+)quoin", 0U | blas_matrix.needs};
 }
 }

@@ -259,6 +259,6 @@ INLINE void store_run(const int count, const Target* t, const real* sums, const 
     store_pack(OUT, count, t->out, out_index(t, row, column), pack);
   }
 }
-)quoin"};
+)quoin", 0U | gemm_member.needs | gemm_unfold.needs | activation.needs | digits.needs | panels.needs};
 }
 }

@@ -61,6 +61,6 @@ KERNEL void gemm_complex(global real* to, global const real* from,
     to[launch.row_stride + launch.imag_stride] = launch.conjugates_a ? -re : re;
   }
 }
-)quoin"};
+)quoin", 0U | gemm_member.needs | nest.needs};
 }
 }

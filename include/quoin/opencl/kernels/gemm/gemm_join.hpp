@@ -32,6 +32,6 @@ KERNEL void gemm_join(GEMM_PARAMETERS) {
   const Target target = target_of(&p, &task, out, c, alpha, beta);
   store_run(OUT_VECTOR, &target, sums, 0, 0);
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs};
 }
 }

@@ -27,6 +27,6 @@ SHARED typedef struct {
 #else
 #define REAL_FROM(bits) as_float((uint)(bits))
 #endif
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -71,6 +71,6 @@ KERNEL void gemm_repack(global uchar* to, global const uchar* from, const Nest l
   store_pack(OUT, RUN, to, at.to + first, run);
 #endif
 }
-)quoin"};
+)quoin", 0U | nest.needs};
 }
 }

@@ -69,6 +69,6 @@ INLINE global const uchar* pixel_at(const UnfoldArguments* u, global const uchar
                                     const Place window, const Place tap) {
   return images + (ulong)(window.pixel + tap.pixel) * (uint)(u->pixel_stride * BYTES(IN));
 }
-)quoin"};
+)quoin", 0U | window_axis.needs};
 }
 }

@@ -83,6 +83,6 @@ INLINE float read_input(float* values, const int count, const Input x, const int
   }
   return squares;
 }
-)quoin"};
+)quoin", 0U | panels.needs};
 }
 }

@@ -55,6 +55,6 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
   for (int i = 0; i < 4 * ROWS; ++i)
     sums[i / 4][i % 4] = i / 4 == g ? products[i % 4][0] + products[i % 4][3] : 0;
 }
-)quoin"};
+)quoin", 0U | mma.needs | linear_common.needs};
 }
 }

@@ -4,8 +4,9 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile linear_sums{"linear_sums", (0xfcb9f6c20367e069U) * 31 + linear_common.digest, {&linear_common, }, R"quoin(// The ways in which linear_thin.cl sums. Each has a lane take its share of k, for four rows of the
+inline constexpr SourceFile linear_sums{"linear_sums", (0x1b73f6bde330415cU) * 31 + linear_common.digest, {&linear_common, }, R"quoin(// The ways in which linear_thin.cl sums. Each has a lane take its share of k, for four rows of the
 // weight and ROWS of x; and adds each value's square to `squares` in just one lane.
+// Needs: byte_products
 
 
 #if USES_MMA
@@ -164,6 +165,6 @@ INLINE void add_products(float (*sums)[4], float* squares, const Input x,
   }
 }
 #endif
-)quoin"};
+)quoin", 0U | needs_byte_products | linear_common.needs};
 }
 }

@@ -123,6 +123,6 @@ KERNEL void linear_thin(global uchar* out, global const uchar* x, global const u
               p.out_origin + (top + row) * p.out_row_stride + (left + column) * p.out_column_stride,
               GATED ? activate(totals[0]) * totals[1] : activate(totals[0]));
 }
-)quoin"};
+)quoin", 0U | linear_sums.needs | activation.needs | fault.needs};
 }
 }

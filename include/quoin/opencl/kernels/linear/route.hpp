@@ -65,6 +65,6 @@ KERNEL void route(global long* lists, global const long* choices, const RouteArg
     sources[place] = (uint)row / (uint)p.repeats;
   }
 }
-)quoin"};
+)quoin", 0U | fault.needs};
 }
 }

@@ -42,6 +42,6 @@ INLINE real activate(const real x) {
   return x;
 #endif
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -58,6 +58,6 @@ INLINE Pack cast_pack(const int count, const Pack from) {
 #endif
   return to;
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -66,6 +66,6 @@ KERNEL void concat(global uchar* to, global const uchar* from_0, global const uc
     copy_part(to, from_3, parts.at[3]);
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs};
 }
 }

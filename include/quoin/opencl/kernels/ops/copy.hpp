@@ -28,6 +28,6 @@ KERNEL void copy(global uchar* to, global const uchar* from, const Offsets origi
     }
   }
 }
-)quoin"};
+)quoin", 0U | cast.needs | nest.needs};
 }
 }

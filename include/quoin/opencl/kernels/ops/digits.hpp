@@ -16,6 +16,6 @@ INLINE uint take_small_digit(uint* number, const long divider) {
   *number = quotient;
   return digit;
 }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

@@ -35,6 +35,6 @@ KERNEL void fill(global uchar* out, const FillArguments p) {
       out[at] = (uchar)((at % 16 < 8 ? p.low : p.high) >> at % 8 * 8);
   }
 }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

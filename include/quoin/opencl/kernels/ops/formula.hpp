@@ -168,6 +168,6 @@ INLINE void store_operand(const Walk* walk, const int operand, const int type, c
 #define CLEAR_PACK(operand, type, access, value) packs[i][operand] = zero_pack();
 #define STORE_OUTPUT(operand, type, access, value) \
   store_operand(&walk, operand, type, access, memory_##operand, iteration, packs[i][operand]);
-)quoin"};
+)quoin", 0U | activation.needs | digits.needs | range.needs | values.needs};
 }
 }

@@ -73,6 +73,6 @@ KERNEL void gather(global uchar* out, global const uchar* table, global const lo
     }
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs | fault.needs};
 }
 }

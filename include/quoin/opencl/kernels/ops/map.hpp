@@ -50,6 +50,6 @@ KERNEL void map(FORMULA_PARAMETERS, const long size) {
     }
   }
 }
-)quoin"};
+)quoin", 0U | formula.needs};
 }
 }

@@ -67,6 +67,6 @@ INLINE Offsets offsets_by(const int depth, const Nest* nest, const Nest* strides
 INLINE Offsets offsets_of(const int depth, const Nest* nest, const long iteration) {
   return offsets_by(depth, nest, nest, iteration);
 }
-)quoin"};
+)quoin", 0U | digits.needs | formats.needs};
 }
 }

@@ -186,6 +186,6 @@ KERNEL void norm(global uchar* out, global const uchar* x, global SquareSum* par
     }
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs | square_sum.needs};
 }
 }

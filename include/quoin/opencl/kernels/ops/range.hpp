@@ -29,6 +29,6 @@ INLINE void add_steadily(real* sum, real* error, const real term) {
   add_compensated(sum, error, owed);
   if (!isfinite(*sum)) *error = 0;
 }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

@@ -11,7 +11,7 @@ struct ReduceArguments {
   Index splits;
 };
 namespace kernels {
-inline constexpr SourceFile reduce{"reduce", ((0xc5aa18ba5839ab41U) * 31 + totals.digest) * 31 + lanes.digest, {&totals, &lanes, }, R"quoin(// Reduces a formula's values, as FOLD says.
+inline constexpr SourceFile reduce{"reduce", ((0x7ec814b63b5173d7U) * 31 + totals.digest) * 31 + lanes.digest, {&totals, &lanes, }, R"quoin(// Reduces a formula's values, as FOLD says.
 //
 // A work-group is cut into slots, and each slot into `lanes` that share its terms. If ALONG, a
 // vector is terms of one result, and else a term of each of VECTOR results. With WHOLE_ROWS, a
@@ -19,6 +19,7 @@ inline constexpr SourceFile reduce{"reduce", ((0xc5aa18ba5839ab41U) * 31 + total
 //
 // With several `splits`, each LEAVES its Totals `results` after the last one's, and a launch that
 // JOINS has those as its inputs. FormulaProblem explains SUMS_SQUARES.
+// Needs: shuffles
 
 
 
@@ -243,6 +244,6 @@ KERNEL void reduce(FORMULA_PARAMETERS, const ReduceArguments p, const real divis
   }
 #endif
 }
-)quoin"};
+)quoin", 0U | needs_shuffles | totals.needs | lanes.needs};
 }
 }

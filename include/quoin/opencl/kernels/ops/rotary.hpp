@@ -173,6 +173,6 @@ KERNEL void rotary(global uchar* out, global const uchar* x, global const long* 
     store_pack(TYPE, VECTOR, out, targets[h] + first * launch.element_step.out, packs[h][0]);
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs | fault.needs};
 }
 }

@@ -277,6 +277,6 @@ INLINE void store_lone_result(global uchar* out, const long at, const Summary su
   ((global long*)out)[at] = summary.place;
 #endif
 }
-)quoin"};
+)quoin", 0U | range.needs | square_sum.needs};
 }
 }

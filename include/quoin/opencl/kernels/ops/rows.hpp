@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0x33d1972eea846c2fU) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0x9369a9fbc5c96d85U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -34,6 +34,7 @@ inline constexpr SourceFile rows{"rows", (((0x33d1972eea846c2fU) * 31 + nest.dig
 //
 // Where rows are too few to fill the device, `parts` groups share each. One launch then leaves the
 // parts' summaries, and the next starts from them.
+// Needs: shuffles
 
 
 
@@ -280,6 +281,6 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
     if (HOLDS) break;
   }
 }
-)quoin"};
+)quoin", 0U | needs_shuffles | nest.needs | row_summary.needs | lanes.needs};
 }
 }

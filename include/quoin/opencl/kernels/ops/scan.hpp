@@ -159,6 +159,6 @@ KERNEL void scan(FORMULA_PARAMETERS, global Total* totals, const ScanArguments p
   if (lane == 0 && end > 0) totals[split * p.lines + line] = all;
 #endif
 }
-)quoin"};
+)quoin", 0U | totals.needs};
 }
 }

@@ -104,6 +104,6 @@ KERNEL void scatter(global uchar* out, global const uchar* values, global const 
   }
 #endif
 }
-)quoin"};
+)quoin", 0U | nest.needs | tally.needs | fault.needs};
 }
 }

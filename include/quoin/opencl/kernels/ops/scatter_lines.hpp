@@ -101,6 +101,6 @@ KERNEL void scatter_lines(global uchar* out, global const uchar* values, global 
 #endif
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs | tally.needs | fault.needs};
 }
 }

@@ -241,6 +241,6 @@ KERNEL void sort(global uchar* values, global long* indices, global const uchar*
     }
   }
 }
-)quoin"};
+)quoin", 0U | nest.needs};
 }
 }

@@ -164,6 +164,6 @@ INLINE void divide_values(const int count, real* values, const Divisor by, const
                     : guess;
   }
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

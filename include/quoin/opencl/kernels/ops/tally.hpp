@@ -98,6 +98,6 @@ INLINE void add_total(global uchar* out, const long at, const Tally tally) {
   store_pack(TYPE, 1, out, at, pack);
 }
 #endif
-)quoin"};
+)quoin", 0U | values.needs};
 }
 }

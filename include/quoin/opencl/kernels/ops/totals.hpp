@@ -85,6 +85,6 @@ INLINE Total total_of(const Value value) { return value; }
 INLINE Total both(const Total a, const Total b) { return folded(a, b); }
 INLINE Value value_of(const Total total) { return total; }
 #endif
-)quoin"};
+)quoin", 0U | formula.needs};
 }
 }

@@ -66,6 +66,6 @@ KERNEL void transpose(global uchar* to, global const uchar* from, const Offsets 
     }
   }
 }
-)quoin"};
+)quoin", 0U | cast.needs | nest.needs};
 }
 }

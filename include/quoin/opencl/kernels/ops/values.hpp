@@ -81,6 +81,6 @@ INLINE Value corrected(const Value sum, const Value error) {
   return isfinite(sum) ? sum + error : sum;
 #endif
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -150,6 +150,6 @@ KERNEL void window(global uchar* out, global const uchar* x, global const uchar*
   }
   if (CHANNELS_ARE_NEARER) store_pack(TYPE, VECTOR, out, first, results);
 }
-)quoin"};
+)quoin", 0U | activation.needs | range.needs | window_axis.needs};
 }
 }

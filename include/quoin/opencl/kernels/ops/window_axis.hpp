@@ -32,6 +32,6 @@ INLINE int window_start(const WindowArguments axis, uint* pixel) {
   *pixel /= (uint)axis.output;
   return (int)at * (int)axis.stride - (int)axis.before;
 }
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -52,6 +52,6 @@ KERNEL void decode_rows(global uchar* out, global const uchar* matrices, global 
     store_pack(TYPE, 4, out, p.out_origin + number * p.depth + step + first, pack);
   }
 }
-)quoin"};
+)quoin", 0U | panels.needs | fault.needs};
 }
 }

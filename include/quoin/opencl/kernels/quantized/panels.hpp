@@ -155,6 +155,6 @@ INLINE void decode_chunk(float* weights, const Chunk* chunk, const int row, cons
 #else
 #define DECODES 0
 #endif
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

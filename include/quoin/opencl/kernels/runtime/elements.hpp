@@ -125,6 +125,6 @@ INLINE long take_digit(long* number, const long base) {
   *number = quotient;
   return digit;
 }
-)quoin"};
+)quoin", 0U};
 }
 }

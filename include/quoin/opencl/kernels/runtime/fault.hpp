@@ -23,6 +23,6 @@ INLINE void report(global Fault* fault, const long index, const long limit) {
   fault->index = index;
   fault->limit = limit;
 }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

@@ -107,6 +107,6 @@ INLINE void store_value(const int type, global uchar* base, const long index, co
   set_value(type, &pack, 0, value);
   store_pack(type, 1, base, index, pack);
 }
-)quoin"};
+)quoin", 0U | intrinsics.needs};
 }
 }

@@ -76,6 +76,6 @@ INLINE void fetch_soon(global const uchar* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"((ulong)address));
 #endif
 }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

@@ -4,7 +4,8 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile intrinsics_check{"intrinsics_check", (0x2f7b800b652c6140U) * 31 + intrinsics.digest, {&intrinsics, }, R"quoin(// Gives each of intrinsics.cl's steps something known to do.
+inline constexpr SourceFile intrinsics_check{"intrinsics_check", (0xe39439e30c86d643U) * 31 + intrinsics.digest, {&intrinsics, }, R"quoin(// Gives each of intrinsics.cl's steps something known to do.
+// Needs: byte_products
 
 
 KERNEL void intrinsics_check(global uint* out, global const uint* in) {
@@ -14,6 +15,6 @@ KERNEL void intrinsics_check(global uint* out, global const uint* in) {
   out[2] = nearest_bfloat16(as_float(in[2]), true) |
            nearest_bfloat16(fused_multiply_add(as_float(in[3]), 2, -as_float(in[3])), false);
 }
-)quoin"};
+)quoin", 0U | needs_byte_products | intrinsics.needs};
 }
 }

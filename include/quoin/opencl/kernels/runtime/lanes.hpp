@@ -67,6 +67,6 @@ INLINE uint shuffled_in_warp(uint word, const int flips) {
     barrier(CLK_LOCAL_MEM_FENCE);                                                                \
     return scratch[self - lane * pitch];                                                         \
   }
-)quoin"};
+)quoin", 0U | elements.needs};
 }
 }

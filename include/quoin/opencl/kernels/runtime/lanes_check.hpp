@@ -4,7 +4,8 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile lanes_check{"lanes_check", (0x2ed6e2eefae1a8cdU) * 31 + lanes.digest, {&lanes, }, R"quoin(// Joins the work-items' numbers over slots of every shape, and counts the results that are right.
+inline constexpr SourceFile lanes_check{"lanes_check", (0xf96f0515a946bc82U) * 31 + lanes.digest, {&lanes, }, R"quoin(// Joins the work-items' numbers over slots of every shape, and counts the results that are right.
+// Needs: shuffles
 
 
 typedef struct {
@@ -37,6 +38,6 @@ KERNEL void lanes_check(global uchar* out) {
   }
   out[self] = right;
 }
-)quoin"};
+)quoin", 0U | needs_shuffles | lanes.needs};
 }
 }

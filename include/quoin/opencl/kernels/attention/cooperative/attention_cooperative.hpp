@@ -167,6 +167,6 @@ KERNEL IN_SUB_GROUPS void attention_cooperative(ATTENTION_PARAMETERS) {
     store_value(IN, out, place, result);
   }
 }
-)quoin"};
+)quoin", 0U | attention_common.needs | slabs.needs};
 }
 }

@@ -32,6 +32,6 @@ INLINE bool in_any_lane(const bool own) {
       : "r"((uint)own));
   return any;
 }
-)quoin"};
+)quoin", 0U | attention_common.needs | gemm_fragments.needs};
 }
 }

@@ -135,6 +135,6 @@ KERNEL void attention_mma(ATTENTION_PARAMETERS TILE_PARAMETERS) {
   softmax.not_finite = (int2)(not_finite[0], not_finite[1] > 0 ? not_finite[1] - 1 + KEYS : 0);
   store_rows(&softmax, sums, &p, kept_tile, out, v, mask, partials, scale);
 }
-)quoin"};
+)quoin", 0U | attention_rows.needs};
 }
 }

@@ -160,6 +160,6 @@ KERNEL void attention_one_query(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
                    (number + row) * p.splits + split, at, overall, total, sum);
   }
 }
-)quoin"};
+)quoin", 0U | attention_append.needs | attention_fragments.needs};
 }
 }

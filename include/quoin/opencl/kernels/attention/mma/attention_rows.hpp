@@ -219,6 +219,6 @@ INLINE void store_rows(const Softmax* s, float* sums, const AttentionArguments* 
               partials);
   }
 }
-)quoin"};
+)quoin", 0U | attention_tiles.needs | attention_fragments.needs};
 }
 }

@@ -46,6 +46,6 @@ KERNEL void attention_join(ATTENTION_PARAMETERS) {
   store_value(IN, out, head_of(&p, row).out + query * p.out.row + column * p.out.column,
               normalized(sum, total));
 }
-)quoin"};
+)quoin", 0U | attention_common.needs};
 }
 }

@@ -134,6 +134,6 @@ KERNEL void attention_thin(ATTENTION_PARAMETERS APPEND_PARAMETERS) {
                  left + own, overall, total, sum);
   }
 }
-)quoin"};
+)quoin", 0U | attention_append.needs};
 }
 }

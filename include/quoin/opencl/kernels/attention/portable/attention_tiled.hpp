@@ -236,6 +236,6 @@ KERNEL
     }
   }
 }
-)quoin"};
+)quoin", 0U | attention_tiles.needs};
 }
 }

@@ -5,8 +5,9 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile attention_rings{"attention_rings", ((0xa2dd9c8e7eb292b7U) * 31 + attention_rows.digest) * 31 + hopper.digest, {&attention_rows, &hopper, }, R"quoin(// The four warps that feed Hopper's attention. One each fills a ring in local memory with queries,
+inline constexpr SourceFile attention_rings{"attention_rings", ((0x67f625fe295fd59cU) * 31 + attention_rows.digest) * 31 + hopper.digest, {&attention_rows, &hopper, }, R"quoin(// The four warps that feed Hopper's attention. One each fills a ring in local memory with queries,
 // keys and values, as boxes of 64 columns, and the fourth cleans the values.
+// Needs: group_count
 
 
 
@@ -186,6 +187,6 @@ INLINE void clean_values(const Rings rings) {
     arrive_as_warp(free_barrier(rings, OF_VALUES, count));
   }
 }
-)quoin"};
+)quoin", 0U | needs_group_count | attention_rows.needs | hopper.needs};
 }
 }

@@ -167,6 +167,6 @@ KERNEL void attention_wgmma(ATTENTION_PARAMETERS TILE_PARAMETERS, global const u
     attend(rings, warp / 4, &p, out, v, mask, partials, scale, softcap);
   }
 }
-)quoin"};
+)quoin", 0U | attention_rings.needs};
 }
 }

@@ -37,6 +37,6 @@ INLINE int slab_place(const int line, const int chunk) {
 #ifndef EXCHANGE_FLOATS
 #define EXCHANGE_FLOATS 1
 #endif
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

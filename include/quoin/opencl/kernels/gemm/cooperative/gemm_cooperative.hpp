@@ -134,6 +134,6 @@ KERNEL IN_SUB_GROUPS void gemm_cooperative(GEMM_PARAMETERS) {
                 corner.y + column_in_part(j));
   }
 }
-)quoin"};
+)quoin", 0U | slabs.needs | gemm_common.needs};
 }
 }

@@ -108,6 +108,6 @@ INLINE void multiply_slabs(float* sums, const int rows, const int2 corner, local
     }
   }
 }
-)quoin"};
+)quoin", 0U | fragments.needs};
 }
 }

@@ -116,6 +116,6 @@ INLINE void store_fragments(const Target* t, const real* sums, const int top, co
     }
   }
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs | mma.needs};
 }
 }

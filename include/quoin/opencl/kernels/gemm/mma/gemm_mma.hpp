@@ -290,6 +290,6 @@ KERNEL void gemm_mma(GEMM_PARAMETERS) {
     store_fragments(&target, PLANES == 3 ? totals[i] : sums[i], corner.x + 16 * i, corner.y);
   }
 }
-)quoin"};
+)quoin", 0U | gemm_panels.needs};
 }
 }

@@ -119,6 +119,6 @@ INLINE void decode_slab(const Decoder* decoder, const uint slab, const int self)
   }
 }
 #endif
-)quoin"};
+)quoin", 0U | gemm_windows.needs};
 }
 }

@@ -43,6 +43,6 @@ INLINE void unfold_slab(const Unfolder* unfolder, const UnfoldArguments* u, cons
   }
 }
 #endif
-)quoin"};
+)quoin", 0U | gemm_fragments.needs};
 }
 }

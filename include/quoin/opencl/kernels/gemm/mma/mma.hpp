@@ -45,6 +45,6 @@ INLINE uint two_weights(const float first, const float second) {
   return word;
 }
 #endif
-)quoin"};
+)quoin", 0U | formats.needs};
 }
 }

@@ -52,6 +52,6 @@ KERNEL void gemm_direct(GEMM_PARAMETERS) {
   UNROLL
   for (int i = 0; i < 4; ++i) store_run(4, &target, sums[i], row + i, column);
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs};
 }
 }

@@ -36,6 +36,6 @@ KERNEL void gemm_each(GEMM_PARAMETERS) {
   UNROLL
   for (int i = 0; i < TILE_M; ++i) store_run(1, &target, &sums[i], i, 0);
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs};
 }
 }

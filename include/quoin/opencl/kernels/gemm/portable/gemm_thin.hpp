@@ -99,6 +99,6 @@ KERNEL void gemm_thin(GEMM_PARAMETERS) {
     }
   }
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs};
 }
 }

@@ -309,6 +309,6 @@ KERNEL void gemm_tiled(GEMM_PARAMETERS) {
     }
   }
 }
-)quoin"};
+)quoin", 0U | gemm_common.needs};
 }
 }

@@ -50,6 +50,6 @@ INLINE void multiply_fragments(float* sums, const int pitch, FragmentA a, Fragme
 }
 
 INLINE int sum_row(const int i) { return LANE / 4 + 8 * i; }
-)quoin"};
+)quoin", 0U | fragments.needs};
 }
 }

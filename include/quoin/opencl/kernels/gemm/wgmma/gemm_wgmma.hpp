@@ -6,7 +6,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0x500b58dc6dd38cbaU) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
+inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0x4de2fe383acf3fecU) * 31 + gemm_panels.digest) * 31 + held_results.digest) * 31 + hopper.digest, {&gemm_panels, &held_results, &hopper, }, R"quoin(// GEMM on Hopper's warp-group matrix instructions. Work-groups stay resident and take task after
 // task. In each, one work-item has the copy engine fill a ring of STAGES slabs, and a warpgroup of
 // 128 for each 64 rows multiplies them. If `a` UNFOLDS, or it DECODES b, a whole warpgroup fetches
 // that operand.
@@ -14,6 +14,7 @@ inline constexpr SourceFile gemm_wgmma{"gemm_wgmma", (((0x500b58dc6dd38cbaU) * 3
 // The operands are read through their tensor maps, which lie at `maps_at`: that of `a`, and then
 // b's. The host defines SUM_NAMES and SUM_OPERANDS, the lists that name a warpgroup's sums in the
 // PTX.
+// Needs: group_count
 
 
 
@@ -312,6 +313,6 @@ KERNEL void gemm_wgmma(GEMM_PARAMETERS, global const uchar* maps, const long map
     }
   }
 }
-)quoin"};
+)quoin", 0U | needs_group_count | gemm_panels.needs | held_results.needs | hopper.needs};
 }
 }

@@ -75,6 +75,6 @@ INLINE void hold_results(HeldResults* held, const Target* t, const real* sums, c
 INLINE void store_next_pieces(HeldResults* held, const int steps) {}
 INLINE void store_unless_room(HeldResults* held, const int next_steps) {}
 #endif
-)quoin"};
+)quoin", 0U | gemm_fragments.needs};
 }
 }

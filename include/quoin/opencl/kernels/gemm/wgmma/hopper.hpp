@@ -69,6 +69,6 @@ INLINE void load_box(const uint to, global const uchar* map, const int4 at, cons
       "l"((ulong)map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier_at)
       : "memory");
 }
-)quoin"};
+)quoin", 0U | mma.needs};
 }
 }

@@ -75,6 +75,6 @@ KERNEL void tensor_maps(global uchar* maps, const long maps_at, global const uch
       "r"(staged)
       : "memory");
 }
-)quoin"};
+)quoin", 0U | hopper.needs};
 }
 }

@@ -52,6 +52,6 @@ INLINE void multiply_fragments(float* sums, const int pitch, const FragmentA a, 
 #endif
   vstore8(c, 0, sums);
 }
-)quoin"};
+)quoin", 0U | fragments.needs};
 }
 }

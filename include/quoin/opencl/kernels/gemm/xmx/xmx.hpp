@@ -52,6 +52,6 @@ INLINE void multiply_fragments(float* sums, const int pitch, const FragmentA a, 
 }
 
 INLINE int sum_row(const int i) { return i; }
-)quoin"};
+)quoin", 0U | fragments.needs};
 }
 }
