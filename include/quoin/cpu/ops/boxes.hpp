@@ -37,8 +37,7 @@ int nearest_axis(const Loop<Operands>& loop, std::size_t operand) {
   return nearest;
 }
 
-/// Covers the iterations [begin, end) with a few boxes, and calls `work(offsets, box, done)` on
-/// each.
+/// Covers the iterations [begin, end) with a few boxes, calling `work(offsets, box, done)` on each.
 template <std::size_t Operands, class Work>
 void for_each_box(const Loop<Operands>& loop, Index begin, Index end, const Work& work) {
   Loop<Operands> box{typename Loop<Operands>::Uncleared{}};
@@ -79,8 +78,7 @@ int handiest_axis(const Loop<Operands>& box, int left_out = -1) {
   return best;
 }
 
-/// Calls `work(offsets, box[down])` for each iteration of all but two axes. Either may be -1, for
-/// none.
+/// Calls `work(offsets, box[down])` for each iteration of all but two axes. An axis of -1 is none.
 template <std::size_t Operands, class Work>
 void for_each_grid(const Loop<Operands>& box, int down, int across, const Work& work) {
   Loop<Operands> rest{typename Loop<Operands>::Uncleared{}};

@@ -240,8 +240,7 @@ struct Panel {
   Lookahead* lookahead;
 };
 
-/// A value for each column of a panel, and room for a vector after the last. It is whole cache
-/// lines.
+/// A value for each column of a panel, and a spare vector. It fills whole cache lines.
 template <class Value>
 using PerColumn = Value[max_tile_rows + 16];
 
