@@ -146,7 +146,9 @@ void set_log_softmax_scales(ColumnScales<R>& scales, const R* maxima,
       const Floats rounded = narrow(load(totals), load(totals + Doubles::width));
       store(scales.offsets + at, logarithm(rounded, splat(0.0F)));
     } else {
-      for (Index i = 0; i < width<R>; ++i) scales.offsets[at + i] = std::log(totals[i]);
+      // In place, so that a compiler which has a vector logarithm can use it.
+      store(scales.offsets + at, load(totals));
+      for (Index i = at; i < at + width<R>; ++i) scales.offsets[i] = std::log(scales.offsets[i]);
     }
   }
 }
