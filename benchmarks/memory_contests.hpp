@@ -245,7 +245,7 @@ class MemoryContests {
     using namespace quoin::detail;
     compete(
         name, 1 + static_cast<double>(sizeof(To)) / sizeof(T),
-        [&] { copy_elements<To, T>("as", backend_, view_of(to), view_of(from)); },
+        [&] { apply_into<Copy>("as", {}, to, from); },
         [&] {
           return relative_error(values_of(to.slice(0, 4095, 4096)),
                                 values_of(from.slice(0, 4095, 4096)));

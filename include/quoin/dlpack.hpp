@@ -92,7 +92,7 @@ Tensor<T, Backend> imported(Managed* managed, const Backend& backend) {
                               static_cast<char*>(theirs.data) + (is_host ? theirs.byte_offset : 0),
                               layout, element_type_of<T>(), !std::is_const_v<T>);
   held->managed = managed;
-  return Access::make<T>(backend, {held, held->memory.get()}, layout);
+  return Access::borrowed<T>(backend, {held, held->memory.get()}, layout);
 }
 
 }  // namespace detail

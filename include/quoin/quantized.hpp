@@ -19,7 +19,7 @@ class QuantizedMatrix {
   using backend_type = Backend;
 
   /// Has shape [0, 0].
-  QuantizedMatrix() : storage_(Storage().reshape({0, 0})) {}
+  QuantizedMatrix() : QuantizedMatrix(Storage().reshape({0, 0}), {0, 0}, Quantization::q8_0) {}
 
   const Shape& shape() const { return shape_; }
   Quantization format() const { return format_; }
@@ -57,7 +57,7 @@ class QuantizedMatrix {
   using Storage = Tensor<const std::uint8_t, Backend>;
 
   QuantizedMatrix(Storage storage, const Shape& shape, Quantization format)
-      : storage_(std::move(storage)), shape_(shape), format_(format) {}
+      : storage_(std::move(storage)), shape_(shape), format_(format), packing_(packing()) {}
 
   /// From dense blocks or floats on the host.
   QuantizedMatrix(const char* operation, detail::RepackProblem::Step step, const void* from,
@@ -69,6 +69,7 @@ class QuantizedMatrix {
     const auto host = detail::allocate<std::uint8_t>(operation, in_panels, Cpu());
     repack(step, host.data(), from);
     storage_ = host.to(target);
+    packing_ = packing();
   }
 
   detail::PanelLayout panels() const { return {detail::format_of("", format_), shape_[-1]}; }
@@ -81,10 +82,12 @@ class QuantizedMatrix {
           {step, to, from, panels(), size / shape_[-2] / shape_[-1], shape_[-2], shape_[-1]});
   }
 
-  detail::LinearWeight as_weight() const {
-    detail::Layout layout{shape_, storage_.strides()};
-    layout.strides[-1] = layout.strides[-2] = 0;
-    return {detail::view_of(storage_), layout, panels()};
+  detail::Packing packing() const {
+    detail::Packing own;
+    own.layout = {shape_, storage_.strides()};
+    own.layout.strides[-1] = own.layout.strides[-2] = 0;
+    own.panels = panels();
+    return own;
   }
 
   static QuantizedMatrix joined(const std::vector<QuantizedMatrix>& parts) {
@@ -121,8 +124,9 @@ class QuantizedMatrix {
   }
 
   Storage storage_;  ///< Contiguous: [..., panel, byte].
-  Shape shape_{0, 0};
-  Quantization format_ = Quantization::q8_0;
+  Shape shape_;
+  Quantization format_;
+  detail::Packing packing_;
 };
 
 namespace detail {
@@ -137,32 +141,37 @@ inline Index check_quantized_shape(const char* operation, const QuantizedFormat&
   return Layout{shape, {}}.size() / format.values * format.bytes;
 }
 
-template <class T, class Backend>
-QUOIN_NOINLINE void decode_rows(const char* operation, const Tensor<T, Backend>& out,
-                                const QuantizedMatrix<Backend>& weights, const View* indices) {
-  const LinearWeight weight = weight_of(weights);
-  const Index depth = weights.shape()[-1];
-  check_output(operation, view_of(out));
-  check_input(operation, view_of(out), "the weights", weight.storage);
-  if (indices != nullptr) check_input(operation, view_of(out), "the indices", *indices);
-  if (out.size() == 0) return;
-  if (!view_of(out).layout.is_contiguous() || out.offset() % 8 != 0) {
-    const auto dense = allocate<T>(operation, out.shape(), out.backend());
-    decode_rows(operation, dense, weights, indices);
-    return out.copy_from(dense);
-  }
-  submit_call(operation, out.backend(),
-              DecodeProblem{view_of(out).origin(), weight.storage.origin(), weight.panels,
-                            weights.shape()[-2], depth, out.size() / depth,
-                            indices != nullptr ? indices->origin() : Origin{}},
-              Types<T>{}, view_of(out), weight.storage,
-              indices != nullptr ? *indices : weight.storage);
+template <class Backend>
+View operand_of(const QuantizedMatrix<Backend>& x) {
+  View view = operand_of(Access::storage(x));
+  view.packing = &Access::packing(x);
+  return view;
 }
 
-inline Shape gathered_rows_shape(const char* operation, const Shape& weights,
-                                 const Shape& indices) {
-  if (weights.rank() != 2) refuse(operation, "a quantised table is one matrix, not ", weights);
-  return gathered_shape(operation, weights, indices, 0);
+template <class Backend>
+struct Appearance<QuantizedMatrix<Backend>> {
+  using type = Quantized;
+};
+
+template <class Out, class Backend, class... Indices>
+QUOIN_NOINLINE void decode_into(const char* called, const Out& out,
+                                const QuantizedMatrix<Backend>& weights, const Indices&... indices) {
+  if constexpr (one_backend<BackendOf<Out>, Backend, BackendOf<Indices>...>() &&
+                real_elements<ValueOf<Out>>() && writable<ElementOf<Out>>() &&
+                (compiles_with<fault_of(Role::index, element_type_of<ValueOf<Indices>>(), {}, {})>() && ...)) {
+    const View operands[] = {operand_of(out), operand_of(weights), operand_of(indices)...};
+    perform<Decode>({{called, operands}, engine_of(out.backend(), Decode::Needs<ValueOf<Out>>{})}, {});
+  }
+}
+
+template <class T, class Backend, class... Indices>
+Tensor<T, Backend> new_decoded(const char* called, const QuantizedMatrix<Backend>& weights,
+                               const Indices&... indices) {
+  const View inputs[] = {operand_of(weights), operand_of(indices)...};
+  auto out = new_result<T>(weights.backend(), engine_of(weights.backend(), Types<>{}),
+                           Decode::result(called, {}, inputs));
+  decode_into(called, out, weights, indices...);
+  return out;
 }
 
 }  // namespace detail
@@ -215,43 +224,26 @@ QuantizedMatrix<Backend> quantize(const Tensor<T, Backend>& weights, Quantizatio
 
 template <class T, class Backend, class BackendW>
 void dequantize_into(const Tensor<T, Backend>& out, const QuantizedMatrix<BackendW>& weights) {
-  if constexpr (detail::real_operands<T, Backend>() && detail::one_backend<Backend, BackendW>()) {
-    detail::check_result_shape("dequantize_into", detail::view_of(out), weights.shape());
-    detail::decode_rows("dequantize_into", out, weights, nullptr);
-  }
+  detail::decode_into("dequantize_into", out, weights);
 }
 
 /// The values are floats; a narrower T rounds each once.
 template <class T, class Backend>
 Tensor<T, Backend> dequantize(const QuantizedMatrix<Backend>& weights) {
-  auto out = detail::allocate<T>("dequantize", weights.shape(), weights.backend());
-  dequantize_into(out, weights);
-  return out;
+  return detail::new_decoded<T>("dequantize", weights);
 }
 
 template <class T, class Backend, class BackendW, class Id, class BackendId>
 void gather_into(const Tensor<T, Backend>& out, const QuantizedMatrix<BackendW>& table,
                  const Tensor<Id, BackendId>& indices) {
-  using namespace detail;
-  if constexpr (real_operands<T, Backend>() && one_backend<Backend, BackendW, BackendId>() &&
-                index_elements<Id>()) {
-    check_result_shape("gather_into", view_of(out),
-                       gathered_rows_shape("gather_into", table.shape(), indices.shape()));
-    const auto dense = indices.contiguous();
-    const View picks = view_of(dense);
-    decode_rows("gather", out, table, &picks);
-  }
+  detail::decode_into("gather_into", out, table, indices);
 }
 
 /// Decodes a row for each index. A negative one counts from the end.
 template <class T, class Backend, class Id, class BackendId>
 Tensor<T, Backend> gather(const QuantizedMatrix<Backend>& table,
                           const Tensor<Id, BackendId>& indices) {
-  auto out = detail::allocate<T>(
-      "gather", detail::gathered_rows_shape("gather", table.shape(), indices.shape()),
-      table.backend());
-  gather_into(out, table, indices);
-  return out;
+  return detail::new_decoded<T>("gather", table, indices);
 }
 
 }  // namespace quoin

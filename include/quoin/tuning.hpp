@@ -154,6 +154,7 @@ inline TuningTrial adopt(Context& context, const Fastest& fastest) {
 template <class A, class B>
 TuningTrial tune_gemm(const Tensor<A, OpenCL>& a, const Tensor<B, OpenCL>& b,
                       const TuningOptions& options = {}) {
+  const detail::Eagerly eagerly;
   using namespace detail;
   if constexpr (real_elements<A>() && one_element_type<A, B>()) {
     if (a.size() == 0 || b.size() == 0)

@@ -33,6 +33,11 @@ struct Memory<test::OnPaper> : Memory<Cpu> {
   static std::shared_ptr<void> allocate(const test::OnPaper& /*backend*/, Index bytes) {
     return Memory<Cpu>::allocate({}, bytes);
   }
+  static const void* context(const test::OnPaper& backend) { return backend.plans; }
+  static std::shared_ptr<void> borrow(const char* operation, const char* /*name*/, const test::OnPaper& /*backend*/,
+     const void* /*data*/, Layout& /*layout*/, ElementType /*type*/, bool /*writes*/) {
+    refuse(operation, "there is no memory on paper");
+  }
   static void fill(const test::OnPaper& /*backend*/, const View& /*to*/, const void* /*value*/) {}
 };
 
@@ -48,9 +53,10 @@ void submit(const test::OnPaper& backend, const Problem& problem, AnyTypes /*typ
 }
 
 template <class Problem>
-bool try_submit(const test::OnPaper& backend, const Problem& problem, const Call& call) {
-  if (problem.suits_device()) submit(backend, problem, Types<>{}, call);
-  return problem.suits_device();
+requires requires(const Problem& problem) { opencl::suits_device(problem); }
+bool try_submit(const test::OnPaper& backend, const Problem& problem, AnyTypes types, const Call& call) {
+  if (opencl::suits_device(problem)) submit(backend, problem, types, call);
+  return opencl::suits_device(problem);
 }
 
 }  // namespace quoin::detail

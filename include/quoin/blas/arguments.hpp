@@ -100,7 +100,7 @@ Tensor<BlasValue<Array>, Backend> blas_tensor(const char* operation, const char*
   pointer.place(operation, name, layout);
   std::shared_ptr<void> memory = Memory<Backend>::borrow(operation, name, backend, pointer.memory,
                                                          layout, element_type_of<T>(), writes);
-  return Access::make<T>(backend, std::move(memory), layout);
+  return Access::borrowed<T>(backend, std::move(memory), layout);
 }
 
 inline void check_not_negative(const char* operation, const char* name, Index value) {

@@ -41,9 +41,7 @@ class BlasProduct {
     };
     const auto operands = place(backend, alpha, a, stacked(a_, strides[0]), b,
                                 stacked(b_, strides[1]), c, stacked(c_, strides[2]));
-    const View addend = view_of(operands.c);
-    run_gemm(operation_, operands.c, operands.left, operands.right, &addend,
-             options_with(alpha, beta));
+    apply_into<GemmOf<decltype(operands.c)>>(operation_, options_with(alpha, beta), operands.c, operands.left, operands.right, operands.c);
   }
 
   template <class C>

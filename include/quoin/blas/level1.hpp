@@ -40,28 +40,30 @@ class VectorFormula {
   /// Its results replace the last of its inputs.
   void update(std::initializer_list<Term> results) {
     for (int i = 0; i < trace_.results; ++i)
-      std::construct_at(trace_.views + i, trace_.views[trace_.view_count - trace_.results + i]);
-    run(results.begin(), {});
+      trace_.set_output(i, trace_.views[trace_.view_count - trace_.results + i], results.begin()[i]);
+    run();
   }
 
   void sum_into(const View& result, Term term) {
-    const NormOptions all;
-    std::construct_at(trace_.views, result);
-    run(&term, {Fold::sum, &all});
+    trace_.set_output(0, result, term);
+    trace_.recipe.how = {Fold::sum};
+    run();
   }
 
  private:
   View as_taken(const View& vector) {
     if (!splits_) return vector;
-    Layout& parts = layouts_[trace_.problem.formula.inputs];
+    Layout& parts = layouts_[trace_.recipe.formula.inputs];
     parts = {
         {vector.layout.extent(0), 2}, {2 * vector.layout.stride(0), 1}, 2 * vector.layout.offset};
     return {vector.memory, parts, part_of(vector.type), vector.device};
   }
 
-  QUOIN_NOINLINE void run(const Term* results, const Folding& how) {
-    finish_trace(trace_, results, how);
-    if (trace_.views[0].layout.size() > 0) routine_.run(trace_.problem);
+  QUOIN_NOINLINE void run() {
+    const Call call = trace_.call();
+    FormulaProblem problem;
+    state_formula(problem, call, check_formula(call, trace_.recipe), trace_.recipe);
+    if (trace_.views[0].layout.size() > 0) routine_.run(problem);
   }
 
   const BlasRoutine& routine_;

@@ -38,8 +38,7 @@ void nrm2_strided_batched(const Backend& backend, std::int64_t n, X x, std::int6
   using namespace detail;
   constexpr const char* operation = "blas::nrm2_strided_batched";
   const auto vectors = blas_vectors(operation, backend, n, x, incx, stride, count);
-  run_l2norm(operation, blas_results<X>(operation, backend, results, count), vectors,
-             {.axes = {1}});
+  apply_into<L2Norm>(operation, {.axes = {1}}, blas_results<X>(operation, backend, results, count), vectors);
 }
 
 /// `x` is an array on the host, of `count` pointers or Buffers.
@@ -57,7 +56,7 @@ void nrm2_batched(const Backend& backend, std::int64_t n, const X* x, std::int64
     check_input(operation, view_of(norms), "x", view_of(vectors.back()));
   }
   for (Index i = 0; i < count; ++i)
-    run_l2norm(operation, norms.slice(0, i, i + 1), vectors[to_size(i)], {.axes = {1}});
+    apply_into<L2Norm>(operation, {.axes = {1}}, norms.slice(0, i, i + 1), vectors[to_size(i)]);
 }
 
 /// Writes the norm to a pointer or Buffer, without waiting for a device.
@@ -65,8 +64,8 @@ template <class Backend, class X, class Result>
 void nrm2(const Backend& backend, std::int64_t n, X x, std::int64_t incx, Result result) {
   using namespace detail;
   constexpr const char* operation = "blas::nrm2";
-  run_l2norm(operation, blas_results<X>(operation, backend, result, 1),
-             blas_vectors(operation, backend, n, x, incx, 0, 1), {.axes = {1}});
+  apply_into<L2Norm>(operation, {.axes = {1}}, blas_results<X>(operation, backend, result, 1),
+             blas_vectors(operation, backend, n, x, incx, 0, 1));
 }
 
 /// Waits for the norm, and returns it: as float, for 16-bit elements.

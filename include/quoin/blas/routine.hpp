@@ -2,8 +2,6 @@
 // the algorithms are compiled once.
 #pragma once
 
-#include <tuple>
-
 #include "quoin/blas/arguments.hpp"
 
 namespace quoin::detail {
@@ -47,6 +45,10 @@ struct BlasTemporary {
 };
 
 class BlasRoutine {
+  template <class T, class Problem>
+  using Need = std::conditional_t<OneOf<Problem, FormulaProblem>, Formulas<T>,
+                                  std::conditional_t<OneOf<Problem, Copies>, Moves<T>, Runs<Problem, T>>>;
+
  public:
   /// `Array` gives the element type. Only the problems that are listed are compiled.
   template <class Array, class Backend, class... Problems>
@@ -54,21 +56,15 @@ class BlasRoutine {
               Types<Problems...> /*problems*/)
       : operation(called),
         type(element_type_of<BlasValue<Array>>()),
-        backend_(&backend),
-        device_(Memory<Backend>::device(backend)),
-        borrow_(&borrow_on<Backend>),
-        allocate_(&allocate_on<Backend>) {
+        engine_(engine_of(backend, NeedsIf<real_or_complex_elements<BlasValue<Array>>(), Need<BlasValue<Array>, Problems>...>{})) {
     check_blas_memory<Array>(called, backend);
-    if constexpr (real_or_complex_elements<BlasValue<Array>>()) {
-      ((std::get<Submit<Problems>>(submits_) = &submit_on<Backend, BlasValue<Array>, Problems>),
-       ...);
-    }
+    run_pending();
   }
 
   BlasRoutine(const BlasRoutine&) = delete;
   BlasRoutine& operator=(const BlasRoutine&) = delete;
 
-  bool is_on_host() const { return device_ == nullptr; }
+  bool is_on_host() const { return engine_.device == nullptr; }
 
   template <class... Choices>
   void check_choices(Choices... choices) const {
@@ -89,7 +85,7 @@ class BlasRoutine {
     data.place(operation, name, own.layout);
     if (use == Use::skips && is_on_host()) return view_of_bound(own);
     own.storage =
-        borrow_(operation, name, backend_, data.memory, own.layout, element, own.is_written());
+        engine_.calls->borrow(operation, name, engine_.backend, data.memory, own.layout, element, own.is_written());
     for (const Bound& other : std::span(bound_, count_ - 1)) {
       if (!(own.is_written() && other.use != Use::skips) &&
           !(other.is_written() && use != Use::skips))
@@ -147,7 +143,7 @@ class BlasRoutine {
                                          ElementType element) const {
     const Index unit = 128 / bytes_of(element);
     const Index pitch = (ceil_div(by_rows ? columns : rows, unit) | 1) * unit;
-    auto storage = allocate_(backend_, (by_rows ? rows : columns) * pitch * bytes_of(element));
+    auto storage = engine_.allocate((by_rows ? rows : columns) * pitch * bytes_of(element));
     const BlasMatrix matrix{
         {storage.get(), 0, element}, rows, columns, by_rows ? pitch : 1, by_rows ? 1 : pitch};
     return {std::move(storage), matrix};
@@ -155,17 +151,16 @@ class BlasRoutine {
 
   template <class Problem>
   void run(const Problem& problem) const {
-    with_call(
-        [&](const Call& call) { std::get<Submit<Problem>>(submits_)(backend_, problem, call); });
+    with_call([&](const Call& call) {
+      engine_.submit(problem, call, OneOf<Problem, FormulaProblem> ? working_of(type) : type,
+                     OneOf<Problem, Copies> ? type : TypeCode{});
+    });
   }
 
   const char* const operation;
   const ElementType type;
 
  private:
-  template <class Problem>
-  using Submit = void (*)(const void* backend, const Problem& problem, const Call& call);
-
   struct Bound {
     const char* name = nullptr;
     Use use = Use::skips;
@@ -178,29 +173,8 @@ class BlasRoutine {
 
   static constexpr std::size_t most_operands = 3;
 
-  template <class Backend>
-  static std::shared_ptr<void> borrow_on(const char* called, const char* name, const void* backend,
-                                         const void* memory, Layout& layout, ElementType element,
-                                         bool writes) {
-    return Memory<Backend>::borrow(called, name, *static_cast<const Backend*>(backend), memory,
-                                   layout, element, writes);
-  }
-
-  template <class Backend>
-  static std::shared_ptr<void> allocate_on(const void* backend, Index bytes) {
-    return Memory<Backend>::allocate(*static_cast<const Backend*>(backend), bytes);
-  }
-
-  template <class Backend, class T, class Problem>
-  static void submit_on(const void* backend, const Problem& problem, const Call& call) {
-    using Listed =
-        std::conditional_t<OneOf<Problem, FormulaProblem>, Types<Working<T>>,
-                           std::conditional_t<OneOf<Problem, Copies>, Types<T, T>, Types<T>>>;
-    submit(*static_cast<const Backend*>(backend), problem, Listed{}, call);
-  }
-
   View view_of_bound(const Bound& bound) const {
-    return {bound.storage.get(), bound.layout, bound.type, device_};
+    return {bound.storage.get(), bound.layout, bound.type, engine_.device};
   }
 
   void check_increment(const VectorArgument& given) const {
@@ -223,14 +197,7 @@ class BlasRoutine {
     use({operation, views, outputs});
   }
 
-  const void* backend_;
-  DeviceMemory* device_;
-  decltype(&borrow_on<Cpu>) borrow_;
-  decltype(&allocate_on<Cpu>) allocate_;
-  std::tuple<Submit<FormulaProblem>, Submit<Copies>, Submit<GemmProblem>,
-             Submit<MatrixVectorProblem>, Submit<RankUpdateProblem>, Submit<ExtremeProblem>,
-             Submit<ExpandProblem>, Submit<MergeProblem>, Submit<SolveProblem>>
-      submits_ = {};
+  Engine engine_;
   Bound bound_[most_operands];
   std::size_t count_ = 0;
 };

@@ -2,7 +2,8 @@
 //
 // A backend B specialises Memory<B>, and has `submit(const B&, problem, Types<...>, const Call&)`
 // in this namespace for each problem. A problem that reaches it has at least one output element.
-// Its `try_submit(const B&, problem, const Call&)` may decline a problem that fuses several others.
+// It may have a `try_submit`, with the same arguments, for a problem that others can stand in for.
+// That returns false, having done nothing, where they would do better.
 #pragma once
 
 #include <span>
@@ -16,8 +17,8 @@ concept IsBackend = requires(const Backend& backend) {
   backend.synchronize();
 };
 
-/// Provides `is_host`, `unopened`, `device`, `allocate`, `borrow` and `fill`, as cpu/backend.hpp
-/// does.
+/// Provides `is_host`, `unopened`, `device`, `context`, `allocate`, `borrow`, `fill` and
+/// `channel_unit`, as cpu/backend.hpp does.
 template <class Backend>
 struct Memory;
 
@@ -37,9 +38,28 @@ class DeviceMemory {
   ~DeviceMemory() = default;
 };
 
+/// Tells problems, or operations, apart by their names, alike in every library of a program.
+using NameId = std::uint32_t;
+
+consteval NameId id_of(const char* name) {
+  NameId hash = 2166136261U;  // FNV-1a
+  for (; *name != '\0'; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 16777619U;
+  return hash;
+}
+
 /// The C++ element types of a problem, for a backend that compiles its kernels with the program.
 template <class... T>
 struct Types {};
+
+/// Ends the Types of a problem whose weights are quantised, and stands for their element type.
+struct Quantized {
+  static constexpr std::uint8_t code = 254;
+};
+
+/// Ends the Types of a product that may have a packed operand.
+struct Packed {
+  static constexpr std::uint8_t code = 253;
+};
 
 /// Takes the place of Types<...> in a backend that reads the types from the problem.
 struct AnyTypes {

@@ -31,7 +31,7 @@ Tensor<T, Backend> borrow(T* data, const Shape& shape, const Shape& strides,
   static_assert(detail::Memory<Backend>::is_host,
                 "quoin: borrow makes a Cpu tensor; then call to()");
   detail::Layout layout = detail::strided_layout("borrow", shape, strides);
-  return detail::Access::make<T>(
+  return detail::Access::borrowed<T>(
       backend,
       detail::Memory<Backend>::borrow("borrow", "the pointer", backend, data, layout,
                                       detail::element_type_of<T>(), !std::is_const_v<T>),

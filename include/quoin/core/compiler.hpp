@@ -25,6 +25,13 @@
 #define QUOIN_PER_LIBRARY
 #endif
 
+/// A variable that is one to a process, and yet lets a library be unloaded.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define QUOIN_SHARED_VARIABLE __attribute__((weak, visibility("default")))
+#else
+#define QUOIN_SHARED_VARIABLE inline
+#endif
+
 /// Marks a large function, not a template, whose body quoin::compiled spares its users compiling.
 #if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_PREBUILT)
 #define QUOIN_PREBUILT __attribute__((noinline, used)) inline

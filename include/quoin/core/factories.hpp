@@ -19,7 +19,7 @@ QUOIN_NOINLINE Tensor<T, Backend> from_host(const char* operation, const Shape& 
                                             const Backend& backend, const Produce& produce) {
   auto result = allocate<T>(operation, shape, backend);
   const Index count = result.size();
-  const View view = view_of(result);
+  const View view = operand_of(result);  // nothing that is pending touches new storage
   if (view.device == nullptr) {
     produce(view.origin().address<T>(), count);
   } else if (count > 0) {
@@ -111,8 +111,11 @@ requires std::is_integral_v<T> Tensor<T> empty(std::initializer_list<T> extents)
 template <class T, detail::IsBackend Backend = Cpu>
 QUOIN_NOINLINE Tensor<T, Backend> full(const Shape& shape, T value,
                                        const Backend& backend = Backend()) {
-  auto result = detail::allocate<T>("full", shape, backend);
-  if (result.size() > 0) detail::Memory<Backend>::fill(backend, detail::view_of(result), &value);
+  using namespace detail;
+  const Engine engine = engine_of(backend, Types<>{});
+  auto result = new_result<T>(backend, engine, dense_layout("full", shape));
+  const View out = operand_of(result);
+  perform<Fill>({{"full", {&out, 1}}, engine}, ElementBytes(value));
   return result;
 }
 

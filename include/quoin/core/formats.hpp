@@ -32,7 +32,7 @@
 namespace quoin::detail {
 
 #define QUOIN_ID(id, ...) id,
-enum class ElementType : std::uint8_t { QUOIN_FORMATS(QUOIN_ID) };
+enum class ElementType : std::uint8_t { QUOIN_FORMATS(QUOIN_ID) bool8 = boolean };
 #undef QUOIN_ID
 
 /// `integer` has a sign, and `natural` has none.
@@ -46,7 +46,18 @@ struct FormatOf {
   using Sum = T;
 };
 
+template <ElementType Type>
+struct RowOf;
+
+/// The C++ type of a row.
+template <ElementType Type>
+using TypeOf = typename RowOf<Type>::type;
+
 #define QUOIN_ROW(id, Block, count, its_kind, SumsIn, ...) \
+  template <> \
+  struct RowOf<ElementType::id> { \
+    using type = Block; \
+  }; \
   template <>                                              \
   struct FormatOf<Block> {                                 \
     static constexpr ElementType type = ElementType::id;   \
@@ -81,5 +92,23 @@ constexpr const char* name_of(ElementType type) { return format_of(type).name; }
 constexpr int bytes_of(ElementType type) { return format_of(type).bytes; }
 constexpr bool is_real(ElementType type) { return format_of(type).kind == Kind::real; }
 constexpr bool is_complex(ElementType type) { return format_of(type).kind == Kind::complex; }
+constexpr bool is_integral(ElementType type) { return !is_real(type) && !is_complex(type); }
+constexpr ElementType wide_of(ElementType type) { return format_of(type).sums_in; }
+constexpr bool is_narrow(ElementType type) { return is_real(type) && wide_of(type) != type; }
+
+/// The type of a complex number's parts; the type itself otherwise.
+constexpr ElementType part_of(ElementType type) {
+  return type == ElementType::complex64    ? ElementType::float32
+         : type == ElementType::complex128 ? ElementType::float64
+                                           : type;
+}
+
+/// The type that a formula's arithmetic is in.
+constexpr ElementType working_of(ElementType type) { return wide_of(part_of(type)); }
+
+/// Integers and truths are summed as int64.
+constexpr ElementType sum_of(ElementType type) {
+  return is_integral(type) ? ElementType::int64 : type;
+}
 
 }  // namespace quoin::detail

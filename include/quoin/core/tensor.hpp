@@ -9,7 +9,7 @@
 
 #include "quoin/core/copy.hpp"
 #include "quoin/core/options.hpp"
-#include "quoin/core/overlap.hpp"
+#include "quoin/core/views.hpp"
 
 namespace quoin {
 
@@ -25,10 +25,9 @@ namespace detail {
 
 struct Access;
 
-/// All of a tensor but the type of its elements. Its functions are not inlined, since a program has
+/// A tensor without its type and its backend. Its functions are not inlined, since a program has
 /// hundreds of copies of tensors, and would take twice as long to compile.
-template <class Backend>
-class Storage {
+class Elements {
  public:
   const Shape& shape() const { return layout_.shape; }
   /// In elements.
@@ -37,39 +36,48 @@ class Storage {
   std::int64_t offset() const { return layout_.offset; }
   int rank() const { return layout_.rank(); }
   std::int64_t size() const { return layout_.size(); }
-  const Backend& backend() const { return backend_; }
 
-  QUOIN_NOINLINE Storage() : backend_(Memory<Backend>::unopened()) {}
-  QUOIN_NOINLINE Storage(const Backend& owner, const std::shared_ptr<void>& memory,
-                         const Layout& layout, Watcher* watcher)
-      : backend_(owner), memory_(memory), watcher_(watcher), layout_(layout) {}
-  QUOIN_NOINLINE Storage(const Storage&) = default;
-  QUOIN_NOINLINE Storage& operator=(const Storage&) = default;
-  QUOIN_NOINLINE ~Storage() = default;
+  QUOIN_NOINLINE Elements() = default;
+  QUOIN_NOINLINE Elements(Holding holding, const Layout& layout)
+      : holding_(std::move(holding)), layout_(layout) {}
+  QUOIN_NOINLINE Elements(const Elements&) = default;
+  QUOIN_NOINLINE Elements& operator=(const Elements&) = default;
+  QUOIN_NOINLINE ~Elements() = default;
 
-  // A move leaves an empty tensor on the same backend behind.
-  QUOIN_NOINLINE Storage(Storage&& other) noexcept
-      : backend_(other.backend_),  // NOLINT(performance-move-constructor-init)
-        memory_(std::move(other.memory_)),
-        watcher_(std::exchange(other.watcher_, nullptr)),
+  // A move leaves an empty tensor behind.
+  QUOIN_NOINLINE Elements(Elements&& other) noexcept
+      : holding_(std::exchange(other.holding_, {})),
         layout_(std::exchange(other.layout_, empty_layout())) {}
-  QUOIN_NOINLINE Storage& operator=(Storage&& other) noexcept {
-    backend_ = other.backend_;
-    memory_ = std::move(other.memory_);
-    watcher_ = std::exchange(other.watcher_, nullptr);
+  QUOIN_NOINLINE Elements& operator=(Elements&& other) noexcept {
+    holding_ = std::exchange(other.holding_, {});
     layout_ = std::exchange(other.layout_, empty_layout());
     return *this;
   }
 
- private:
+ protected:
   friend struct Access;
-  template <class, class>
-  friend class quoin::Tensor;
 
-  Backend backend_;
-  std::shared_ptr<void> memory_;
-  Watcher* watcher_ = nullptr;  ///< `memory_` keeps it alive.
+  Holding holding_;
   Layout layout_ = empty_layout();
+};
+
+/// All of a tensor but the type of its elements.
+template <class Backend>
+class Storage : public Elements {
+ public:
+  const Backend& backend() const { return backend_; }
+
+  QUOIN_NOINLINE Storage() : backend_(Memory<Backend>::unopened()) {}
+  QUOIN_NOINLINE Storage(const Backend& owner, Holding holding, const Layout& layout)
+      : Elements(std::move(holding), layout), backend_(owner) {}
+  QUOIN_NOINLINE Storage(const Storage&) = default;
+  QUOIN_NOINLINE Storage(Storage&&) noexcept = default;
+  QUOIN_NOINLINE Storage& operator=(const Storage&) = default;
+  QUOIN_NOINLINE Storage& operator=(Storage&&) noexcept = default;
+  QUOIN_NOINLINE ~Storage() = default;
+
+ private:
+  Backend backend_;  ///< A move copies it.
 };
 
 /// What Tensor<T> and Tensor<const T> share, so that one braced list can hold both.
@@ -79,39 +87,47 @@ struct TensorBase : Storage<Backend> {
 };
 
 struct Access {
+  /// On memory that is the caller's.
   template <class T, class Backend>
-  static Tensor<T, Backend> make(const Backend& backend, const std::shared_ptr<void>& memory,
-                                 const Layout& layout) {
-    return Tensor<T, Backend>(backend, memory, layout, nullptr);
+  static Tensor<T, Backend> borrowed(const Backend& backend, const std::shared_ptr<void>& memory,
+                                     const Layout& layout) {
+    return {backend, {.owner = memory, .is_borrowed = true}, layout};
+  }
+
+  template <class T, class Backend>
+  static Tensor<T, Backend> make(const Backend& backend, Holding holding, const Layout& layout) {
+    return {backend, std::move(holding), layout};
   }
 
   /// The same elements. Writes to it and to its views are announced, but not those to x.
   template <class T, class Backend>
   static Tensor<T, Backend> watched(const Tensor<T, Backend>& x,
                                     const std::shared_ptr<Watcher>& watcher) {
+    Holding holding = x.holding_;
     const auto both = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<Watcher>>>(
-        x.memory_, watcher);
-    return {x.backend_, {both, x.memory_.get()}, x.layout_, watcher.get()};
+        holding.owner, watcher);
+    holding.owner = {both, holding.owner.get()};
+    holding.watcher = watcher.get();
+    return {x.backend(), holding, x.layout_};
   }
 
-  template <class Backend>
-  static bool is_shared(const Storage<Backend>& x) {
-    return x.memory_.use_count() > 1;
-  }
+  static bool is_shared(const Elements& x) { return x.holding_.owner.use_count() > 1; }
+  static const Holding& holding(const Elements& x) { return x.holding_; }
+  static const Layout& layout(const Elements& x) { return x.layout_; }
 
-  template <class T, class Backend>
-  static Tensor<T, Backend> with_layout(const Tensor<T, Backend>& x, const Layout& layout) {
+  template <class X>
+  static X with_layout(const X& x, const Layout& layout) {
     return x.with(layout);
   }
 
-  template <class T, class Backend>
-  static const auto& packing(const PackedMatrix<T, Backend>& x) {
+  /// Of a packed or a quantised matrix.
+  template <class Matrix>
+  static const Packing& packing(const Matrix& x) {
     return x.packing_;
   }
-
   template <class Matrix>
-  static auto weight(const Matrix& x) {
-    return x.as_weight();
+  static const auto& storage(const Matrix& x) {
+    return x.storage_;
   }
 
   template <class Made, class... Arguments>
@@ -119,16 +135,23 @@ struct Access {
     return Made(arguments...);
   }
 
-  template <class T, class Backend>
-  static View view(const TensorBase<T, Backend>& x) {
-    return {x.memory_.get(), x.layout_, element_type_of<T>(), Memory<Backend>::device(x.backend_),
-            nullptr,         x.watcher_};
+  QUOIN_INLINE static View view(const Elements& x, ElementType type, DeviceMemory* device) {
+    check_usable(x.holding_);
+    return {x.holding_.address(), x.layout_, type, device, nullptr, &x.holding_};
   }
 };
 
+/// To be given to an operation, which may be recorded: the elements may not be there yet.
+template <class T, class Backend>
+View operand_of(const TensorBase<T, Backend>& x) {
+  return Access::view(x, element_type_of<T>(), Memory<Backend>::device(x.backend()));
+}
+
+/// To be read or written now.
 template <class T, class Backend>
 View view_of(const TensorBase<T, Backend>& x) {
-  return Access::view(x);
+  run_pending();
+  return operand_of(x);
 }
 
 template <class T, class Backend>
@@ -136,14 +159,26 @@ QUOIN_NOINLINE Tensor<T, Backend> allocate(const char* operation, const Shape& s
                                            const Backend& backend) {
   const Layout layout = dense_layout(operation, shape);
   const Index bytes = layout.size() * Index{sizeof(T)};
-  return Access::make<T>(backend, Memory<Backend>::allocate(backend, bytes), layout);
+  return Access::make<T>(backend, {Memory<Backend>::allocate(backend, bytes)}, layout);
 }
+
+/// For an operation that will write all of it.
+template <class T, class Backend>
+QUOIN_NOINLINE Tensor<T, Backend> new_result(const Backend& backend, const Engine& engine,
+                                             const Layout& layout) {
+  return Access::make<T>(backend, new_storage(engine, layout.size() * Index{sizeof(T)}), layout);
+}
+
+/// The type that stands for T in a list of needs: `long long` shares the kernels of int64.
+template <class T>
+using Listed = TypeOf<element_type_of<T>()>;
 
 }  // namespace detail
 
 /// Copying a Tensor shares its elements. `Tensor<const T>` is read-only.
 template <class T, class Backend>
-class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
+class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend>,
+ public detail::Views<Tensor<T, Backend>> {
   static_assert(detail::Element<T>,
                 "quoin: elements are float, double, half, bfloat16, complex, integers or bool");
   using Value = std::remove_const_t<T>;
@@ -169,32 +204,6 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
       Tensor(const Tensor<Writable, Backend>& other)
       : Base(other) {}
 
-  /// One extent may be -1. Throws where the elements would have to be copied.
-  Tensor reshape(const Shape& extents) const {
-    return with(detail::reshaped(this->layout_, extents));
-  }
-  Tensor transpose(std::int64_t first, std::int64_t second) const {
-    return with(detail::transposed(this->layout_, first, second));
-  }
-  Tensor permute(const Shape& axes) const { return with(detail::permuted(this->layout_, axes)); }
-  Tensor slice(std::int64_t axis, std::int64_t begin, std::int64_t end,
-               std::int64_t step = 1) const {
-    return with(detail::sliced(this->layout_, axis, begin, end, step));
-  }
-  /// Drops the axis. A negative index counts from the end.
-  Tensor select(std::int64_t axis, std::int64_t index) const {
-    return with(detail::selected("select", this->layout_, axis, index));
-  }
-  /// Drops an axis of extent 1.
-  Tensor squeeze(std::int64_t axis) const { return with(detail::squeezed(this->layout_, axis)); }
-  /// Adds an axis of extent 1, which is the result's `axis`.
-  Tensor unsqueeze(std::int64_t axis) const {
-    return with(detail::unsqueezed(this->layout_, axis));
-  }
-  Tensor broadcast_to(const Shape& extents) const {
-    return with(detail::broadcast("broadcast_to", this->layout_, extents));
-  }
-
   /// A contiguous, writable copy.
   Tensor<Value, Backend> clone() const { return converted<Value>("clone"); }
 
@@ -217,10 +226,11 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   /// Shares the elements if they are on that device already.
   template <class Target>
   QUOIN_NOINLINE Tensor<T, Target> to(const Target& target) const {
-    if (detail::Memory<Target>::device(target) == Memory::device(this->backend_))
-      return {target, this->memory_, this->layout_, this->watcher_};
+    if (detail::Memory<Target>::device(target) == Memory::device(this->backend()))
+      return {target, this->holding_, this->layout_};
     auto result = detail::allocate<Value>("to", this->shape(), target);
-    if (this->size() > 0) result.transfer_from(*this);
+    if (this->size() > 0)
+      detail::transfer_densely(detail::view_of(result), mover(), detail::view_of(*this));
     return result;
   }
 
@@ -230,18 +240,12 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
     static_assert(!std::is_const_v<T>, "quoin: copy_from cannot write to a Tensor<const T>");
     static_assert(std::is_same_v<std::remove_const_t<U>, Value>,
                   "quoin: copy_from needs the same element type; convert with as<T>()");
-    const detail::View target = detail::view_of(*this);
-    const detail::View from = detail::view_of(source);
-    if (source.shape() != this->shape()) {
-      detail::refuse("copy_from", "the source is ", source.shape(), ", but the target is ",
-                     this->shape());
-    }
-    detail::check_output("copy_from", target);
-    if (this->size() == 0 || detail::same_elements(target, from)) return;
-    if (detail::share_elements(target, from)) return copy_from(source.clone());
-    if (target.device == from.device)
-      return detail::copy_elements<Value, Value>("copy_from", this->backend_, target, from);
-    this->layout_.is_contiguous() ? transfer_from(source) : copy_from(source.to(this->backend_));
+    const detail::View operands[] = {detail::operand_of(*this), detail::operand_of(source)};
+    if (operands[0].device == operands[1].device)
+      return detail::perform<detail::Copy>({{"copy_from", operands}, mover()}, {});
+    const detail::Eagerly eagerly;
+    detail::transfer("copy_from", mover(), detail::view_of(*this), source.mover(),
+                     detail::view_of(source));
   }
 
   /// The elements in row-major order.
@@ -251,7 +255,7 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
       return {bytes.begin(), bytes.end()};
     } else {
       std::vector<Value> values(detail::to_size(this->size()));
-      read_into(values.data());
+      detail::read_elements(mover(), detail::view_of(*this), values.data());
       return values;
     }
   }
@@ -260,14 +264,14 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   QUOIN_NOINLINE Value item() const {
     if (this->size() != 1) detail::refuse("item", "needs one element, not ", this->shape());
     Value value{};
-    read_into(&value);
+    detail::read_elements(mover(), detail::view_of(*this), &value);
     return value;
   }
 
   /// The address of the element at index (0, ..., 0).
   T* data() const {
     static_assert(Memory::is_host, "quoin: only a Cpu tensor has addresses; call to(Cpu{}) first");
-    return static_cast<T*>(this->memory_.get()) + this->layout_.offset;
+    return detail::view_of(*this).origin().template address<T>();
   }
 
   template <class... Integers>
@@ -319,44 +323,28 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend> {
   template <class, class>
   friend class Tensor;
 
-  Tensor(const Backend& owner, const std::shared_ptr<void>& memory, const detail::Layout& layout,
-         detail::Watcher* watcher)
-      : Base(owner, memory, layout, watcher) {}
+  friend class detail::Views<Tensor>;
 
-  Tensor with(const detail::Layout& layout) const {
-    return {this->backend_, this->memory_, layout, this->watcher_};
+  Tensor(const Backend& owner, detail::Holding holding, const detail::Layout& layout)
+      : Base(owner, std::move(holding), layout) {}
+
+  const detail::Layout& strided() const { return this->layout_; }
+  Tensor with(const detail::Layout& other) const { return {this->backend(), this->holding_, other}; }
+
+  /// An engine that copies its elements to ones of type U.
+  template <class U = Value>
+  detail::Engine mover() const {
+    return engine_of(this->backend(), detail::Copy::Needs<detail::Listed<U>, detail::Listed<T>>{});
   }
 
   template <class U>
   QUOIN_NOINLINE Tensor<U, Backend> converted(const char* operation) const {
-    auto result = detail::allocate<U>(operation, this->shape(), this->backend_);
-    detail::copy_elements<U, Value>(operation, this->backend_, detail::view_of(result),
-                                    detail::view_of(*this));
+    const detail::Engine engine = mover<U>();
+    auto result = detail::new_result<U>(this->backend(), engine,
+                                        detail::dense_layout(operation, this->shape()));
+    const detail::View operands[] = {detail::operand_of(result), detail::operand_of(*this)};
+    detail::perform<detail::Copy>({{operation, operands}, engine}, {});
     return result;
-  }
-
-  /// Only contiguous bytes leave a device, so a strided tensor goes through a dense copy.
-  QUOIN_NOINLINE void read_into(void* host) const {
-    const detail::View from = detail::view_of(*this);
-    if (from.device == nullptr) {
-      const detail::Layout dense = detail::dense_layout("to_vector", this->shape());
-      detail::copy_elements<Value, Value>("to_vector", this->backend_,
-                                          {host, dense, from.type, nullptr}, from);
-    } else if (this->size() > 0) {
-      from.device->read(detail::view_of(contiguous()), host);
-    }
-  }
-
-  /// This tensor is contiguous, and on another device than the source.
-  template <class U, class Source>
-  QUOIN_NOINLINE void transfer_from(const Tensor<U, Source>& source) const {
-    const detail::View target = detail::view_of(*this);
-    if (target.device == nullptr)
-      return source.read_into(target.origin().template address<Value>());
-    const Tensor<U, Source> dense = source.contiguous();
-    const detail::View from = detail::view_of(dense);
-    from.device == nullptr ? target.device->write(target, from.origin().template address<Value>())
-                           : target.device->receive(target, from);
   }
 };
 

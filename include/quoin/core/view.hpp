@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "quoin/core/element.hpp"
+#include "quoin/core/holding.hpp"
 #include "quoin/core/layout.hpp"
 
 namespace quoin::detail {
@@ -45,14 +46,7 @@ struct Blocking {
 
 class DeviceMemory;
 
-/// Hears of each operation that is about to write to a storage, which its `memory` identifies.
-class Watcher {
- public:
-  virtual void before_write(const void* memory) = 0;
-
- protected:
-  ~Watcher() = default;
-};
+struct Packing;
 
 struct View {
   void* memory;
@@ -62,10 +56,12 @@ struct View {
   DeviceMemory* device;
   /// Set for a matrix that strides cannot describe; those of its last two axes are then 0.
   const Blocking* blocking = nullptr;
-  Watcher* watcher = nullptr;
+  const Holding* holding = nullptr;  ///< Set for a caller's tensor, as an operation is given it.
+  /// Set for a packed or a quantised matrix. The view is then of the storage that it lies in.
+  const Packing* packing = nullptr;
 
   void announce_write() const {
-    if (watcher != nullptr) watcher->before_write(memory);
+    if (holding != nullptr && holding->watcher != nullptr) holding->watcher->before_write(memory);
   }
   const Shape& shape() const { return layout.shape; }
   Origin origin() const { return {memory, layout.offset, type}; }

@@ -44,8 +44,8 @@ class Cpu {
   /// For example "CPU (avx2, 8 threads)".
   std::string name() const;
 
-  /// Every call on the CPU is finished when it returns.
-  void synchronize() const {}
+  /// Outside `lazily`, every call on the CPU is finished when it returns.
+  void synchronize() const { detail::run_pending(); }
 
  private:
   friend detail::cpu::Context& detail::cpu::context_of(const Cpu& backend);
@@ -143,6 +143,8 @@ void run(Context& context, const RotaryProblem& problem, Types<T> types);
 template <class T>
 void run(Context& context, const RowProblem& p, Types<T> types);
 template <class T>
+bool try_run(Context& context, const StandardizeProblem& p, Types<T> types);
+template <class T>
 void run(Context& context, const ConvProblem& p, Types<T> types);
 template <class T>
 void run(Context& context, const WindowProblem& p, Types<T> types);
@@ -187,10 +189,10 @@ void submit(const Cpu& backend, const Problem& problem, Types<T...> types, const
   cpu::run(cpu::context_of(backend), problem, types);
 }
 
-/// The CPU has no launches to save.
-template <class Problem>
-bool try_submit(const Cpu& /*backend*/, const Problem& /*problem*/, const Call& /*call*/) {
-  return false;
+template <class T>
+bool try_submit(const Cpu& backend, const StandardizeProblem& problem, Types<T> types,
+                const Call& /*call*/) {
+  return cpu::try_run(cpu::context_of(backend), problem, types);
 }
 
 template <class T>
@@ -205,6 +207,9 @@ struct Memory<Cpu> {
   /// The default backend, without the cost or the errors of opening it.
   static Cpu unopened() { return {}; }
   static DeviceMemory* device(const Cpu& /*backend*/) { return nullptr; }
+  static const void* context(const Cpu& backend) { return &cpu::context_of(backend); }
+  /// The channels that an unfolded image's pixels are padded to a multiple of.
+  static Index channel_unit(ElementType /*type*/) { return 1; }
   static std::shared_ptr<void> allocate(const Cpu& backend, Index bytes);
 
   /// Returns storage that is the caller's memory: here an address, and on a device a handle.

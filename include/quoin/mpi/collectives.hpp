@@ -42,7 +42,7 @@ QUOIN_NOINLINE void fold_rows(const Tensor<T>& out, const Tensor<T>& terms, Redu
   if constexpr (Real<T> || Complex<T>) {
     if (reduction == Reduction::mean) total /= static_cast<double>(rows);
   }
-  copy_elements<T, Sum>("all_reduce", out.backend(), view_of(out), view_of(total));
+  apply_into<Copy>("all_reduce", {}, out, total);
 }
 
 /// Each rank folds a part and passes it on, so it sends under twice the chunk however many there

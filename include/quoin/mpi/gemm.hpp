@@ -153,6 +153,11 @@ void product_into(const mpi::Matrix<Out, Backend>& out, const mpi::Matrix<A, Bac
   or_end_job("gemm_into", [&] { summa(out.local(), a, b, c, options); });
 }
 
+template <class Out, class A, class B, class C>
+constexpr bool gemm_elements() {
+  return compiles_with<typed_fault<Gemm, 1, Tensor<Out>, Tensor<A>, Tensor<B>, Tensor<C>>()>();
+}
+
 }  // namespace detail::ranks
 
 namespace mpi {
@@ -161,7 +166,7 @@ namespace mpi {
 template <class A, class B, class Backend>
 Matrix<detail::Plain<A>, Backend> gemm(const Matrix<A, Backend>& a, const Matrix<B, Backend>& b,
                                        const GemmOptions& options = {}) {
-  if constexpr (detail::gemm_elements<detail::Plain<A>, A, B, A>())
+  if constexpr (detail::ranks::gemm_elements<detail::Plain<A>, A, B, A>())
     return detail::ranks::new_product<A, B, A, Backend>(a, b, nullptr, options);
 }
 
@@ -170,7 +175,7 @@ template <class A, class B, class C, class Backend>
 Matrix<detail::Plain<A>, Backend> gemm(const Matrix<A, Backend>& a, const Matrix<B, Backend>& b,
                                        const Matrix<C, Backend>& c,
                                        const GemmOptions& options = {}) {
-  if constexpr (detail::gemm_elements<detail::Plain<A>, A, B, C>())
+  if constexpr (detail::ranks::gemm_elements<detail::Plain<A>, A, B, C>())
     return detail::ranks::new_product(a, b, &c, options);
 }
 
@@ -178,7 +183,7 @@ Matrix<detail::Plain<A>, Backend> gemm(const Matrix<A, Backend>& a, const Matrix
 template <class Out, class A, class B, class Backend>
 void gemm_into(const Matrix<Out, Backend>& out, const Matrix<A, Backend>& a,
                const Matrix<B, Backend>& b, const GemmOptions& options = {}) {
-  if constexpr (detail::gemm_elements<Out, A, B, A>())
+  if constexpr (detail::ranks::gemm_elements<Out, A, B, A>())
     detail::ranks::product_into<Out, A, B, A, Backend>(out, a, b, nullptr, options);
 }
 
@@ -187,7 +192,7 @@ template <class Out, class A, class B, class C, class Backend>
 void gemm_into(const Matrix<Out, Backend>& out, const Matrix<A, Backend>& a,
                const Matrix<B, Backend>& b, const Matrix<C, Backend>& c,
                const GemmOptions& options = {}) {
-  if constexpr (detail::gemm_elements<Out, A, B, C>())
+  if constexpr (detail::ranks::gemm_elements<Out, A, B, C>())
     detail::ranks::product_into(out, a, b, &c, options);
 }
 

@@ -51,6 +51,7 @@ inline bool mpi_has_ended() {
 template <class Work>
 auto or_end_job(const char* operation, const Work& work) {
   try {
+    const Eagerly eagerly;
     return work();
   } catch (const std::exception& error) {
     end_job(operation, error.what());

@@ -84,10 +84,6 @@ struct Memory<AnyBackend> {
       return Memory<Held>::borrow(operation, name, held, memory, layout, type, writes);
     });
   }
-
-  static void fill(const AnyBackend& any, const View& to, const void* value) {
-    visit(any, [&]<class Held>(const Held& held) { Memory<Held>::fill(held, to, value); });
-  }
 };
 
 template <class Problem, class... T>
@@ -95,10 +91,9 @@ void submit(const AnyBackend& any, const Problem& problem, Types<T...> types, co
   Memory<AnyBackend>::visit(any, [&](const auto& held) { submit(held, problem, types, call); });
 }
 
-template <class Problem>
-bool try_submit(const AnyBackend& any, const Problem& problem, const Call& call) {
-  return Memory<AnyBackend>::visit(
-      any, [&](const auto& held) { return try_submit(held, problem, call); });
+template <class Needs>
+QUOIN_INLINE Engine engine_of(const AnyBackend& any, Needs needs) {
+  return Memory<AnyBackend>::visit(any, [&](const auto& held) { return engine_of(held, needs); });
 }
 
 template <OneOf<AnyBackend> Any, class T>

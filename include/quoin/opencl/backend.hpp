@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quoin/cpu/backend.hpp"
+#include "quoin/opencl/offers.hpp"
 #include "quoin/opencl/runtime/api.hpp"
 
 namespace quoin {
@@ -110,6 +111,9 @@ struct Memory<OpenCL> {
 
   static OpenCL unopened() { return opencl::backend_on(nullptr); }
   static DeviceMemory* device(const OpenCL& backend);
+  static const void* context(const OpenCL& backend) { return device(backend); }
+  /// A device loads whole vectors of an image's channels.
+  static Index channel_unit(ElementType type) { return std::max(16 / bytes_of(type), 4); }
   static std::shared_ptr<void> allocate(const OpenCL& backend, Index bytes);
   /// Points the layout into the caller's buffer, and returns the storage that it is then a view of.
   static std::shared_ptr<void> borrow(const char* operation, const char* name,
@@ -129,8 +133,9 @@ void submit(const OpenCL& backend, const Problem& problem, Types<T...> /*types*/
 }
 
 template <class Problem>
-bool try_submit(const OpenCL& backend, const Problem& problem, const Call& call) {
-  if (!problem.suits_device()) return false;
+requires requires(const Problem& problem) { opencl::suits_device(problem); }
+bool try_submit(const OpenCL& backend, const Problem& problem, AnyTypes /*types*/, const Call& call) {
+  if (!opencl::suits_device(problem)) return false;
   plan_and_run(backend, problem, call);
   return true;
 }

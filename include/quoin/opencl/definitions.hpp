@@ -139,6 +139,7 @@ QUOIN_DEFINITION bool OpenCL::has_fp64() const {
   return detail::opencl::context_of(*this).facts().has_fp64();
 }
 QUOIN_DEFINITION cl_command_queue OpenCL::queue() const {
+  detail::run_pending();
   return detail::opencl::context_of(*this).queue();
 }
 QUOIN_DEFINITION cl_context OpenCL::context() const {
@@ -148,6 +149,7 @@ QUOIN_DEFINITION cl_device_id OpenCL::device() const {
   return detail::opencl::context_of(*this).device().id;
 }
 QUOIN_DEFINITION void OpenCL::synchronize() const {
+  detail::run_pending();
   detail::opencl::context_of(*this).synchronize();
 }
 
@@ -171,6 +173,7 @@ QUOIN_DEFINITION std::vector<ProfileEntry> OpenCL::take_profile() const {
   Context& own = context_of(*this);
   if (!own.settings().profiles)
     detail::refuse("take_profile", "the backend was made without {.profile = true}");
+  detail::run_pending();
   const auto lock = own.lock();
   const std::vector<Context::Launched> launches = std::exchange(own.profile, {});
   own.synchronize();

@@ -16,7 +16,7 @@ Tensor<T, OpenCL> borrow(cl_mem buffer, const Shape& shape, const Shape& strides
   layout.offset = offset;
   auto memory = Memory<OpenCL>::borrow("borrow", "the view", backend, buffer, layout,
                                        element_type_of<T>(), !std::is_const_v<T>);
-  return Access::make<T>(backend, std::move(memory), layout);
+  return Access::borrowed<T>(backend, std::move(memory), layout);
 }
 
 template <class T>

@@ -88,72 +88,45 @@ QUOIN_PREBUILT AttentionProblem attention_problem(const char* operation, const V
           window_offset};
 }
 
-template <class Out, class Backend, class Q, class K, class V, class Mask = Q>
-QUOIN_NOINLINE void run_attention(const char* operation, const Tensor<Out, Backend>& out,
-                                  const Q& q, const K& k, const V& v,
-                                  const AttentionOptions& options, const Mask* mask = nullptr) {
-  static_assert(OneOf<typename Mask::value_type, bool, typename Q::value_type>,
-                "quoin: a mask is bool, or has the type of q");
-  if constexpr (real_operands<Out, Backend, Q, K, V>() &&
-                one_backend<Backend, typename Mask::backend_type>()) {
-    const View of_mask = mask != nullptr ? view_of(*mask) : view_of(q);
-    const AttentionProblem problem =
-        attention_problem(operation, view_of(out), view_of(q), view_of(k), view_of(v),
-                          mask != nullptr ? &of_mask : nullptr, options);
-    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(q),
-                view_of(k), view_of(v), of_mask);
-  }
-}
+/// Inputs: q, k, v, and maybe a mask.
+struct Attention {
+  static constexpr NameId id = id_of("attention");
+  using Options = AttentionOptions;
+  static constexpr Signature signature{
+      Domain::real, {Gives::main}, {Role::main, Role::main, Role::main, Role::mask}};
+  template <class T, class...>
+  using Needs = Runs<AttentionProblem, T>;
 
-template <class Q, class Backend>
-Tensor<Plain<Q>, Backend> new_attention(const Tensor<Q, Backend>& q, const Shape& k,
-                                        const Shape& v) {
-  return allocate<Plain<Q>>("attention", attention_shape("attention", q.shape(), k, v),
-                            q.backend());
-}
+  static Layout result(const char* called, const Options& /*options*/, std::span<const View> in) {
+    return dense_layout(called, attention_shape(called, in[0].shape(), in[1].shape(), in[2].shape()));
+  }
+  static void run(const Step& step, const Options& options) {
+    const AttentionProblem problem =
+        attention_problem(step.operation, step.out(), step.input(0), step.input(1), step.input(2),
+                          step.optional_input(3), options);
+    if (!step.is_idle()) step.engine.submit(problem, step, problem.type);
+  }
+};
 
 }  // namespace detail
 
-template <class Out, class Backend, class Q, class BackendQ, class K, class BackendK, class V,
-          class BackendV>
-void attention_into(const Tensor<Out, Backend>& out, const Tensor<Q, BackendQ>& q,
-                    const Tensor<K, BackendK>& k, const Tensor<V, BackendV>& v,
-                    const AttentionOptions& options = {}) {
-  detail::run_attention("attention_into", out, q, k, v, options);
-}
-
-template <class Out, class Backend, class Q, class BackendQ, class K, class BackendK, class V,
-          class BackendV, class M, class BackendM>
-void attention_into(const Tensor<Out, Backend>& out, const Tensor<Q, BackendQ>& q,
-                    const Tensor<K, BackendK>& k, const Tensor<V, BackendV>& v,
-                    const Tensor<M, BackendM>& mask, const AttentionOptions& options = {}) {
-  detail::run_attention("attention_into", out, q, k, v, options, &mask);
-}
-
 /// The axes are [batch, heads, sequence, head size]. Neighbouring heads of q may share one of k and
 /// v.
-template <class Q, class Backend, class K, class BackendK, class V, class BackendV>
-Tensor<detail::Plain<Q>, Backend> attention(const Tensor<Q, Backend>& q,
-                                            const Tensor<K, BackendK>& k,
-                                            const Tensor<V, BackendV>& v,
-                                            const AttentionOptions& options = {}) {
-  auto out = detail::new_attention(q, k.shape(), v.shape());
-  detail::run_attention("attention", out, q, k, v, options);
-  return out;
-}
+QUOIN_TERNARY_OPERATION(attention, Attention, AttentionOptions, q, k, v)
 
 /// The mask broadcasts to [batch, heads, queries, keys]. A bool one says which keys are seen; any
 /// other is added to the scores. A query that sees no key gives zeros.
-template <class Q, class Backend, class K, class BackendK, class V, class BackendV, class M,
-          class BackendM>
-Tensor<detail::Plain<Q>, Backend> attention(const Tensor<Q, Backend>& q,
-                                            const Tensor<K, BackendK>& k,
-                                            const Tensor<V, BackendV>& v,
-                                            const Tensor<M, BackendM>& mask,
-                                            const AttentionOptions& options = {}) {
-  auto out = detail::new_attention(q, k.shape(), v.shape());
-  detail::run_attention("attention", out, q, k, v, options, &mask);
-  return out;
+template <detail::Strided Q, detail::Strided K, detail::Strided V, detail::Strided Mask>
+auto attention(const Q& q, const K& k, const V& v, const Mask& mask,
+               const AttentionOptions& options = {}) {
+  return detail::apply<detail::Attention>("attention", options, q, k, v, mask);
+}
+
+template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V,
+          detail::Strided Mask>
+void attention_into(const Out& out, const Q& q, const K& k, const V& v, const Mask& mask,
+                    const AttentionOptions& options = {}) {
+  detail::apply_into<detail::Attention>("attention_into", options, out, q, k, v, mask);
 }
 
 }  // namespace quoin

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "quoin/ops/attention.hpp"
-#include "quoin/ops/gemm.hpp"
 #include "quoin/ops/rotary.hpp"
 
 namespace quoin {
@@ -36,95 +35,102 @@ QUOIN_PREBUILT void check_cached_attention(const char* operation, std::span<cons
            views[1].shape(), ", but must be [tokens, head size / 2]");
 }
 
-template <class T, class Backend, class... Tables>
-QUOIN_NOINLINE void run_cached_attention(
-    const char* operation, const Tensor<T, Backend>& out, const Tensor<const T, Backend>& q,
-    const Tensor<const T, Backend>& k, const Tensor<const T, Backend>& v,
-    const Tensor<T, Backend>& keys, const Tensor<T, Backend>& values,
-    const CachedAttentionOptions& given, const Tables&... tables) {
+/// Outputs: the result, and the cache's keys and values. Inputs: q, k, v, and maybe cos and sin.
+struct CachedAttention {
+  static constexpr NameId id = id_of("cached_attention");
+  using Options = CachedAttentionOptions;
+  static constexpr Signature signature{Domain::real, {Gives::main, Gives::main, Gives::main},
+                                       {Role::main, Role::main, Role::main, Role::wide, Role::twin}};
+  template <class T, class... X>
+  using Needs = Types<Offers<CachedAttentionProblem, T>, Runs<AttentionProblem, T>, Moves<T>,
+                      NeedsIf<(sizeof...(X) > 5), Runs<RotaryProblem, T>>>;
+
+  static Layout result(const char* called, const Options& /*options*/, std::span<const View> in) {
+    return Attention::result(called, {}, in);
+  }
+  static void run(const Step& step, const Options& given);
+};
+
+QUOIN_PREBUILT void CachedAttention::run(const Step& step, const Options& given) {
+  const View &out = step.out(), &keys = step.operands[1], &values = step.operands[2];
+  const View &q = step.input(0), &k = step.input(1), &v = step.input(2);
+  const bool turns = step.inputs().size() > 3;
+  const View &cos = turns ? step.input(3) : q, &sin = turns ? step.input(4) : q;
+  const View views[] = {out, q, k, v, keys, values, cos, sin};
+  check_cached_attention(step.operation, std::span(views, turns ? 8 : 6));
   const AttentionOptions options{true, {}, given.scale, given.softcap, given.window};
-  const View views[] = {view_of(out),  view_of(q),      view_of(k),        view_of(v),
-                        view_of(keys), view_of(values), view_of(tables)...};
-  check_cached_attention(operation, views);
-  CachedAttentionProblem problem{
-      attention_problem(operation, views[0], views[1], views[4], views[5], nullptr, options),
-      head_operand(views[2]),
-      head_operand(views[3]),
-      {},
-      {},
-      given.interleaved};
-  if constexpr (sizeof...(Tables) > 0) {
-    problem.cos = views[6].origin();
-    problem.sin = views[7].origin();
-  }
-  const Index end = keys.shape()[2];
-  const auto last_keys = keys.slice(2, end - q.shape()[2], end);
-  const auto last_values = values.slice(2, end - q.shape()[2], end);
-  const View operands[] = {views[0], view_of(last_keys), view_of(last_values),
-                           views[1], views[2],           views[3],
-                           views[4], views[5],           view_of(tables)...};
-  if (out.size() > 0 && ((OneOf<ValueOf<Tables>, float> && tables.strides()[1] == 1) && ...) &&
-      try_submit(out.backend(), problem, Call{operation, operands, 3}))
+  const CachedAttentionProblem problem{
+      attention_problem(step.operation, out, q, keys, values, nullptr, options),
+      head_operand(k), head_operand(v), turns ? cos.origin() : Origin{},
+      turns ? sin.origin() : Origin{}, given.interleaved};
+  if (step.is_dry) return;
+
+  const Index end = keys.shape()[2], begin = end - q.shape()[2];
+  const Layout last[] = {sliced(keys.layout, 2, begin, end, 1), sliced(values.layout, 2, begin, end, 1)};
+  const View last_keys = keys.with(last[0]), last_values = values.with(last[1]);
+  const View operands[] = {out, last_keys, last_values, q, k, v, keys, values, cos, sin};
+  const bool has_plain_tables = !turns || (cos.type == ElementType::float32 &&
+                                           cos.layout.stride(1) == 1 && sin.layout.stride(1) == 1);
+  if (out.layout.size() > 0 && has_plain_tables &&
+      step.engine.try_submit(problem, {step.operation, operands, 3}, q.type))
     return;
-  last_values.copy_from(v);
-  if constexpr (sizeof...(Tables) > 0) {
-    const RotaryOptions turning{.interleaved = given.interleaved};
-    rotary_embedding_into(last_keys, k, tables..., turning);
-    run_attention(operation, out, rotary_embedding(q, tables..., turning), keys, values, options);
-  } else {
-    last_keys.copy_from(k);
-    run_attention(operation, out, q, keys, values, options);
+  copy_elements(step.operation, step.engine, last_values, v);
+  if (!turns) {
+    copy_elements(step.operation, step.engine, last_keys, k);
+    return step.run<Attention>(options, out, q, keys, values);
   }
+  const RotaryOptions turning{.interleaved = given.interleaved};
+  const Operand turned(step, q.type, q.shape());
+  step.run<Rotary>(turning, last_keys, k, cos, sin);
+  step.run<Rotary>(turning, turned, q, cos, sin);
+  step.run<Attention>(options, out, turned, keys, values);
 }
 
 }  // namespace detail
 
 /// The keys and the values that attention has seen, as views that end with room for the new ones.
-template <class T, class Backend>
+/// KvCache<Array> holds two Arrays.
+template <class T, class Backend = Cpu>
 struct KvCache {
-  Tensor<T, Backend> keys;
-  Tensor<T, Backend> values;
+  detail::Handle<T, Backend> keys;
+  detail::Handle<T, Backend> values;
 };
 
 template <class T, class Backend>
 KvCache(Tensor<T, Backend>, Tensor<T, Backend>) -> KvCache<T, Backend>;
+template <detail::IsArray A>
+KvCache(A, A) -> KvCache<A>;
 
-template <class T, class Backend, detail::IsTensor Q, detail::IsTensor K, detail::IsTensor V>
-void cached_attention_into(const Tensor<T, Backend>& out, const Q& q, const K& k, const V& v,
+template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend>
+void cached_attention_into(const Out& out, const Q& q, const K& k, const V& v,
                            const KvCache<T, Backend>& cache,
                            const CachedAttentionOptions& options = {}) {
-  if constexpr (detail::real_operands<T, Backend, Q, K, V>())
-    detail::run_cached_attention<T, Backend>("cached_attention_into", out, q, k, v, cache.keys,
-                                             cache.values, options);
+  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys, cache.values, q, k, v);
 }
 
-template <class T, class Backend, detail::IsTensor Q, detail::IsTensor K, detail::IsTensor V,
-          detail::IsTensor Table>
-void cached_attention_into(const Tensor<T, Backend>& out, const Q& q, const K& k, const V& v,
-                           const KvCache<T, Backend>& cache, const Table& cos, const Table& sin,
+template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend,
+          detail::Strided C, detail::Strided S>
+void cached_attention_into(const Out& out, const Q& q, const K& k, const V& v,
+                           const KvCache<T, Backend>& cache, const C& cos, const S& sin,
                            const CachedAttentionOptions& options = {}) {
-  if constexpr (detail::real_operands<T, Backend, Q, K, V>())
-    detail::run_cached_attention<T, Backend>("cached_attention_into", out, q, k, v, cache.keys,
-                                             cache.values, options, cos, sin);
+  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys, cache.values, q, k, v, cos, sin);
 }
 
 /// Writes k and v to the end of the cache, and then attends causally.
-template <class T, class Backend, detail::IsTensor Q, detail::IsTensor K, detail::IsTensor V>
-Tensor<T, Backend> cached_attention(const Q& q, const K& k, const V& v,
-                                    const KvCache<T, Backend>& cache,
-                                    const CachedAttentionOptions& options = {}) {
-  auto out = detail::new_attention(q, k.shape(), v.shape());
+template <detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend>
+auto cached_attention(const Q& q, const K& k, const V& v, const KvCache<T, Backend>& cache,
+                      const CachedAttentionOptions& options = {}) {
+  auto out = detail::result_for<detail::CachedAttention>("cached_attention", options, q, k, v);
   cached_attention_into(out, q, k, v, cache, options);
   return out;
 }
 
 /// First turns q and k, as rotary_embedding does with these tables of [tokens, head size / 2].
-template <class T, class Backend, detail::IsTensor Q, detail::IsTensor K, detail::IsTensor V,
-          detail::IsTensor Table>
-Tensor<T, Backend> cached_attention(const Q& q, const K& k, const V& v,
-                                    const KvCache<T, Backend>& cache, const Table& cos,
-                                    const Table& sin, const CachedAttentionOptions& options = {}) {
-  auto out = detail::new_attention(q, k.shape(), v.shape());
+template <detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend,
+          detail::Strided C, detail::Strided S>
+auto cached_attention(const Q& q, const K& k, const V& v, const KvCache<T, Backend>& cache,
+                      const C& cos, const S& sin, const CachedAttentionOptions& options = {}) {
+  auto out = detail::result_for<detail::CachedAttention>("cached_attention", options, q, k, v);
   cached_attention_into(out, q, k, v, cache, cos, sin, options);
   return out;
 }

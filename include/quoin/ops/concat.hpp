@@ -12,17 +12,9 @@ namespace detail {
 
 template <class Range>
 concept TensorRange = requires(const Range& parts) {
-  typename RangeValue<Range>::backend_type;
+  requires Strided<RangeValue<Range>>;
   std::end(parts);
 };
-
-/// Each part must outlive its view.
-template <class Range>
-std::vector<View> views_of(const Range& parts) {
-  std::vector<View> views;
-  for (const auto& part : parts) views.push_back(view_of(part));
-  return views;
-}
 
 QUOIN_PREBUILT Shape joined_shape(const char* operation, std::span<const View> parts, Index which) {
   if (parts.empty()) refuse(operation, "there are no parts");
@@ -61,26 +53,50 @@ QUOIN_PREBUILT std::vector<CopyProblem> concat_problem(const char* operation, co
   return copies;
 }
 
-template <class T, class Backend, class Out, class BackendOut, class Range>
-QUOIN_NOINLINE void run_concat(const char* operation, const Tensor<Out, BackendOut>& out,
-                               const Range& parts, Index axis) {
-  if constexpr (one_backend<BackendOut, Backend>() && one_element_type<Out, T>() &&
-                writable<Out>()) {
-    std::vector<View> operands{view_of(out)};
-    for (const auto& part : parts) operands.push_back(view_of(part));
-    const std::vector<CopyProblem> copies =
-        concat_problem(operation, operands[0], std::span(operands).subspan(1), axis);
-    if (!copies.empty())
-      submit(out.backend(), Copies(copies), Types<T, T>{}, Call{operation, operands});
+/// Inputs: the parts. Its option is the axis.
+struct Concat {
+  static constexpr NameId id = id_of("concat");
+  using Options = Index;
+  static constexpr Signature signature{};
+
+  static Layout result(const char* called, Index axis, std::span<const View> parts) {
+    return dense_layout(called, joined_shape(called, parts, axis));
+  }
+  static void run(const Step& step, Index axis) {
+    const View& out = step.out();
+    const std::vector<CopyProblem> copies = concat_problem(step.operation, out, step.inputs(), axis);
+    if (!step.is_dry && !copies.empty()) step.engine.submit(Copies(copies), step, out.type, out.type);
+  }
+};
+
+/// Each part must outlive its view.
+template <class Range>
+std::vector<View> with_parts(std::vector<View> views, const Range& parts) {
+  for (const auto& part : parts) views.push_back(operand_of(part));
+  return views;
+}
+
+template <class Part, class Out, class Range>
+QUOIN_NOINLINE void run_concat(const char* operation, const Out& out, const Range& parts, Index axis) {
+  if constexpr (HasArray<Out, Part>) {
+    ArrayCallsOf<Out, Part>::concat_into(operation, out, {std::begin(parts), std::end(parts)}, axis);
+  } else if constexpr (compiles_with<typed_fault<Concat, 1, Out, Part>()>()) {
+    perform<Concat>({{operation, with_parts({operand_of(out)}, parts)},
+                     engine_of(out.backend(), Moves<Listed<ValueOf<Out>>>{})}, axis);
   }
 }
 
-template <class T, class Backend, class Range>
-QUOIN_NOINLINE Tensor<T, Backend> new_concat(const Range& parts, Index axis) {
-  const Shape shape = joined_shape("concat", views_of(parts), axis);
-  auto out = allocate<T>("concat", shape, (*std::begin(parts)).backend());
-  run_concat<T, Backend>("concat", out, parts, axis);
-  return out;
+template <class Part, class Range>
+QUOIN_NOINLINE auto new_concat(const Range& parts, Index axis) {
+  if constexpr (IsArray<Part>) {
+    return Part::Calls::concat({std::begin(parts), std::end(parts)}, axis);
+  } else {
+    const Layout layout = Concat::result("concat", axis, with_parts({}, parts));
+    const auto& backend = (*std::begin(parts)).backend();
+    auto out = new_result<ValueOf<Part>>(backend, engine_of(backend, Types<>{}), layout);
+    run_concat<Part>("concat", out, parts, axis);
+    return out;
+  }
 }
 
 /// A range that makes its tensors as it goes is first copied, so that they last.
@@ -96,9 +112,9 @@ decltype(auto) lasting(const Range& parts) {
 }
 
 /// Catches a braced list that mixes types or backends, to say so in one line.
-struct AnyTensor {
+struct MixedPart {
   template <class T, class Backend>
-  AnyTensor(const TensorBase<T, Backend>& /*part*/) {}
+  MixedPart(const TensorBase<T, Backend>& /*part*/) {}
 };
 
 template <class Never>
@@ -113,39 +129,35 @@ constexpr void refuse_mixed_parts() {
 template <class T, class Backend>
 Tensor<T, Backend> concat(std::initializer_list<detail::TensorBase<T, Backend>> parts,
                           std::int64_t axis) {
-  return detail::new_concat<T, Backend>(parts, axis);
+  return detail::new_concat<Tensor<T, Backend>>(parts, axis);
 }
 
-template <detail::TensorRange Range, class Part = detail::RangeValue<Range>>
-Tensor<typename Part::value_type, typename Part::backend_type> concat(const Range& parts,
-                                                                      std::int64_t axis) {
-  return detail::new_concat<typename Part::value_type, typename Part::backend_type>(
-      detail::lasting(parts), axis);
+template <detail::TensorRange Range>
+auto concat(const Range& parts, std::int64_t axis) {
+  return detail::new_concat<detail::RangeValue<Range>>(detail::lasting(parts), axis);
 }
 
 template <class Out, class BackendOut, class T, class Backend>
 void concat_into(const Tensor<Out, BackendOut>& out,
                  std::initializer_list<detail::TensorBase<T, Backend>> parts, std::int64_t axis) {
-  detail::run_concat<T, Backend>("concat_into", out, parts, axis);
+  detail::run_concat<Tensor<T, Backend>>("concat_into", out, parts, axis);
 }
 
-template <class Out, class BackendOut, detail::TensorRange Range>
-void concat_into(const Tensor<Out, BackendOut>& out, const Range& parts, std::int64_t axis) {
-  using Part = detail::RangeValue<Range>;
-  detail::run_concat<typename Part::value_type, typename Part::backend_type>(
-      "concat_into", out, detail::lasting(parts), axis);
+template <detail::Strided Out, detail::TensorRange Range>
+void concat_into(const Out& out, const Range& parts, std::int64_t axis) {
+  detail::run_concat<detail::RangeValue<Range>>("concat_into", out, detail::lasting(parts), axis);
 }
 
 template <class Never = void>
 Tensor<std::conditional_t<std::is_void_v<Never>, float, Never>> concat(
-    std::initializer_list<detail::AnyTensor> /*parts*/, std::int64_t /*axis*/) {
+    std::initializer_list<detail::MixedPart> /*parts*/, std::int64_t /*axis*/) {
   detail::refuse_mixed_parts<Never>();
   return {};
 }
 
 template <class Out, class BackendOut, class Never = void>
 void concat_into(const Tensor<Out, BackendOut>& /*out*/,
-                 std::initializer_list<detail::AnyTensor> /*parts*/, std::int64_t /*axis*/) {
+                 std::initializer_list<detail::MixedPart> /*parts*/, std::int64_t /*axis*/) {
   detail::refuse_mixed_parts<Never>();
 }
 

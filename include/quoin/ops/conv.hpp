@@ -4,7 +4,6 @@
 // that lie otherwise are copied to that order; the unfolded image is never stored.
 #pragma once
 
-#include "quoin/core/factories.hpp"
 #include "quoin/ops/gemm_problem.hpp"
 #include "quoin/ops/window.hpp"
 
@@ -89,20 +88,16 @@ QUOIN_PREBUILT GemmProblem conv_product(const View& out, const View& image, cons
   return p;
 }
 
-template <class T, class Backend>
-Tensor<T, Backend> with_channels_last(const Tensor<T, Backend>& x) {
-  return Access::with_layout(x, channels_last(view_of(x).layout));
-}
+inline Operand with_channels_last(const Operand& x) { return x.with(channels_last(x.strided())); }
 
 /// A dense copy, in which zeros bring each group's channels up to `channels`.
-template <class T, class Backend>
-QUOIN_NOINLINE Tensor<const T, Backend> with_channels(const Tensor<const T, Backend>& x,
-                                                      Index groups, Index channels) {
+QUOIN_PREBUILT Operand with_channels(const Step& step, const Operand& x, Index groups, Index channels) {
   Shape shape = x.shape();
   const Index own = shape[-1] / groups;
   shape[-1] = groups;
   shape.push_back(channels);
-  const auto wider = zeros<T>(shape, x.backend());
+  const Operand wider(step, x.type(), shape);
+  wider.fill(ElementBytes(0));
   shape[-1] = own;
   wider.slice(-1, 0, own).copy_from(x.reshape(shape));
   shape = x.shape();
@@ -110,116 +105,85 @@ QUOIN_NOINLINE Tensor<const T, Backend> with_channels(const Tensor<const T, Back
   return wider.reshape(shape);
 }
 
-template <class T, class Backend>
-QUOIN_NOINLINE void run_depthwise(const char* operation, const Tensor<T, Backend>& out,
-                                  const Tensor<const T, Backend>& x,
-                                  const Tensor<const T, Backend>& weight,
-                                  const Tensor<const T, Backend>* bias, const Window& window,
-                                  Activation activation) {
-  const auto by_tap = with_channels_last(weight.transpose(0, 1)).contiguous();
-  const auto addend = bias != nullptr ? bias->contiguous() : by_tap;
-  WindowProblem problem =
-      window_problem(WindowOperation::depthwise, window, view_of(out), view_of(x));
-  problem.weight = view_of(by_tap).origin();
-  if (bias != nullptr) problem.bias = view_of(addend).origin();
+QUOIN_PREBUILT void run_depthwise(const Step& step, const Window& window, Activation activation) {
+  const View &out = step.out(), &x = step.input(0);
+  const View* const bias = step.optional_input(2);
+  const Operand by_tap = with_channels_last(Operand(step, step.input(1)).transpose(0, 1)).contiguous();
+  const Operand addend = bias != nullptr ? Operand(step, *bias).contiguous() : by_tap;
+  WindowProblem problem = window_problem(WindowOperation::depthwise, window, out, x);
+  problem.weight = by_tap.origin();
+  if (bias != nullptr) problem.bias = addend.origin();
   problem.activation = activation;
-  submit_call(operation, out.backend(), problem, Types<T>{}, view_of(out), view_of(x),
-              view_of(by_tap), view_of(addend));
+  const View operands[] = {out, x, by_tap, addend};
+  step.engine.submit(problem, {step.operation, operands}, x.type);
 }
 
-template <class T, class Backend>
-QUOIN_NOINLINE void run_conv(const char* operation, const Tensor<T, Backend>& out,
-                             const Tensor<const T, Backend>& x,
-                             const Tensor<const T, Backend>& weight,
-                             const Tensor<const T, Backend>* bias, const ConvOptions& options) {
-  const Window window = conv_window(operation, x.shape(), weight.shape(), options);
-  const GemmOptions epilogue{.activation = options.activation, .precision = options.precision};
-  const View addend = view_of(bias != nullptr ? *bias : weight);
-  check_conv(operation, view_of(out), view_of(x), view_of(weight),
-             bias != nullptr ? &addend : nullptr, window, epilogue);
-  const Index groups = options.groups;
-  if (out.size() == 0) return;
-  if (groups > 1 && x.shape()[1] == groups && out.shape()[1] == groups)
-    return run_depthwise(operation, out, x, weight, bias, window, options.activation);
+/// Inputs: x, the weight, and maybe a bias.
+struct Conv {
+  static constexpr NameId id = id_of("conv");
+  using Options = ConvOptions;
+  static constexpr Signature signature{Domain::real};
+  template <class T, class...>
+  using Needs = Types<Runs<ConvProblem, T>, Runs<GemmProblem, T>, Runs<WindowProblem, T>, Moves<T>>;
 
-  auto image = with_channels_last(x);
-  auto filters = with_channels_last(weight);
-  auto result = with_channels_last(out);
-  const int last = x.rank() - 1;
-  const auto joins = [](const auto& tensor, int first, int end) {
-    return joined_axes(view_of(tensor).layout, first, end).rank() <= 1;
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    const Window window = conv_window(called, in[0].shape(), in[1].shape(), options);
+    return result_layout(called, windowed_shape(in[0].shape(), in[1].shape()[0], window), in[0].layout);
+  }
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void Conv::run(const Step& step, const Options& options) {
+  const View &out = step.out(), &x = step.input(0), &weight = step.input(1);
+  const View* const bias = step.optional_input(2);
+  const Window window = conv_window(step.operation, x.shape(), weight.shape(), options);
+  const GemmOptions epilogue{.activation = options.activation, .precision = options.precision};
+  check_conv(step.operation, out, x, weight, bias, window, epilogue);
+  const Index groups = options.groups;
+  if (step.is_idle()) return;
+  if (groups > 1 && x.shape()[1] == groups && out.shape()[1] == groups)
+    return run_depthwise(step, window, options.activation);
+
+  Operand image = with_channels_last({step, x});
+  Operand filters = with_channels_last({step, weight});
+  Operand result = with_channels_last({step, out});
+  const int last = image.rank() - 1;
+  const auto joins = [](const Operand& tensor, int first, int end) {
+    return joined_axes(tensor.strided(), first, end).rank() <= 1;
   };
-  const bool unfolds = !is_pointwise(window) && weight.size() > 0;
-  // A device loads whole vectors of channels.
-  const Index unit =
-      unfolds && view_of(x).device != nullptr ? std::max<Index>(16 / sizeof(T), 4) : 1;
+  const bool unfolds = !is_pointwise(window) && filters.size() > 0;
+  const Index unit = unfolds ? step.engine.calls->channel_unit(x.type) : 1;
   const Index channels = round_up(weight.shape()[1], unit);
   if (channels != weight.shape()[1]) {
-    image = with_channels(image, groups, channels);
-    filters = with_channels(filters, 1, channels);
+    image = with_channels(step, image, groups, channels);
+    filters = with_channels(step, filters, 1, channels);
   }
   // Images with their channels first need no copy, if each has pixels enough to fill tiles.
   const bool by_image = is_pointwise(window) && !joins(image, 0, last) && joins(image, 1, last) &&
                         joins(result, 1, last) &&
                         result.size() / out.shape()[0] >= 512 * out.shape()[1];
-  if (unfolds ? !view_of(image).layout.is_contiguous() || image.offset() % unit != 0
+  if (unfolds ? !image.strided().is_contiguous() || image.strided().offset % unit != 0
               : !by_image && !joins(image, 0, last))
     image = image.clone();
   if (!joins(filters, 1, last + 1)) filters = filters.clone();
   const bool is_direct = by_image || joins(result, 0, last);
-  if (!is_direct) result = allocate<T>(operation, result.shape(), x.backend());
+  if (!is_direct) result = Operand(step, x.type, result.shape());
 
   const ConvProblem problem{
-      conv_product(view_of(result), view_of(image), view_of(filters),
-                   bias != nullptr ? &addend : nullptr, groups, unfolds, by_image, epilogue),
+      conv_product(result, image, filters, bias, groups, unfolds, by_image, epilogue),
       {window, channels, groups * channels}};
-  const View operands[] = {view_of(result), view_of(image), view_of(filters), addend};
-  unfolds ? submit(x.backend(), problem, Types<T>{}, Call{operation, operands})
-          : submit(x.backend(), problem.product, Types<T>{}, Call{operation, operands});
-  if (!is_direct) with_channels_last(out).copy_from(result);
-}
-
-template <class Out, class Backend, class X, class W, class... Bias>
-void conv_to(const char* operation, const Tensor<Out, Backend>& out, const ConvOptions& options,
-             const X& x, const W& weight, const Bias&... bias) {
-  if constexpr (real_operands<Out, Backend, X, W, Bias...>()) {
-    const Tensor<const Out, Backend> operands[] = {x, weight, bias...};
-    run_conv(operation, out, operands[0], operands[1], sizeof...(Bias) > 0 ? operands + 2 : nullptr,
-             options);
-  }
-}
-
-template <class X, class W, class... Bias>
-auto new_conv(const ConvOptions& options, const X& x, const W& weight, const Bias&... bias) {
-  const Window window = conv_window("conv", x.shape(), weight.shape(), options);
-  auto out = allocate_like("conv", windowed_shape(x.shape(), weight.shape()[0], window), x);
-  conv_to("conv", out, options, x, weight, bias...);
-  return out;
+  const View operands[] = {result, image, filters, bias != nullptr ? *bias : weight};
+  unfolds ? step.engine.submit(problem, {step.operation, operands}, x.type)
+          : step.engine.submit(problem.product, {step.operation, operands}, x.type);
+  if (!is_direct) with_channels_last({step, out}).copy_from(result);
 }
 
 }  // namespace detail
 
-template <detail::IsTensor Out, detail::IsTensor X, detail::IsTensor W>
-void conv_into(const Out& out, const X& x, const W& weight, const ConvOptions& options = {}) {
-  detail::conv_to("conv_into", out, options, x, weight);
-}
-
-template <detail::IsTensor Out, detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
-void conv_into(const Out& out, const X& x, const W& weight, const B& bias,
-               const ConvOptions& options = {}) {
-  detail::conv_to("conv_into", out, options, x, weight, bias);
-}
-
-template <detail::IsTensor X, detail::IsTensor W>
-auto conv(const X& x, const W& weight, const ConvOptions& options = {}) {
-  return detail::new_conv(options, x, weight);
-}
+QUOIN_BINARY_OPERATION(conv, Conv, ConvOptions, x, weight)
 
 /// x is [batch, in, ...], the weight [out, in / groups, ...] and the bias [out]. If the channels of
 /// x are last in memory, which is fastest, so are the result's.
-template <detail::IsTensor X, detail::IsTensor W, detail::IsTensor B>
-auto conv(const X& x, const W& weight, const B& bias, const ConvOptions& options = {}) {
-  return detail::new_conv(options, x, weight, bias);
-}
+QUOIN_TERNARY_OPERATION(conv, Conv, ConvOptions, x, weight, bias)
 
 }  // namespace quoin

@@ -3,32 +3,12 @@
 #pragma once
 
 #include "quoin/ops/fuse.hpp"
-#include "quoin/ops/operand_numbers.hpp"
 
 namespace quoin {
 namespace detail {
 
-/// The element types that an operation takes, and the type that it gives.
-enum class Rule { real, real_test, ordered, comparison, arithmetic, size, logic, choice };
-
-template <Rule Own, class T>
-constexpr bool allows() {
-  if constexpr (Own == Rule::real || Own == Rule::real_test) {
-    return real_elements<T>();
-  } else {
-    static_assert(Own != Rule::logic || OneOf<T, bool>, "quoin: & | ^ and ! take bool tensors");
-    constexpr bool is_arithmetic = Own == Rule::arithmetic || Own == Rule::size;
-    static_assert(!is_arithmetic || !OneOf<T, bool>,
-                  "quoin: bool has no arithmetic; convert with as<T>(), or use where");
-    static_assert((Own != Rule::ordered && Own != Rule::comparison) || !Complex<T>,
-                  "quoin: complex numbers cannot be compared");
-    return true;
-  }
-}
-
 template <class Mask, class... X>
 struct Choices {
-  static_assert(OneOf<typename Brought<Mask>::Value, bool>, "quoin: the mask of where is bool");
   /// Of two numbers, a symbol's formula takes its own type, and a tensor's theirs.
   static auto of_numbers() {
     if constexpr ((Number<X> && ...))
@@ -36,8 +16,16 @@ struct Choices {
   }
   using Value = First<typename Brought<X>::Value..., decltype(of_numbers())>;
   static constexpr bool agree() {
-    return one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
+    return compiles_with<unless(OneOf<typename Brought<Mask>::Value, bool>, TypeFault::not_choice)>() &&
+    one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
   }
+};
+
+/// A truth may multiply anything.
+template <class... X>
+struct Factors {
+  using Value = BaseOf<bool, X...>;
+  static constexpr bool agree() { return one_element_type<Value, BaseOf<Value, X>...>(); }
 };
 
 template <class... X>
@@ -58,35 +46,41 @@ Trace& trace_among(const X& x, const Rest&... rest) {
 }
 
 template <Rule Own, class Out, class... X>
-QUOIN_NOINLINE auto operate(const char* operation, const char* name, Op op, const Out& out,
-                            const X&... x) {
-  using Group = std::conditional_t<Own == Rule::choice, Choices<X...>, Peers<X...>>;
+QUOIN_NOINLINE auto operate_on_tensors(const Function& function, const Out& out, const X&... x) {
+  using Group =
+      std::conditional_t<Own == Rule::choice, Choices<X...>,
+                         std::conditional_t<Own == Rule::product, Factors<X...>, Peers<X...>>>;
   using Value = typename Group::Value;
-  using Result = std::conditional_t<Own == Rule::real_test || Own == Rule::comparison, bool,
-                                    std::conditional_t<Own == Rule::size, RealPart<Value>, Value>>;
+  constexpr ElementType type = element_type_of<Value>();
+  using Result = std::conditional_t<result_type(Own, type) == type, Value, TypeOf<result_type(Own, type)>>;
   using SymbolBase = First<typename Brought<X>::Base...>;
   using Base = First<SymbolBase, typename FirstOf<bool, Value, float>::type>;
   const auto step = [&](Trace& trace) {
-    Term terms[3] = {traced<Value, Base>(trace, x)...};
-    if constexpr (Own == Rule::comparison && Narrow<Value>) {
-      constexpr bool is_shared[] = {!Number<X>...};
-      for (const int side : {0, 1})
-        terms[side] = compared_side(trace, element_type_of<Value>(), terms[side], is_shared[side],
-                                    terms[1 - side]);
-    } else if constexpr (Own != Rule::comparison && OneOf<Value, bool>) {
-      (check_truth(operation, x), ...);
-    }
-    return trace_op(trace, op, terms[0], terms[1], terms[2]);
+    const Argument arguments[] = {argument_of<Value>(trace, x)...};
+    return trace_function(trace, function, type, arguments);
   };
-  if constexpr (Group::agree() && allows<Own, Value>()) {
+  if constexpr (Group::agree() && compiles_with<fault_of(domain_of(Own, (Number<X> || ...)), type)>()) {
     if constexpr (!std::is_void_v<SymbolBase>) {
       static_assert((std::is_void_v<typename Brought<X>::Backend> && ...),
                     "quoin: pass each tensor to fuse as an operand, and do not capture it");
       return Symbol<Result, Base>{&trace_among(x...), step(trace_among(x...))};
     } else if constexpr (on_one_backend<X...>()) {
-      Trace trace(operation, name, element_type_of<Base>());
+      Trace trace(function.called, function.name, element_type_of<Base>());
       return complete<Result, Base>(trace, step(trace), backend_among(x...), out);
     }
+  }
+}
+
+template <Rule Own, class Out, class... X>
+QUOIN_INLINE auto operate(const char* called, const char* name, Op op, const Out& out,
+                          const X&... x) {
+  using SymbolBase = First<typename Brought<X>::Base...>;
+  if constexpr (IsArray<SymbolBase>) {
+    return SymbolBase::Calls::step(trace_among(x...), {called, name, op, Own}, x...);
+  } else if constexpr (HasArray<Out, X...>) {
+    return ArrayCallsOf<Out, X...>::operate({called, name, op, Own}, out, x...);
+  } else {
+    return operate_on_tensors<Own>({called, name, op, Own}, out, x...);
   }
 }
 
@@ -100,15 +94,15 @@ QUOIN_NOINLINE auto operate(const char* operation, const char* name, Op op, cons
     return detail::operate<detail::Rule::rule>(#name, #name, detail::Op::name, detail::NoOut{}, \
                                                x...);                                           \
   }                                                                                             \
-  template <class Out, class Backend, class... X>                                               \
+  template <detail::Strided Out, class... X>                                            \
   requires(sizeof...(X) == operand_count && detail::Operands<X...>) void name##_into(           \
-      const Tensor<Out, Backend>& out, const X&... x) {                                         \
+      const Out& out, const X&... x) {                                         \
     detail::operate<detail::Rule::rule>(#name "_into", #name, detail::Op::name, out, x...);     \
   }
 
 QUOIN_FUNCTION(add, 2, arithmetic)
 QUOIN_FUNCTION(subtract, 2, arithmetic)
-QUOIN_FUNCTION(multiply, 2, arithmetic)
+QUOIN_FUNCTION(multiply, 2, product)
 QUOIN_FUNCTION(divide, 2, arithmetic)
 QUOIN_FUNCTION(abs, 1, size)
 QUOIN_FUNCTION(maximum, 2, ordered)
@@ -151,9 +145,9 @@ QUOIN_FUNCTION(swiglu, 2, real)
 /// A tensor is a handle, so an assignment writes its elements even through a temporary view.
 #define QUOIN_ASSIGNING_OPERATOR(sign, op, rule)                                             \
   QUOIN_OPERATOR(sign, op, rule)                                                             \
-  template <class T, class Backend, class B>                                                 \
-  requires detail::Operands<Tensor<T, Backend>, B>                                           \
-  const Tensor<T, Backend>& operator sign##=(const Tensor<T, Backend>& a, const B& b) {      \
+  template <detail::Strided A, class B>                                               \
+  requires detail::Operands<A, B>                                           \
+  const A& operator sign##=(const A& a, const B& b) {      \
     detail::operate<detail::Rule::rule>("operator" #sign "=", #op, detail::Op::op, a, a, b); \
     return a;                                                                                \
   }                                                                                          \
@@ -164,7 +158,7 @@ QUOIN_FUNCTION(swiglu, 2, real)
 
 QUOIN_ASSIGNING_OPERATOR(+, add, arithmetic)
 QUOIN_ASSIGNING_OPERATOR(-, subtract, arithmetic)
-QUOIN_ASSIGNING_OPERATOR(*, multiply, arithmetic)
+QUOIN_ASSIGNING_OPERATOR(*, multiply, product)
 QUOIN_ASSIGNING_OPERATOR(/, divide, arithmetic)
 QUOIN_ASSIGNING_OPERATOR(&, minimum, logic)
 QUOIN_ASSIGNING_OPERATOR(|, maximum, logic)

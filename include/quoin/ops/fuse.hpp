@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "quoin/ops/trace.hpp"
+#include "quoin/ops/function.hpp"
 
 namespace quoin {
 
@@ -37,7 +37,7 @@ template <class X>
 using Brought = decltype(detail::brought_by(static_cast<const X*>(nullptr)));
 
 template <class X>
-concept Array = !std::is_same_v<Brought<X>, Brings<>>;
+concept Varies = IsArray<X> || !std::is_same_v<Brought<X>, Brings<>>;
 
 /// The first of the types that is neither void nor Skipped, or else void.
 template <class Skipped, class... T>
@@ -49,53 +49,24 @@ struct FirstOf<Skipped, T, Rest...>
 template <class... T>
 using First = typename FirstOf<void, T...>::type;
 
-/// Tensors, symbols and numbers, but not only numbers.
+/// Tensors, Arrays, symbols and numbers, but not only numbers.
 template <class... X>
-concept Operands = (Array<X> || ...) && ((Array<X> || Number<X>)&&...);
+concept Operands = (Varies<X> || ...) && ((Varies<X> || Number<X>)&&...);
 
 /// The type of the tensors that are not masks, or else Otherwise.
 template <class Otherwise, class... X>
 using BaseOf = First<typename FirstOf<bool, typename Brought<X>::Value...>::type, Otherwise>;
 
-/// The type that a formula's arithmetic is in.
-template <class Base>
-using Working = Wide<std::conditional_t<std::is_integral_v<Base>, std::int64_t, RealPart<Base>>>;
-
-/// Asks for a new result, where there could be an `out`.
-struct NoOut {};
-
-template <class Base, class T, class Backend>
-Term term_of(Trace& trace, const Tensor<T, Backend>& x) {
-  return trace_input(trace, view_of(x));
-}
-
-template <class Base, class T>
-Term term_of(Trace& /*trace*/, const Symbol<T, Base>& x) {
-  return x.term;
-}
-
-/// A number is of type Value, which is complex or not as the operation's other operands are.
-template <class Value, Number X>
-Term number_term(Trace& trace, const X& x) {
-  static_assert(Complex<Value> || !Complex<X>, "quoin: a complex number needs a complex tensor");
-  if constexpr (Complex<Value>) {
-    const auto value = convert<std::complex<double>>(x);
-    return {trace_number(trace, value.real()).real, trace_number(trace, value.imag()).real};
-  } else if constexpr (std::is_integral_v<X>) {
-    const auto whole = static_cast<std::uint64_t>(+x);
-    return trace_number(trace, static_cast<double>(x), &whole);
-  } else if constexpr (!Complex<X>) {
-    return trace_number(trace, convert<double>(x));
-  }
-  return {};
-}
-
-template <class Value, class Base, class X>
-Term traced(Trace& trace, const X& x) {
+/// A number, or a term of the trace, which a tensor now becomes.
+template <class Value, class X>
+Argument argument_of(Trace& trace, const X& x) {
   if constexpr (Number<X>) {
-    return number_term<Value>(trace, x);
+    static_assert(Complex<Value> || !Complex<X>, "quoin: a complex number needs a complex tensor");
+    return x;
+  } else if constexpr (IsTensor<X>) {
+    return trace_input(trace, operand_of(x));
   } else {
-    return term_of<Base>(trace, x);
+    return x.term;
   }
 }
 
@@ -108,32 +79,25 @@ const auto& backend_among(const X& x, const Rest&... rest) {
   }
 }
 
-template <class R, class Backend>
-QUOIN_NOINLINE void run_trace(Trace& trace, const Backend& backend, const Term* results,
-                              const Folding& how) {
-  finish_trace(trace, results, how);
-  if (trace.views[0].layout.size() == 0) return;
-  submit(backend, trace.problem, Types<R>{},
-         Call{trace.operation, {trace.views, to_size(trace.view_count)}, to_size(trace.results)});
-}
-
 /// Runs a trace into `out`, or into a new tensor that it returns.
 template <class Result, class Base, class Backend>
-Tensor<Result, Backend> complete(Trace& trace, Term result, const Backend& backend, NoOut /*out*/,
-                                 const Folding& how = {}) {
-  auto out = allocate<Result>(trace.operation, result_shape(trace, how), backend);
-  std::construct_at(trace.views, view_of(out));
-  run_trace<Working<Base>>(trace, backend, &result, how);
+QUOIN_NOINLINE Tensor<Result, Backend> complete(Trace& trace, Term result, const Backend& backend,
+                                                NoOut /*out*/) {
+  const Engine engine = engine_of(backend, Formulas<Base>{});
+  auto out = new_result<Result>(backend, engine,
+                                Evaluate::result(trace.operation, trace.recipe, trace.inputs()));
+  trace.set_output(0, operand_of(out), result);
+  perform<Evaluate>({trace.call(), engine}, trace.recipe);
   return out;
 }
 
 template <class Result, class Base, class Backend, class Out, class BackendOut>
-void complete(Trace& trace, Term result, const Backend& backend, const Tensor<Out, BackendOut>& out,
-              const Folding& how = {}) {
+QUOIN_NOINLINE void complete(Trace& trace, Term result, const Backend& backend,
+                             const Tensor<Out, BackendOut>& out) {
   if constexpr (one_backend<Backend, BackendOut>() && writable<Out>() &&
                 one_element_type<Out, Result>()) {
-    std::construct_at(trace.views, view_of(out));
-    run_trace<Working<Base>>(trace, backend, &result, how);
+    trace.set_output(0, operand_of(out), result);
+    perform<Evaluate>({trace.call(), engine_of(backend, Formulas<Base>{})}, trace.recipe);
   }
 }
 
@@ -147,59 +111,65 @@ template <class Base, class X>
 using SymbolFor = Symbol<First<typename Brought<X>::Value, Base>, Base>;
 
 /// Calls the function on a symbol for each operand.
-template <class Base, class Function, class... X>
-auto trace_function(Trace& trace, const Function& function, const X&... x) {
-  const Term terms[] = {traced<Base, Base>(trace, x)...};
+template <class Base, class Callable, class... X>
+auto call_on_symbols(Trace& trace, const Callable& function, const X&... x) {
+  const Term terms[] = {term_of(trace, argument_of<Base>(trace, x), element_type_of<Base>())...};
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     return function(SymbolFor<Base, X>{&trace, terms[I]}...);
   }
   (std::index_sequence_for<X...>{});
 }
 
-template <class T>
-using SumOf = std::conditional_t<std::is_integral_v<T>, std::int64_t, T>;
-
 /// One type serves every reduction, so it must hold both a sum and a largest value. Truths take the
 /// type that the formula works in, which has room for their count and for their mean.
-template <class Value, class Base>
-using ReductionOf = std::conditional_t<
-    OneOf<Value, bool>, Working<Base>,
-    std::conditional_t<std::is_unsigned_v<Value> && sizeof(Value) == 8, Value, SumOf<Value>>>;
+constexpr ElementType reduction_of(ElementType value, ElementType base) {
+  if (value == ElementType::boolean) return working_of(base);
+  return value == ElementType::uint64 ? value : sum_of(value);
+}
 
-template <bool Reduces, class Out, class Function, class... X>
+inline void check_folding(const char* operation, const Folding& how, ElementType base) {
+  if (how.averages && is_integral(base))
+    refuse(operation, "a mean needs real elements; convert with as<T>()");
+  if (how.fold > Fold::sum && is_complex(base))
+    refuse(operation, "complex elements take only a sum or a mean");
+}
+
+template <bool Reduces, class Out, class Callable, class... X>
 auto run_fused(const char* operation, const char* name, const Folding& how, const Out& out,
-               const Function& function, const X&... x) {
+               const Callable& function, const X&... x) {
   using Base = BaseOf<std::conditional_t<Reduces, std::int64_t, float>, X...>;
-  if constexpr (on_one_backend<X...>() && one_element_type<Base, BaseOf<Base, X>...>()) {
+  if constexpr (HasArray<Out, X...>) {
+    return ArrayCallsOf<Out, X...>::fuse(operation, name, how, out, function, x...);
+  } else if constexpr (on_one_backend<X...>() && one_element_type<Base, BaseOf<Base, X>...>()) {
+    check_folding(operation, how, element_type_of<Base>());
     Trace trace(operation, name, element_type_of<Base>());
-    const auto result = trace_function<Base>(trace, function, x...);
+    trace.recipe.how = how;
+    const auto result = call_on_symbols<Base>(trace, function, x...);
     using Value = typename Brought<decltype(result)>::Value;
-    using Result = std::conditional_t<Reduces, ReductionOf<Value, Base>, Value>;
-    return complete<Result, Base>(trace, result.term, backend_among(x...), out, how);
+    using Reduced = TypeOf<reduction_of(element_type_of<Value>(), element_type_of<Base>())>;
+    return complete<std::conditional_t<Reduces, Reduced, Value>, Base>(trace, result.term,
+                                                                       backend_among(x...), out);
   }
 }
 
 /// `function` gives an array of new values for the first Count operands, all made in one pass.
-template <std::size_t Count, class Function, class T, class Backend, class... More>
-void update_together(const char* operation, const Function& function,
+template <std::size_t Count, class Callable, class T, class Backend, class... More>
+void update_together(const char* operation, const Callable& function,
                      const Tensor<T, Backend>& first, const More&... more) {
   Trace trace(operation, operation, element_type_of<T>(), Count);
   const std::array<Symbol<T, T>, Count> symbols =
-      trace_function<T>(trace, function, first, more...);
-  Term results[Count];
-  for (std::size_t i = 0; i < Count; ++i) {
-    results[i] = symbols[i].term;
-    std::construct_at(trace.views + i, trace.views[Count + i]);
-  }
-  run_trace<Working<T>>(trace, first.backend(), results, {});
+      call_on_symbols<T>(trace, function, first, more...);
+  for (std::size_t i = 0; i < Count; ++i)
+    trace.set_output(static_cast<int>(i), trace.views[Count + i], symbols[i].term);
+  perform<Evaluate>({trace.call(), engine_of(first.backend(), Formulas<T>{})}, trace.recipe);
 }
 
 }  // namespace detail
 
 /// `out` may be an operand.
-template <class Out, class Backend, class Function, class... X>
+template <detail::Strided Out, class Function, class... X>
 requires detail::Operands<X...>
-void fuse_into(const Tensor<Out, Backend>& out, const Function& function, const X&... x) {
+void fuse_into(const Out& out, const Function& function, const X&... x) {
   detail::run_fused<false>("fuse_into", "fuse", {}, out, function, x...);
 }
 

@@ -19,12 +19,12 @@ QUOIN_PREBUILT Shape gathered_shape(const char* operation, const Shape& table, c
 }
 
 /// That of the indices, once they and the table broadcast on the other axes.
-QUOIN_PREBUILT Shape taken_shape(const char* operation, const Shape& table, Shape indices,
+QUOIN_PREBUILT Shape taken_shape(const char* operation, const Shape& table, const Shape& given,
                                  Index which) {
   const int axis = resolve_axis(operation, which, table.rank());
-  if (indices.rank() != table.rank())
-    refuse(operation, "the indices, ", indices, ", must have the rank of ", table);
-  const Shape given = indices;
+  if (given.rank() != table.rank())
+    refuse(operation, "the indices, ", given, ", must have the rank of ", table);
+  Shape indices = given;
   for (int i = 0; i < table.rank(); ++i) {
     if (i == axis || table[i] == 1 || table[i] == indices[i]) continue;
     if (indices[i] != 1)
@@ -74,57 +74,35 @@ QUOIN_PREBUILT GatherProblem gather_problem(const char* operation, Picking picki
   return problem;
 }
 
-template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
-QUOIN_NOINLINE void run_gather(const char* operation, Picking picking,
-                               const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
-                               const Tensor<Id, BackendId>& indices, Index axis) {
-  if constexpr (one_backend<Backend, BackendT, BackendId>() && writable<Out>() &&
-                one_element_type<Out, T>() && index_elements<Id>()) {
-    const GatherProblem problem =
-        gather_problem(operation, picking, view_of(out), view_of(table), view_of(indices), axis);
-    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(table),
-                view_of(indices));
+/// Inputs: the table and the indices.
+template <Picking How, class Given>
+struct Pick {
+  static constexpr NameId id = id_of(How == Picking::slices ? "gather" : "take_along_axis");
+  using Options = Given;
+  static constexpr Signature signature{Domain::any, {Gives::main}, {Role::main, Role::index}};
+  template <class...>
+  using Needs = Runs<GatherProblem>;
+
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    return dense_layout(called, (How == Picking::slices ? gathered_shape : taken_shape)(
+                                    called, in[0].shape(), in[1].shape(), options.axis));
   }
-}
+  static void run(const Step& step, const Options& options) {
+    const GatherProblem problem =
+        gather_problem(step.operation, How, step.out(), step.input(0), step.input(1), options.axis);
+    if (!step.is_idle()) step.engine.submit(problem, step);
+  }
+};
+using Gather = Pick<Picking::slices, GatherOptions>;
+using Take = Pick<Picking::elements, TakeOptions>;
 
 }  // namespace detail
 
-template <class Out, class Backend, class T, class BackendT, class Id, class BackendId>
-void gather_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendT>& table,
-                 const Tensor<Id, BackendId>& indices, const GatherOptions& options = {}) {
-  detail::run_gather("gather_into", detail::Picking::slices, out, table, indices, options.axis);
-}
-
 /// The axes of `indices` take the place of `options.axis`. A negative index counts from the end.
-template <class T, class Backend, class Id, class BackendId>
-Tensor<detail::Plain<T>, Backend> gather(const Tensor<T, Backend>& table,
-                                         const Tensor<Id, BackendId>& indices,
-                                         const GatherOptions& options = {}) {
-  const Shape shape =
-      detail::gathered_shape("gather", table.shape(), indices.shape(), options.axis);
-  auto out = detail::allocate<detail::Plain<T>>("gather", shape, table.backend());
-  detail::run_gather("gather", detail::Picking::slices, out, table, indices, options.axis);
-  return out;
-}
-
-template <class Out, class Backend, class T, class BackendX, class Id, class BackendId>
-void take_along_axis_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                          const Tensor<Id, BackendId>& indices, const TakeOptions& options = {}) {
-  detail::run_gather("take_along_axis_into", detail::Picking::elements, out, x, indices,
-                     options.axis);
-}
+QUOIN_BINARY_OPERATION(gather, Gather, GatherOptions, table, indices)
 
 /// Each index picks one element from its own line along the axis. On the other axes, x and the
 /// indices broadcast.
-template <class T, class Backend, class Id, class BackendId>
-Tensor<detail::Plain<T>, Backend> take_along_axis(const Tensor<T, Backend>& x,
-                                                  const Tensor<Id, BackendId>& indices,
-                                                  const TakeOptions& options = {}) {
-  const Shape shape =
-      detail::taken_shape("take_along_axis", x.shape(), indices.shape(), options.axis);
-  auto out = detail::allocate<detail::Plain<T>>("take_along_axis", shape, x.backend());
-  detail::run_gather("take_along_axis", detail::Picking::elements, out, x, indices, options.axis);
-  return out;
-}
+QUOIN_BINARY_OPERATION(take_along_axis, Take, TakeOptions, x, indices)
 
 }  // namespace quoin

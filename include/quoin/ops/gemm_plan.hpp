@@ -42,6 +42,17 @@ struct OperandForm {
   }
 };
 
+template <class X>
+concept TypedMatrix = IsTensor<X> || PackedOperand<X>;
+
+template <class Out, class... X>
+constexpr bool gemm_operands() {
+  return compiles_with<typed_fault<Gemm, 1, Out, X...>()>();
+}
+
+template <class A>
+using TensorLike = Tensor<ValueOf<A>, BackendOf<A>>;
+
 template <class Backend>
 struct PlannedGemm {
   Backend backend;
@@ -66,16 +77,16 @@ class GemmPlan {
   std::string kernel() const { return planned_->prepared.kernel; }
 
   /// As gemm_into, for operands with the shapes and strides that were planned for.
-  template <class Out, detail::GemmOperand A, detail::GemmOperand B>
+  template <class Out, detail::TypedMatrix A, detail::TypedMatrix B>
   void run(const Tensor<Out, Backend>& out, const A& a, const B& b) const {
-    if constexpr (detail::gemm_operands<Out, Backend, A, B>()) run_with(out, a, b, nullptr);
+    if constexpr (detail::gemm_operands<Tensor<Out, Backend>, A, B>()) run_with(out, a, b, nullptr);
   }
 
-  template <class Out, detail::GemmOperand A, detail::GemmOperand B, class C>
+  template <class Out, detail::TypedMatrix A, detail::TypedMatrix B, class C>
   void run(const Tensor<Out, Backend>& out, const A& a, const B& b,
            const Tensor<C, Backend>& c) const {
     const detail::View addend = detail::view_of(c);
-    if constexpr (detail::gemm_operands<Out, Backend, A, B, Tensor<C, Backend>>())
+    if constexpr (detail::gemm_operands<Tensor<Out, Backend>, A, B, Tensor<C, Backend>>())
       run_with(out, a, b, &addend);
   }
 
@@ -94,17 +105,22 @@ class GemmPlan {
     const PlannedGemm<Backend>& plan = *planned_;
     if ((c != nullptr) != plan.c.has_value())
       refuse(operation, "the plan was made ", c != nullptr ? "without" : "with", " a c");
-    if (view_of(out).device != Memory<Backend>::device(plan.backend))
+    run_pending();
+    const View views[] = {operand_of(out), operand_of(a), operand_of(b), c != nullptr ? *c : operand_of(a)};
+    const View left = as_matrices(views[1]), right = as_matrices(views[2]);
+    if (views[0].device != Memory<Backend>::device(plan.backend))
       refuse(operation, "out and the plan belong to different device contexts");
     GemmProblem problem = plan.problem;
-    problem.out.origin = plan.out.admit("out", view_of(out));
-    problem.a.origin = plan.a.admit("a", view_of(a));
-    problem.b.origin = plan.b.admit("b", view_of(b));
+    problem.out.origin = plan.out.admit("out", views[0]);
+    problem.a.origin = plan.a.admit("a", left);
+    problem.b.origin = plan.b.admit("b", right);
     const Origin addend = c != nullptr ? plan.c->admit("c", *c) : Origin{};
     if (problem.has_c()) problem.c.origin = addend;
-    check_packed_operands(operation, view_of(out), a, b);
-    check_gemm_memory(operation, view_of(out), view_of(a), view_of(b), c);
-    submit_product(operation, plan.backend, problem, view_of(out), a, b, c);
+    check_packed_operands(operation, views[0], views[1], views[2]);
+    check_gemm_memory(operation, views[0], left, right, c);
+    views[0].announce_write();
+    using Needs = Products<T, typename Appearance<A>::type, typename Appearance<B>::type>;
+    if (out.size() > 0) submit_product({{operation, views}, engine_of(plan.backend, Needs{})}, problem);
   }
 
   std::shared_ptr<const detail::PlannedGemm<Backend>> planned_;
@@ -116,14 +132,15 @@ template <class Backend, class A, class B>
 GemmPlan<ValueOf<A>, Backend> make_plan(const char* operation, const Backend& backend,
                                         const View& out, const A& a, const B& b, const View* c,
                                         const GemmOptions& options) {
-  check_packed_operands(operation, out, a, b);
+  run_pending();
+  check_packed_operands(operation, out, operand_of(a), operand_of(b));
   const auto plan = std::make_shared<PlannedGemm<Backend>>(
       PlannedGemm<Backend>{backend,
                            OperandForm(out),
-                           OperandForm(view_of(a)),
-                           OperandForm(view_of(b)),
+                           OperandForm(as_matrices(operand_of(a))),
+                           OperandForm(as_matrices(operand_of(b))),
                            c != nullptr ? std::optional(OperandForm(*c)) : std::nullopt,
-                           gemm_problem(operation, out, view_of(a), view_of(b), c, options),
+                           gemm_problem(operation, out, as_matrices(operand_of(a)), as_matrices(operand_of(b)), c, options),
                            {}});
   if (plan->a.blocking) plan->problem.a.blocking = &*plan->a.blocking;
   if (plan->b.blocking) plan->problem.b.blocking = &*plan->b.blocking;
@@ -137,47 +154,47 @@ GemmPlan<ValueOf<A>, BackendOf<A>> plan_dense_result(const A& a, const B& b, con
                                                      const GemmOptions& options) {
   // No tensor lies at a negative address, so this result overlaps none.
   Layout layout =
-      dense_layout("plan_gemm", product_shape("plan_gemm", view_of(a).layout, view_of(b).layout));
+      dense_layout("plan_gemm", product_shape("plan_gemm", as_matrices(operand_of(a)).layout, as_matrices(operand_of(b)).layout));
   layout.offset = -2 * max_elements;
-  const View out{nullptr, layout, view_of(a).type, view_of(a).device};
+  const View out{nullptr, layout, operand_of(a).type, operand_of(a).device};
   return make_plan("plan_gemm", a.backend(), out, a, b, c, options);
 }
 
 }  // namespace detail
 
 /// Plans gemm(a, b) for a contiguous result. No element is read or written.
-template <detail::GemmOperand A, detail::GemmOperand B>
+template <detail::TypedMatrix A, detail::TypedMatrix B>
 auto plan_gemm(const A& a, const B& b, const GemmOptions& options = {}) {
   using namespace detail;
-  if constexpr (gemm_operands<ValueOf<A>, BackendOf<A>, A, B>())
+  if constexpr (gemm_operands<TensorLike<A>, A, B>())
     return plan_dense_result(a, b, nullptr, options);
 }
 
-template <detail::GemmOperand A, detail::GemmOperand B, class C, class BackendC>
+template <detail::TypedMatrix A, detail::TypedMatrix B, class C, class BackendC>
 auto plan_gemm(const A& a, const B& b, const Tensor<C, BackendC>& c,
                const GemmOptions& options = {}) {
   using namespace detail;
   const View addend = view_of(c);
-  if constexpr (gemm_operands<ValueOf<A>, BackendOf<A>, A, B, Tensor<C, BackendC>>())
+  if constexpr (gemm_operands<TensorLike<A>, A, B, Tensor<C, BackendC>>())
     return plan_dense_result(a, b, &addend, options);
 }
 
 /// Plans gemm_into, for a result with the type and strides of `out`.
-template <class Out, class Backend, detail::GemmOperand A, detail::GemmOperand B>
+template <class Out, class Backend, detail::TypedMatrix A, detail::TypedMatrix B>
 auto plan_gemm_into(const Tensor<Out, Backend>& out, const A& a, const B& b,
                     const GemmOptions& options = {}) {
   using namespace detail;
-  if constexpr (gemm_operands<Out, Backend, A, B>())
+  if constexpr (gemm_operands<Tensor<Out, Backend>, A, B>())
     return make_plan("plan_gemm_into", out.backend(), view_of(out), a, b, nullptr, options);
 }
 
-template <class Out, class Backend, detail::GemmOperand A, detail::GemmOperand B, class C,
+template <class Out, class Backend, detail::TypedMatrix A, detail::TypedMatrix B, class C,
           class BackendC>
 auto plan_gemm_into(const Tensor<Out, Backend>& out, const A& a, const B& b,
                     const Tensor<C, BackendC>& c, const GemmOptions& options = {}) {
   using namespace detail;
   const View addend = view_of(c);
-  if constexpr (gemm_operands<Out, Backend, A, B, Tensor<C, BackendC>>())
+  if constexpr (gemm_operands<Tensor<Out, Backend>, A, B, Tensor<C, BackendC>>())
     return make_plan("plan_gemm_into", out.backend(), view_of(out), a, b, &addend, options);
 }
 

@@ -6,6 +6,7 @@
 #include "quoin/core/function_ref.hpp"
 #include "quoin/ops/gemm_problem.hpp"
 #include "quoin/problems/linear.hpp"
+#include "quoin/problems/packing.hpp"
 
 namespace quoin::detail {
 
@@ -15,6 +16,15 @@ struct LinearWeight {
   Layout layout;  ///< [out, in], or [experts, out, in]. Strides that cannot describe it are 0.
   PanelLayout panels = {};
 };
+
+QUOIN_PREBUILT LinearWeight linear_weight(const View& weight) {
+  const Packing* const packing = weight.packing;
+  if (packing == nullptr) return {weight, weight.layout};
+  if (packing->is_quantized()) return {weight, packing->layout, packing->panels};
+  if (packing->layout.rank() != 2 || packing->side != Side::right)
+    refuse("linear", "a packed weight must be pack_rhs(weight.transpose(0, 1)), of one matrix");
+  return {weight, transposed(packing->layout, 0, 1)};
+}
 
 struct LinearOperands {
   const char* operation;
@@ -116,6 +126,32 @@ QUOIN_PREBUILT std::optional<LinearProblem> linear_problem(const LinearOperands&
     p.repeats = x.layout.rank() == 2 ? out.shape()[1] : 1;
   }
   return suits ? std::optional(p) : std::nullopt;
+}
+
+/// Hands the problem to `run`, if the operands lie as it needs.
+QUOIN_PREBUILT bool with_linear_problem(const LinearOperands& given, const View& out, const View& x,
+                                        FunctionRef<bool(const LinearProblem&, const Call&)> run) {
+  const std::optional<LinearProblem> problem = linear_problem(given, out, x);
+  const auto or_x = [&](const View* view) { return view != nullptr ? *view : x; };
+  const View operands[] = {
+      out, x, given.weight.storage, or_x(given.addend), or_x(given.choices), or_x(given.norm)};
+  return problem && run(*problem, Call{given.operation, operands});
+}
+
+QUOIN_PREBUILT bool try_linear(const Step& step, const LinearOperands& given, const View& out, const View& x) {
+  return is_real(x.type) && step.engine.is_offered<LinearProblem>(x.type) &&
+         with_linear_problem(given, out, x, [&](const LinearProblem& problem, const Call& call) {
+           return step.engine.try_submit(problem, call, x.type);
+         });
+}
+
+/// A copy whose rows each start on 16 bytes.
+QUOIN_PREBUILT Operand with_aligned_rows(const Step& step, const View& x) {
+  Shape shape = x.shape();
+  shape[-1] = round_up(std::max<Index>(shape[-1], 1), 8);
+  const Operand copy = Operand(step, x.type, shape).slice(-1, 0, x.shape()[-1]);
+  copy.copy_from(x);
+  return copy;
 }
 
 }  // namespace quoin::detail

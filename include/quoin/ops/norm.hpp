@@ -62,74 +62,59 @@ QUOIN_PREBUILT NormProblem norm_problem(const View& out, const View& x, AxisMask
   return problem;
 }
 
-template <class Out, class T, class Backend>
-QUOIN_NOINLINE void run_l2norm(const char* operation, const Tensor<Out, Backend>& out,
-                               const Tensor<T, Backend>& x, const NormOptions& options) {
-  check_output(operation, view_of(out));
-  check_input(operation, view_of(out), "x", view_of(x));
-  const AxisMask mask = reduced_axes(operation, x.shape(), options.axes);
-  submit_call(operation, out.backend(),
-              norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>()),
-              Types<RealPart<T>>{}, view_of(out), view_of(x));
+struct L2Norm {
+  static constexpr NameId id = id_of("l2norm");
+  using Options = NormOptions;
+  static constexpr Signature signature{Domain::real_or_complex, {Gives::wide_part}};
+  template <class Out, class T>
+  using Needs = Runs<NormProblem, RealPart<T>>;
+
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    return dense_layout(called, norm_shape(called, in[0].shape(), options));
+  }
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void L2Norm::run(const Step& step, const Options& options) {
+  const View &out = step.out(), &x = step.input(0);
+  check_result_shape(step.operation, out, norm_shape(step.operation, x.shape(), options));
+  check_output(step.operation, out);
+  check_input(step.operation, out, "x", x);
+  if (step.is_idle()) return;
+  const AxisMask mask = reduced_axes(step.operation, x.shape(), options.axes);
+  step.engine.submit(norm_problem(out, x, mask, part_of(x.type)), step, part_of(x.type));
 }
 
-template <class T, class Backend>
-QUOIN_NOINLINE void run_l2_normalize(const char* operation, const Tensor<Plain<T>, Backend>& out,
-                                     const Tensor<T, Backend>& x, const NormalizeOptions& options) {
-  const AxisMask mask = 1U << resolve_axis(operation, options.axis, x.rank());
-  check_epsilon(operation, options.epsilon);
-  check_like_input(operation, view_of(out), view_of(x));
-  NormProblem problem =
-      norm_problem(view_of(out), view_of(x), mask, element_type_of<RealPart<T>>());
+struct L2Normalize : LikeInput {
+  static constexpr NameId id = id_of("l2_normalize");
+  using Options = NormalizeOptions;
+  static constexpr Signature signature{Domain::real_or_complex};
+  template <class Out, class T>
+  using Needs = Runs<NormProblem, RealPart<T>>;
+
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void L2Normalize::run(const Step& step, const Options& options) {
+  const View &out = step.out(), &x = step.input(0);
+  const AxisMask mask = 1U << resolve_axis(step.operation, options.axis, x.layout.rank());
+  check_epsilon(step.operation, options.epsilon);
+  check_like_input(step.operation, out, x);
+  if (step.is_idle()) return;
+  NormProblem problem = norm_problem(out, x, mask, part_of(x.type));
   problem.normalizes = true;
   problem.epsilon = options.epsilon;
-  submit_call(operation, out.backend(), problem, Types<RealPart<T>>{}, view_of(out), view_of(x));
+  step.engine.submit(problem, step, part_of(x.type));
 }
 
 }  // namespace detail
 
-/// For a 16-bit `x`, `out` may be float. For a complex `x`, it is real.
-template <class Out, class Backend, class T, class BackendX>
-void l2norm_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                 const NormOptions& options = {}) {
-  using namespace detail;
-  if constexpr (one_backend<Backend, BackendX>() && real_or_complex_elements<T>() &&
-                writable<Out>() && same_or_wide<RealPart<T>, Out>()) {
-    check_result_shape("l2norm_into", view_of(out), norm_shape("l2norm_into", x.shape(), options));
-    run_l2norm("l2norm_into", out, x, options);
-  }
-}
+/// The square root of the sum of squares over `options.axes`, free of overflow and underflow. For a
+/// 16-bit `x`, `out` may be float. For a complex `x`, it is real.
+QUOIN_UNARY_OPERATION(l2norm, L2Norm, NormOptions)
 
-/// The square root of the sum of squares over `options.axes`, free of overflow and underflow.
-template <class T, class Backend>
-Tensor<detail::RealPart<T>, Backend> l2norm(const Tensor<T, Backend>& x,
-                                            const NormOptions& options = {}) {
-  using namespace detail;
-  auto out = allocate<RealPart<T>>("l2norm", norm_shape("l2norm", x.shape(), options), x.backend());
-  if constexpr (real_or_complex_elements<T>()) run_l2norm("l2norm", out, x, options);
-  return out;
-}
-
-/// `out` may be `x`.
-template <class Out, class Backend, class T, class BackendX>
-void l2_normalize_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                       const NormalizeOptions& options = {}) {
-  using namespace detail;
-  if constexpr (one_backend<Backend, BackendX>() && real_or_complex_elements<T>() &&
-                writable<Out>() && one_element_type<T, Out>()) {
-    run_l2_normalize("l2_normalize_into", out, x, options);
-  }
-}
-
-/// x / max(norm, epsilon) along `options.axis`.
-template <class T, class Backend>
-Tensor<detail::Plain<T>, Backend> l2_normalize(const Tensor<T, Backend>& x,
-                                               const NormalizeOptions& options = {}) {
-  using namespace detail;
-  auto out = allocate<Plain<T>>("l2_normalize", x.shape(), x.backend());
-  if constexpr (real_or_complex_elements<T>()) run_l2_normalize("l2_normalize", out, x, options);
-  return out;
-}
+/// x / max(norm, epsilon) along `options.axis`. `out` may be `x`.
+QUOIN_UNARY_OPERATION(l2_normalize, L2Normalize, NormalizeOptions)
 
 template <class T, class Backend>
 Tensor<detail::RealPart<T>, Backend> Tensor<T, Backend>::l2norm(const NormOptions& options) const {

@@ -3,7 +3,7 @@
 
 #include "quoin/core/factories.hpp"
 #include "quoin/ops/requirements.hpp"
-#include "quoin/problems/gemm.hpp"
+#include "quoin/problems/packing.hpp"
 
 namespace quoin {
 
@@ -26,38 +26,6 @@ struct RhsLayout {
 };
 
 namespace detail {
-
-/// How the matrices of a given shape lie in their storage.
-struct Packing {
-  Side side = Side::left;
-  bool has_layout = false;  ///< Whether it is the caller's, and not the backend's own.
-  PackedForm form;
-  Blocking blocking;
-  Layout layout;  ///< Of the unpacked matrices. Its last two strides are 0 if `is_blocked`.
-  bool is_blocked = false;
-  Shape storage_shape;
-
-  int line_axis() const { return side == Side::left ? -2 : -1; }
-  Index lines() const { return layout.shape[line_axis()]; }
-  Index steps() const { return layout.shape[-3 - line_axis()]; }
-  Index matrices() const {
-    Index count = 1;
-    for (int axis = 0; axis + 2 < layout.rank(); ++axis) count *= layout.extent(axis);
-    return count;
-  }
-  Index padded_lines() const { return storage_shape[-2] * form.group * form.lines; }
-  Index padded_steps() const { return storage_shape[-1] / (form.group * form.lines); }
-  bool is_transposed() const { return form.steps_are_nearer == (side == Side::right); }
-
-  /// The storage as [matrix, group, block, line, block of steps, step].
-  Layout blocks() const {
-    const Blocking& b = blocking;
-    return {{matrices(), storage_shape[-2], b.group, b.lines, padded_steps() / b.depth, b.depth},
-            {storage_shape[-2] * b.group_stride, b.group_stride, b.block_stride, b.line_stride,
-             b.depth_stride, b.step_stride},
-            0};
-  }
-};
 
 QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape, Side side,
                                   const PackedForm& form, bool has_layout) {
@@ -152,7 +120,7 @@ QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack_for_backend(const char* oper
                                                                 const Tensor<T, Backend>& x,
                                                                 Side side) {
   if constexpr (real_or_complex_elements<T>()) {
-    const Index lines = view_of(x).layout.extent_from_end(side == Side::left ? 1 : 0);
+    const Index lines = Access::layout(x).extent_from_end(side == Side::left ? 1 : 0);
     const PackedForm form = packed_form(x.backend(), side, lines, Types<Plain<T>>{});
     return pack(operation, x, packing_of(operation, x.shape(), side, form, false));
   } else {
@@ -223,7 +191,7 @@ class PackedMatrix {
       detail::refuse("from_storage", packing.layout.shape, " in this layout is stored as ",
                      packing.storage_shape, ", but the storage is ", storage.shape());
     }
-    if (!detail::view_of(storage).layout.is_contiguous()) {
+    if (!detail::Access::layout(storage).is_contiguous()) {
       detail::refuse("from_storage", "the storage has strides ", storage.strides(),
                      "; call contiguous() first");
     }
@@ -259,6 +227,22 @@ PackedMatrix<detail::Plain<T>, Backend> pack_rhs(const Tensor<T, Backend>& b,
   detail::real_elements<T>();
   return detail::pack("pack_rhs", b, detail::packing_of("pack_rhs", b.shape(), layout));
 }
+
+namespace detail {
+
+template <class T, class Backend>
+View operand_of(const PackedMatrix<T, Backend>& x) {
+  View view = operand_of(x.storage());
+  view.packing = &Access::packing(x);
+  return view;
+}
+
+template <class T, class Backend>
+struct Appearance<PackedMatrix<T, Backend>> {
+  using type = Packed;
+};
+
+}  // namespace detail
 
 template <class T, class Backend>
 Tensor<T, Backend> unpack(const PackedMatrix<T, Backend>& packed) {

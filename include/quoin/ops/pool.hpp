@@ -14,57 +14,55 @@ Window pool_window(const char* operation, const Shape& x, const Options& options
                       options.padding, options.dilation, options.ceil_mode});
 }
 
-template <class Out, class Backend, class X, class Options>
-QUOIN_NOINLINE void run_pool(const char* operation, const Tensor<Out, Backend>& out, const X& x,
-                             const Options& options) {
-  if constexpr (real_operands<Out, Backend, X>()) {
-    const Window window = pool_window(operation, x.shape(), options);
-    check_result_shape(operation, view_of(out), windowed_shape(x.shape(), x.shape()[1], window));
-    check_output(operation, view_of(out));
-    check_input(operation, view_of(out), "x", view_of(x));
-    WindowProblem problem =
-        window_problem(WindowOperation::max_pool, window, view_of(out), view_of(x));
-    if constexpr (std::is_same_v<Options, AveragePoolOptions>) {
-      problem.operation = WindowOperation::average_pool;
-      problem.counts_padding = options.count_padding;
-    }
-    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(x));
-  }
-}
+template <class Given>
+struct Pool {
+  static constexpr bool averages = std::is_same_v<Given, AveragePoolOptions>;
+  static constexpr NameId id = id_of(averages ? "average_pool" : "max_pool");
+  using Options = Given;
+  static constexpr Signature signature{Domain::real};
+  template <class Out, class T>
+  using Needs = Runs<WindowProblem, T>;
 
-template <class X, class Options>
-auto new_pool(const char* operation, const X& x, const Options& options) {
-  const Window window = pool_window(operation, x.shape(), options);
-  auto out = allocate_like(operation, windowed_shape(x.shape(), x.shape()[1], window), x);
-  run_pool(operation, out, x, options);
-  return out;
-}
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    const Shape& x = in[0].shape();
+    const Window window = pool_window(called, x, options);
+    return result_layout(called, windowed_shape(x, x[1], window), in[0].layout);
+  }
+
+  static void run(const Step& step, const Options& options) {
+    const View &out = step.out(), &x = step.input(0);
+    const Window window = pool_window(step.operation, x.shape(), options);
+    check_result_shape(step.operation, out, windowed_shape(x.shape(), x.shape()[1], window));
+    check_output(step.operation, out);
+    check_input(step.operation, out, "x", x);
+    WindowProblem problem = window_problem(
+        averages ? WindowOperation::average_pool : WindowOperation::max_pool, window, out, x);
+    if constexpr (averages) problem.counts_padding = options.count_padding;
+    if (!step.is_idle()) step.engine.submit(problem, step, x.type);
+  }
+};
 
 }  // namespace detail
 
-template <class Out, class Backend, class T, class BackendX>
-void max_pool_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                   const MaxPoolOptions& options) {
-  detail::run_pool("max_pool_into", out, x, options);
+template <detail::Strided Out, detail::Strided X>
+void max_pool_into(const Out& out, const X& x, const MaxPoolOptions& options) {
+  detail::apply_into<detail::Pool<MaxPoolOptions>>("max_pool_into", options, out, x);
 }
 
 /// The padding is never the largest. A NaN passes on.
-template <class T, class Backend>
-Tensor<detail::Plain<T>, Backend> max_pool(const Tensor<T, Backend>& x,
-                                           const MaxPoolOptions& options) {
-  return detail::new_pool("max_pool", x, options);
+template <detail::Strided X>
+auto max_pool(const X& x, const MaxPoolOptions& options) {
+  return detail::apply<detail::Pool<MaxPoolOptions>>("max_pool", options, x);
 }
 
-template <class Out, class Backend, class T, class BackendX>
-void average_pool_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                       const AveragePoolOptions& options) {
-  detail::run_pool("average_pool_into", out, x, options);
+template <detail::Strided Out, detail::Strided X>
+void average_pool_into(const Out& out, const X& x, const AveragePoolOptions& options) {
+  detail::apply_into<detail::Pool<AveragePoolOptions>>("average_pool_into", options, out, x);
 }
 
-template <class T, class Backend>
-Tensor<detail::Plain<T>, Backend> average_pool(const Tensor<T, Backend>& x,
-                                               const AveragePoolOptions& options) {
-  return detail::new_pool("average_pool", x, options);
+template <detail::Strided X>
+auto average_pool(const X& x, const AveragePoolOptions& options) {
+  return detail::apply<detail::Pool<AveragePoolOptions>>("average_pool", options, x);
 }
 
 }  // namespace quoin

@@ -1,8 +1,8 @@
 // Reductions over any axes, of a tensor or of a formula.
 #pragma once
 
-#include "quoin/core/factories.hpp"
 #include "quoin/ops/elementwise.hpp"
+#include "quoin/ops/quantity.hpp"
 
 namespace quoin {
 
@@ -10,246 +10,218 @@ enum class Reduction { sum, mean, prod, max, min };
 
 namespace detail {
 
-/// Truths are counted as integers.
-template <class T>
-using NumericBase = std::conditional_t<OneOf<T, bool>, std::int64_t, T>;
-
-inline Folding folding_of(Reduction reduction, const NormOptions& over) {
+inline Folding folding_of(Reduction reduction, const ReduceOptions& options) {
   constexpr Fold folds[] = {Fold::sum, Fold::sum, Fold::product, Fold::largest, Fold::smallest};
-  return {folds[static_cast<int>(reduction)], &over, reduction == Reduction::mean};
+  return {folds[static_cast<int>(reduction)], {options.axes, options.keep_dims},
+          reduction == Reduction::mean};
 }
 
-/// Of x itself.
-template <class Result, class Base, class Out, class T, class Backend>
-QUOIN_NOINLINE auto reduce(const char* operation, const char* name, Reduction reduction,
-                           const Out& out, const Tensor<T, Backend>& x,
-                           const ReduceOptions& options) {
-  const NormOptions over{options.axes, options.keep_dims};
-  Trace trace(operation, name, element_type_of<Base>());
-  return complete<Result, Base>(trace, trace_input(trace, view_of(x)), x.backend(), out,
-                                folding_of(reduction, over));
-}
+/// The formula that is just its input, folded.
+struct Reduce {
+  static constexpr NameId id = id_of("reduce");
 
-template <class T>
-constexpr bool ordered_elements() {
-  static_assert(!Complex<T>, "quoin: this operation does not take complex elements");
-  return !Complex<T>;
-}
+  struct Options {
+    const char* name;
+    Folding how;
+    bool tests_truths = false;
 
-template <class T>
-constexpr bool truth_elements() {
-  static_assert(OneOf<T, bool>, "quoin: any_of and all_of take bool tensors; compare first");
-  return OneOf<T, bool>;
-}
+    /// The type of the formula. Truths are counted as integers, and tested as floats.
+    ElementType type_for(ElementType input) const {
+      if (tests_truths) return ElementType::float32;
+      if (how.fold == Fold::running_sum || input == ElementType::boolean) return sum_of(input);
+      return input;
+    }
+  };
 
-/// A reduction's result as a real formula goes on with it: unrounded, and with the rank of x.
-template <class T, class Backend>
-using Statistic = Tensor<Wide<T>, Backend>;
-
-/// Runs a formula on tensors of T, and of the type that T works in.
-template <class Result, class T, class Out, class Function, class X, class... More>
-auto run_mixed(const char* operation, const Folding& how, const Out& out, const Function& function,
-               const X& x, const More&... more) {
-  Trace trace(operation, operation, element_type_of<T>());
-  const Term terms[] = {traced<Wide<T>, Wide<T>>(trace, x),
-                        traced<Wide<T>, Wide<T>>(trace, more)...};
-  const Term result = [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return function(Symbol<Wide<T>, Wide<T>>{&trace, terms[I]}...).term;
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    return dense_layout(called, folded_shape(called, in[0].shape(), options.how));
   }
-  (std::index_sequence_for<X, More...>{});
-  return complete<Result, T>(trace, result, x.backend(), out, how);
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void Reduce::run(const Step& step, const Options& options) {
+  Trace trace(step.operation, options.name, options.type_for(step.input(0).type));
+  trace.recipe.results[0] = trace_input(trace, step.input(0));
+  trace.recipe.how = options.how;
+  Evaluate::run(step, trace.recipe);
 }
 
-/// Runs `function(unit, x...)`, which gives an array of terms, into their means in `means`.
-/// FormulaProblem::sums_squares says what the unit is.
-template <class T, std::size_t Count, class Backend, class Function, class... X>
-void average_squares(const char* operation, const Shape& axes,
-                     const std::array<Statistic<T, Backend>, Count>& means,
-                     const Function& function, const X&... x) {
-  using R = Wide<T>;
-  const NormOptions over{axes, true};
-  Trace trace(operation, operation, element_type_of<T>(), Count);
-  trace.problem.sums_squares = true;
-  const Symbol<R, R> unit{&trace, trace_number(trace, 1)};
-  const Term inputs[] = {trace_input(trace, view_of(x))...};
-  const auto symbols = [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return function(unit, Symbol<R, R>{&trace, inputs[I]}...);
-  }
-  (std::index_sequence_for<X...>{});
-  Term results[Count];
-  for (std::size_t i = 0; i < Count; ++i) {
-    results[i] = symbols[i].term;
-    std::construct_at(trace.views + i, view_of(means[i]));
-  }
-  run_trace<R>(trace, means[0].backend(), results, folding_of(Reduction::mean, over));
+template <Domain Takes, Gives Result>
+struct ReduceOf : Reduce {
+  static constexpr Signature signature{Takes, {Result}};
+  template <class Out, class T>
+  using Needs = Formulas<std::conditional_t<Takes == Domain::truth, float, T>>;
+};
+
+inline double shrink_of(ElementType type) {
+  return wide_of(type) == ElementType::float32 ? shrink<float>() : shrink<double>();
 }
 
 /// What undoes the shrinking of the values behind a mean of squares.
-template <class R>
-Symbol<R, R> growth_of(const Symbol<R, R>& squares) {
-  return where(squares < 0, 1 / shrink<R>(), 1);
+inline Quantity growth_of(Quantity squares, ElementType type) {
+  return where(squares < 0, 1 / shrink_of(type), 1);
 }
+
+/// A reduction's result as a real formula goes on with it: unrounded, and with the rank of x.
+inline Operand new_statistic(const Step& step, const View& x, const Shape& axes) {
+  return {step, wide_of(x.type), norm_shape(step.operation, x.shape(), {axes, true})};
+}
+
+inline Operand statistic(const Step& step, Reduction reduction, const View& x, const Shape& axes) {
+  const Operand result = new_statistic(step, x, axes);
+  step.run<Reduce>({step.operation, folding_of(reduction, {axes, true})}, result, x);
+  return result;
+}
+
+/// FormulaProblem::sums_squares says how such means stay in range.
+inline Folding mean_of_squares(const Shape& axes) { return {Fold::sum, {axes, true}, true, true}; }
 
 /// The mean is `rough + mean(x - rough)`, which keeps the bits that one float has no room for.
 /// Where `squares` is negative, it and `offset` are of shrunk deviations.
-template <class T, class Backend>
 struct Moments {
-  Statistic<T, Backend> rough;
-  Statistic<T, Backend> offset;   ///< mean(x - rough)
-  Statistic<T, Backend> squares;  ///< mean((x - rough)^2)
+  Operand rough;
+  Operand offset;   ///< mean(x - rough)
+  Operand squares;  ///< mean((x - rough)^2)
 };
 
 /// The rough mean is that of `sample`, which is x or a part of it.
-template <class T, class Backend>
-QUOIN_NOINLINE Moments<Plain<T>, Backend> moments_of(const char* operation,
-                                                     const Tensor<T, Backend>& x,
-                                                     const Tensor<T, Backend>& sample,
-                                                     const Shape& axes) {
-  const auto rough =
-      reduce<Wide<T>, T>(operation, operation, Reduction::mean, NoOut{}, sample, {axes, true});
-  const std::array means{allocate<Wide<T>>(operation, rough.shape(), x.backend()),
-                         allocate<Wide<T>>(operation, rough.shape(), x.backend())};
-  average_squares<T>(
-      operation, axes, means,
-      [](auto unit, auto value, auto by) {
-        const auto scaled = value * unit;
-        const auto deviation = scaled - by * unit;
-        return std::array{deviation, deviation * deviation};
+QUOIN_PREBUILT Moments moments_of(const Step& step, const View& x, const View& sample,
+                                  const Shape& axes) {
+  Moments moments{statistic(step, Reduction::mean, sample, axes), new_statistic(step, x, axes),
+                  new_statistic(step, x, axes)};
+  evaluate(
+      step, x.type, {moments.offset, moments.squares}, {x, moments.rough},
+      [](const Quantities& in) -> Quantities {
+        const Quantity value = in[0], rough = in[1], unit = in[2];
+        const Quantity scaled = value * unit;
+        const Quantity deviation = scaled - rough * unit;
+        return {deviation, deviation * deviation};
       },
-      x, rough);
-  return {rough, means[0], means[1]};
+      mean_of_squares(axes));
+  return moments;
 }
 
-template <class Out, class T, class Backend>
-QUOIN_NOINLINE auto run_variance(const char* operation, const Out& out, const Tensor<T, Backend>& x,
-                                 const VarianceOptions& options) {
+/// The checks of a reduction that takes several passes.
+QUOIN_PREBUILT void check_reduction(const Step& step, const NormOptions& over) {
+  check_result_shape(step.operation, step.out(),
+                     norm_shape(step.operation, step.input(0).shape(), over));
+  check_output(step.operation, step.out());
+  check_input(step.operation, step.out(), "x", step.input(0).with(empty_layout()));
+}
+
+struct Variance {
+  static constexpr NameId id = id_of("variance");
+  using Options = VarianceOptions;
+  static constexpr Signature signature{Domain::real};
+  template <class Out, class T>
+  using Needs = Types<Offers<RowProblem, T>, Formulas<T>>;
+
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    return L2Norm::result(called, {options.axes, options.keep_dims}, in);
+  }
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void Variance::run(const Step& step, const Options& options) {
+  const View &out = step.out(), &x = step.input(0);
   if (!is_finite(options.correction))
-    refuse(operation, "correction is ", options.correction, ", but must be finite");
-  const Shape shape = norm_shape(operation, x.shape(), {options.axes, options.keep_dims});
-  const auto spread = allocate<Wide<T>>(operation, shape, x.backend());
+    refuse(step.operation, "correction is ", options.correction, ", but must be finite");
+  check_reduction(step, {options.axes, options.keep_dims});
+  if (step.is_idle()) return;
+  const Operand spread(step, wide_of(x.type), out.shape());
   const NormProblem lines =
-      norm_problem(view_of(spread), view_of(x), reduced_axes(operation, x.shape(), options.axes),
-                   element_type_of<T>());
-  // A device is bound by its memory, and the kernel for rows reads x once.
-  if (lines.is_of_rows() && view_of(x).device != nullptr) {
+      norm_problem(spread, x, reduced_axes(step.operation, x.shape(), options.axes), x.type);
+  const auto runs_by_rows = [&] {
     RowProblem rows = lines.as_rows();
     rows.operation = RowOperation::variance;
-    submit_call(operation, x.backend(), rows, Types<Plain<T>>{}, view_of(spread), view_of(x));
-  } else {
-    const auto moments = moments_of(operation, x, x, options.axes);
-    fuse_into(
-        spread,
-        [](auto offset, auto squares) {
-          const auto growth = growth_of(squares);
-          return (abs(squares) - offset * offset) * growth * growth;
-        },
-        moments.offset.reshape(shape), moments.squares.reshape(shape));
+    const View operands[] = {spread, x};
+    return step.engine.try_submit(rows, {step.operation, operands}, x.type);
+  };
+  if (!lines.is_of_rows() || !runs_by_rows()) {
+    const Moments moments = moments_of(step, x, x, options.axes);
+    evaluate(step, spread.type(), {spread},
+             {moments.offset.reshape(out.shape()), moments.squares.reshape(out.shape())},
+             [&](const Quantities& in) -> Quantities {
+               const Quantity offset = in[0], squares = in[1];
+               const Quantity growth = growth_of(squares, x.type);
+               const Quantity size = squares.then(Op::abs);
+               return {(size - offset * offset) * growth * growth};
+             });
   }
-  const Index terms = x.size() / std::max<Index>(spread.size(), 1);
+  const Index terms = x.layout.size() / spread.size();
   const auto count = static_cast<double>(terms), freedom = count - options.correction;
-  return run_mixed<Plain<T>, T>(
-      operation, {}, out,
-      [&](auto plain) {
-        return maximum(plain, 0) * (freedom > 0 ? count / freedom : infinite<double>());
-      },
-      spread);
+  evaluate(step, x.type, {out}, {spread}, [&](const Quantities& in) -> Quantities {
+    return {maximum(in[0], 0) * (freedom > 0 ? count / freedom : infinite<double>())};
+  });
 }
 
-/// The largest element where that is finite and else 0, and the sum of exp(x - that).
-template <class T, class Backend>
-QUOIN_NOINLINE std::array<Statistic<T, Backend>, 2> shifted_exponentials(
-    const char* operation, const Tensor<T, Backend>& x, const Shape& axes) {
-  const NormOptions over{axes, true};
-  const Shape shape = norm_shape(operation, x.shape(), over);
-  const auto shift = x.size() == 0 ? zeros<Wide<T>>(shape, x.backend())
-                                   : reduce<Wide<T>, T>(operation, operation, Reduction::max,
-                                                        NoOut{}, x, {axes, true});
-  fuse_into(
-      shift, [](auto largest) { return where(isinf(largest), 0, largest); }, shift);
-  return {shift, run_mixed<Wide<T>, T>(
-                     operation, folding_of(Reduction::sum, over), NoOut{},
-                     [](auto value, auto by) { return exp(value - by); }, x, shift)};
-}
+struct Logsumexp {
+  static constexpr NameId id = id_of("logsumexp");
+  using Options = ReduceOptions;
+  static constexpr Signature signature{Domain::real};
+  template <class Out, class T>
+  using Needs = Formulas<T>;
 
-template <class Out, class T, class Backend>
-QUOIN_NOINLINE auto run_logsumexp(const char* operation, const Out& out,
-                                  const Tensor<T, Backend>& x, const ReduceOptions& options) {
-  const Shape shape = norm_shape(operation, x.shape(), {options.axes, options.keep_dims});
-  const auto [shift, total] = shifted_exponentials(operation, x, options.axes);
-  return run_mixed<Plain<T>, T>(
-      operation, {}, out, [](auto by, auto all) { return by + log(all); }, shift.reshape(shape),
-      total.reshape(shape));
-}
+  static Layout result(const char* called, const Options& options, std::span<const View> in) {
+    return L2Norm::result(called, {options.axes, options.keep_dims}, in);
+  }
+  static void run(const Step& step, const Options& options);
+};
 
-template <class Out, class T, class Backend>
-QUOIN_NOINLINE auto run_cumsum(const char* operation, const Out& out, const Tensor<T, Backend>& x,
-                               const CumsumOptions& options) {
-  using Sum = SumOf<Plain<T>>;
-  const NormOptions over{{options.axis}};
-  Trace trace(operation, "cumsum", element_type_of<Sum>());
-  return complete<Sum, Sum>(trace, trace_input(trace, view_of(x)), x.backend(), out,
-                            {Fold::running_sum, &over});
-}
-
-template <class Out, class Function, class... X>
-auto run_fuse_reduce(const char* operation, const Out& out, Reduction reduction,
-                     const ReduceOptions& options, const Function& function, const X&... x) {
-  using Base = BaseOf<std::int64_t, X...>;
-  if (std::is_integral_v<Base> && reduction == Reduction::mean)
-    refuse(operation, "a mean needs real elements; convert with as<T>()");
-  if (Complex<Base> && reduction > Reduction::mean)
-    refuse(operation, "complex elements take only a sum or a mean");
-  const NormOptions over{options.axes, options.keep_dims};
-  return run_fused<true>(operation, "fuse_reduce", folding_of(reduction, over), out, function,
-                         x...);
+QUOIN_PREBUILT void Logsumexp::run(const Step& step, const Options& options) {
+  const View &out = step.out(), &x = step.input(0);
+  check_reduction(step, {options.axes, options.keep_dims});
+  if (step.is_idle()) return;
+  // The largest element where that is finite, and else 0. A sum of nothing is that 0.
+  const Operand shift =
+      statistic(step, x.layout.size() == 0 ? Reduction::sum : Reduction::max, x, options.axes);
+  evaluate(step, shift.type(), {shift}, {shift}, [](const Quantities& in) -> Quantities {
+    return {where(in[0].then(Op::isinf), 0, in[0])};
+  });
+  const Operand total = new_statistic(step, x, options.axes);
+  evaluate(
+      step, x.type, {total}, {x, shift},
+      [](const Quantities& in) -> Quantities { return {(in[0] - in[1]).then(Op::exp)}; },
+      folding_of(Reduction::sum, {options.axes, true}));
+  evaluate(step, x.type, {out}, {shift.reshape(out.shape()), total.reshape(out.shape())},
+           [](const Quantities& in) -> Quantities { return {in[0] + in[1].then(Op::log)}; });
 }
 
 }  // namespace detail
 
 // Each of these defines `name(x, options)` and `name_into(out, x, options)`.
 
-#define QUOIN_REDUCTION(name, Options, holds, ...)                                  \
-  template <class T, class Backend>                                                 \
-  auto name(const Tensor<T, Backend>& x, const Options& options = {}) {             \
-    using namespace detail;                                                         \
-    [[maybe_unused]] constexpr const char* operation = #name;                       \
-    [[maybe_unused]] const NoOut out;                                               \
-    if constexpr (holds) return __VA_ARGS__;                                        \
-  }                                                                                 \
-  template <class Out, class BackendOut, class T, class Backend>                    \
-  void name##_into(const Tensor<Out, BackendOut>& out, const Tensor<T, Backend>& x, \
-                   const Options& options = {}) {                                   \
-    using namespace detail;                                                         \
-    [[maybe_unused]] constexpr const char* operation = #name "_into";               \
-    if constexpr (holds) __VA_ARGS__;                                               \
+#define QUOIN_FOLD(name, Given, domain, gives, ...)                                      \
+  template <detail::Strided X>                                                           \
+  auto name(const X& x, const Given& options = {}) {                                     \
+    using namespace detail;                                                              \
+    return apply<ReduceOf<Domain::domain, Gives::gives>>(#name, {#name, __VA_ARGS__}, x); \
+  }                                                                                      \
+  template <detail::Strided Out, detail::Strided X>                                      \
+  void name##_into(const Out& out, const X& x, const Given& options = {}) {              \
+    using namespace detail;                                                              \
+    apply_into<ReduceOf<Domain::domain, Gives::gives>>(#name "_into", {#name, __VA_ARGS__}, out, x); \
   }
 
-#define QUOIN_FOLD(name, reduction, holds, Result, Base) \
-  QUOIN_REDUCTION(name, ReduceOptions, holds,            \
-                  reduce<Result, Base>(operation, #name, Reduction::reduction, out, x, options))
-
-QUOIN_FOLD(sum, sum, true, SumOf<Plain<T>>, NumericBase<Plain<T>>)
-QUOIN_FOLD(mean, mean, real_or_complex_elements<T>(), Plain<T>, Plain<T>)
-QUOIN_FOLD(prod, prod, ordered_elements<T>(), SumOf<Plain<T>>, NumericBase<Plain<T>>)
-QUOIN_FOLD(amax, max, ordered_elements<T>(), Plain<T>, NumericBase<Plain<T>>)
-QUOIN_FOLD(amin, min, ordered_elements<T>(), Plain<T>, NumericBase<Plain<T>>)
-QUOIN_FOLD(any_of, max, truth_elements<T>(), bool, float)
-QUOIN_FOLD(all_of, min, truth_elements<T>(), bool, float)
-QUOIN_REDUCTION(logsumexp, ReduceOptions, real_elements<T>(),
-                run_logsumexp(operation, out, x, options))
-QUOIN_REDUCTION(variance, VarianceOptions, real_elements<T>(),
-                run_variance(operation, out, x, options))
-QUOIN_REDUCTION(cumsum, CumsumOptions, ordered_elements<T>(),
-                run_cumsum(operation, out, x, options))
+QUOIN_FOLD(sum, ReduceOptions, any, sum, folding_of(Reduction::sum, options))
+QUOIN_FOLD(mean, ReduceOptions, real_or_complex, main, folding_of(Reduction::mean, options))
+QUOIN_FOLD(prod, ReduceOptions, ordered, sum, folding_of(Reduction::prod, options))
+QUOIN_FOLD(amax, ReduceOptions, ordered, main, folding_of(Reduction::max, options))
+QUOIN_FOLD(amin, ReduceOptions, ordered, main, folding_of(Reduction::min, options))
+QUOIN_FOLD(any_of, ReduceOptions, truth, main, folding_of(Reduction::max, options), true)
+QUOIN_FOLD(all_of, ReduceOptions, truth, main, folding_of(Reduction::min, options), true)
+QUOIN_FOLD(cumsum, CumsumOptions, ordered, sum, {Fold::running_sum, {{options.axis}}})
+QUOIN_UNARY_OPERATION(logsumexp, Logsumexp, ReduceOptions)
+QUOIN_UNARY_OPERATION(variance, Variance, VarianceOptions)
 
 #undef QUOIN_FOLD
-#undef QUOIN_REDUCTION
 
-template <class Out, class Backend, class Function, class... X>
+template <detail::Strided Out, class Function, class... X>
 requires detail::Operands<X...>
-void fuse_reduce_into(const Tensor<Out, Backend>& out, Reduction reduction,
-                      const ReduceOptions& options, const Function& function, const X&... x) {
-  detail::run_fuse_reduce("fuse_reduce_into", out, reduction, options, function, x...);
+void fuse_reduce_into(const Out& out, Reduction reduction, const ReduceOptions& options,
+                      const Function& function, const X&... x) {
+  detail::run_fused<true>("fuse_reduce_into", "fuse_reduce", detail::folding_of(reduction, options),
+                          out, function, x...);
 }
 
 /// As fuse, and reduced in the same pass. Integers reduce to int64, but uint64 to itself. Truths
@@ -258,8 +230,8 @@ template <class Function, class... X>
 requires detail::Operands<X...>
 auto fuse_reduce(Reduction reduction, const ReduceOptions& options, const Function& function,
                  const X&... x) {
-  return detail::run_fuse_reduce("fuse_reduce", detail::NoOut{}, reduction, options, function,
-                                 x...);
+  return detail::run_fused<true>("fuse_reduce", "fuse_reduce", detail::folding_of(reduction, options),
+                                 detail::NoOut{}, function, x...);
 }
 
 }  // namespace quoin

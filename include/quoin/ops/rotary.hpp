@@ -6,133 +6,59 @@
 namespace quoin {
 namespace detail {
 
-/// The operands that give the angles, with the types that the compile-time checks need.
-template <class Table, class... Backends>
-struct Angles {
-  RotarySources sources;
+/// Inputs: x, then maybe cos and sin, and then maybe positions.
+struct Rotary : LikeInput {
+  static constexpr NameId id = id_of("rotary_embedding");
+  using Options = RotaryOptions;
+  static constexpr Signature signature{
+      Domain::real, {Gives::main}, {Role::main, Role::wide, Role::twin, Role::position}};
+  template <class T, class...>
+  using Needs = Runs<RotaryProblem, T>;
+
+  static void run(const Step& step, const Options& options);
 };
 
-template <class P>
-constexpr void require_int64_positions() {
-  static_assert(element_type_of<P>() == ElementType::int64,
-                "quoin: positions must be int64; convert with as<std::int64_t>()");
-}
+struct RotaryByPositions : Rotary {
+  static constexpr Signature signature{Domain::real, {Gives::main}, {Role::main, Role::position}};
+};
 
-template <class P, class BackendP>
-Angles<void, BackendP> angles_from(const Tensor<P, BackendP>& positions) {
-  require_int64_positions<P>();
-  return {{view_of(positions), {}, {}}};
-}
-
-template <class C, class BackendC, class S, class BackendS>
-Angles<C, BackendC, BackendS> angles_from(const Tensor<C, BackendC>& cos,
-                                          const Tensor<S, BackendS>& sin) {
-  one_element_type<C, S>();
-  return {{{}, view_of(cos), view_of(sin)}};
-}
-
-template <class C, class BackendC, class S, class BackendS, class P, class BackendP>
-Angles<C, BackendC, BackendS, BackendP> angles_from(const Tensor<C, BackendC>& cos,
-                                                    const Tensor<S, BackendS>& sin,
-                                                    const Tensor<P, BackendP>& positions) {
-  one_element_type<C, S>();
-  require_int64_positions<P>();
-  return {{view_of(positions), view_of(cos), view_of(sin)}};
-}
-
-template <class Out, class Backend, class T, class BackendX, class Given, class... Backends>
-QUOIN_NOINLINE void run_rotary(const char* operation, const Tensor<Out, Backend>& out,
-                               const Tensor<T, BackendX>& x,
-                               const Angles<Given, Backends...>& angles,
-                               const RotaryOptions& options) {
-  using Table = std::conditional_t<std::is_void_v<Given>, Wide<T>, Plain<Given>>;
-  if constexpr (one_backend<Backend, BackendX, Backends...>() && real_elements<T>() &&
-                writable<Out>() && one_element_type<T, Out>() && same_or_wide<T, Table>()) {
-    const RotaryProblem problem =
-        rotary_problem(operation, view_of(out), view_of(x), angles.sources, options);
-    const auto& [positions, cos, sin] = angles.sources;
-    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(x),
-                positions.value_or(view_of(x)), cos.value_or(view_of(x)), sin.value_or(view_of(x)));
+QUOIN_PREBUILT void Rotary::run(const Step& step, const Options& options) {
+  const std::span<const View> in = step.inputs();
+  RotarySources sources;
+  if (in.size() % 2 == 0) sources.positions.emplace(in.back());
+  if (in.size() > 2) {
+    sources.cos.emplace(in[1]);
+    sources.sin.emplace(in[2]);
   }
-}
-
-template <class T, class Backend, class Source>
-QUOIN_NOINLINE Tensor<Plain<T>, Backend> new_rotary(const Tensor<T, Backend>& x,
-                                                    const Source& angles,
-                                                    const RotaryOptions& options) {
-  auto out = allocate<Plain<T>>("rotary_embedding", x.shape(), x.backend());
-  run_rotary("rotary_embedding", out, x, angles, options);
-  return out;
+  const RotaryProblem problem = rotary_problem(step.operation, step.out(), in[0], sources, options);
+  if (!step.is_idle()) step.engine.submit(problem, step, in[0].type);
 }
 
 }  // namespace detail
 
+// In each `_into` form, `out` may be `x`.
+
 /// Positions are `options.offset` plus the index along the sequence axis.
-template <class T, class Backend>
-Tensor<detail::Plain<T>, Backend> rotary_embedding(const Tensor<T, Backend>& x,
-                                                   const RotaryOptions& options = {}) {
-  return detail::new_rotary(x, detail::Angles<void>{}, options);
-}
+QUOIN_UNARY_OPERATION(rotary_embedding, Rotary, RotaryOptions)
 
 /// `positions` is int64, [S] or [B, S].
-template <class T, class Backend, class P, class BackendP>
-Tensor<detail::Plain<T>, Backend> rotary_embedding(const Tensor<T, Backend>& x,
-                                                   const Tensor<P, BackendP>& positions,
-                                                   const RotaryOptions& options = {}) {
-  return detail::new_rotary(x, detail::angles_from(positions), options);
-}
+QUOIN_BINARY_OPERATION(rotary_embedding, RotaryByPositions, RotaryOptions, x, positions)
 
 /// The tables are [S, dims / 2] or [B, S, dims / 2], and may be float for a 16-bit `x`.
-template <class T, class Backend, class C, class BackendC, class S, class BackendS>
-Tensor<detail::Plain<T>, Backend> rotary_embedding(const Tensor<T, Backend>& x,
-                                                   const Tensor<C, BackendC>& cos,
-                                                   const Tensor<S, BackendS>& sin,
-                                                   const RotaryOptions& options = {}) {
-  return detail::new_rotary(x, detail::angles_from(cos, sin), options);
-}
+QUOIN_TERNARY_OPERATION(rotary_embedding, Rotary, RotaryOptions, x, cos, sin)
 
 /// The tables are [P, dims / 2], looked up by position. A position outside them throws: on a
 /// device, at the next wait or read.
-template <class T, class Backend, class C, class BackendC, class S, class BackendS, class P,
-          class BackendP>
-Tensor<detail::Plain<T>, Backend> rotary_embedding(const Tensor<T, Backend>& x,
-                                                   const Tensor<C, BackendC>& cos,
-                                                   const Tensor<S, BackendS>& sin,
-                                                   const Tensor<P, BackendP>& positions,
-                                                   const RotaryOptions& options = {}) {
-  return detail::new_rotary(x, detail::angles_from(cos, sin, positions), options);
+template <detail::Strided X, detail::Strided C, detail::Strided S, detail::Strided P>
+auto rotary_embedding(const X& x, const C& cos, const S& sin, const P& positions,
+                      const RotaryOptions& options = {}) {
+  return detail::apply<detail::Rotary>("rotary_embedding", options, x, cos, sin, positions);
 }
 
-/// In each of these four, `out` may be `x`.
-template <class Out, class Backend, class T, class BackendX>
-void rotary_embedding_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                           const RotaryOptions& options = {}) {
-  detail::run_rotary("rotary_embedding_into", out, x, detail::Angles<void>{}, options);
-}
-
-template <class Out, class Backend, class T, class BackendX, class P, class BackendP>
-void rotary_embedding_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                           const Tensor<P, BackendP>& positions,
-                           const RotaryOptions& options = {}) {
-  detail::run_rotary("rotary_embedding_into", out, x, detail::angles_from(positions), options);
-}
-
-template <class Out, class Backend, class T, class BackendX, class C, class BackendC, class S,
-          class BackendS>
-void rotary_embedding_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                           const Tensor<C, BackendC>& cos, const Tensor<S, BackendS>& sin,
-                           const RotaryOptions& options = {}) {
-  detail::run_rotary("rotary_embedding_into", out, x, detail::angles_from(cos, sin), options);
-}
-
-template <class Out, class Backend, class T, class BackendX, class C, class BackendC, class S,
-          class BackendS, class P, class BackendP>
-void rotary_embedding_into(const Tensor<Out, Backend>& out, const Tensor<T, BackendX>& x,
-                           const Tensor<C, BackendC>& cos, const Tensor<S, BackendS>& sin,
-                           const Tensor<P, BackendP>& positions,
-                           const RotaryOptions& options = {}) {
-  detail::run_rotary("rotary_embedding_into", out, x, detail::angles_from(cos, sin, positions),
-                     options);
+template <detail::Strided Out, detail::Strided X, detail::Strided C, detail::Strided S, detail::Strided P>
+void rotary_embedding_into(const Out& out, const X& x, const C& cos, const S& sin,
+                           const P& positions, const RotaryOptions& options = {}) {
+  detail::apply_into<detail::Rotary>("rotary_embedding_into", options, out, x, cos, sin, positions);
 }
 
 template <class T, class Backend>

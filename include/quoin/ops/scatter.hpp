@@ -45,30 +45,40 @@ QUOIN_PREBUILT ScatterProblem scatter_problem(const View& out, const View& indic
   return problem;
 }
 
+/// Inputs: the values and the indices.
+struct Scatter {
+  static constexpr NameId id = id_of("scatter");
+  using Options = ScatterOptions;
+  static constexpr Signature signature{Domain::any, {Gives::main}, {Role::main, Role::index}};
+  template <class Out, class...>
+  using Needs = Runs<ScatterProblem, Out>;
+
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void Scatter::run(const Step& step, const Options& options) {
+  const char* const operation = step.operation;
+  const View &out = step.out(), &values = step.input(0), &indices = step.input(1);
+  const Shape picks = taken_shape(operation, out.shape(), indices.shape(), options.axis);
+  const int axis = check_scatter(operation, out, indices, values, picks, options);
+  const Layout layouts[] = {transposed(out.layout, axis, -1),
+                            transposed(broadcast(operation, indices.layout, picks), axis, -1),
+                            transposed(broadcast(operation, values.layout, picks), axis, -1)};
+  if (step.is_idle() || layouts[1].size() == 0) return;
+  const ScatterProblem problem = scatter_problem(out.with(layouts[0]), indices.with(layouts[1]),
+                                                 values.with(layouts[2]), options.add);
+  const View operands[] = {out, out, indices, values};
+  step.engine.submit(problem, {operation, operands}, out.type);
+}
+
 }  // namespace detail
 
 /// Puts each value at its index along the axis, and leaves the rest of `out` as it is. The values
 /// broadcast to the indices, and those to `out` on the other axes.
-template <class Out, class Backend, class Id, class BackendId, class T, class BackendT>
-QUOIN_NOINLINE void scatter_into(const Tensor<Out, Backend>& out,
-                                 const Tensor<Id, BackendId>& indices,
-                                 const Tensor<T, BackendT>& values,
-                                 const ScatterOptions& options = {}) {
-  using namespace detail;
-  if constexpr (one_backend<Backend, BackendId, BackendT>() && writable<Out>() &&
-                one_element_type<Out, T>() && index_elements<Id>()) {
-    constexpr const char* operation = "scatter_into";
-    const Shape picks = taken_shape(operation, out.shape(), indices.shape(), options.axis);
-    const int axis =
-        check_scatter(operation, view_of(out), view_of(indices), view_of(values), picks, options);
-    const auto places = indices.broadcast_to(picks).transpose(axis, -1);
-    if (places.size() == 0) return;
-    const ScatterProblem problem =
-        scatter_problem(view_of(out.transpose(axis, -1)), view_of(places),
-                        view_of(values.broadcast_to(picks).transpose(axis, -1)), options.add);
-    submit_call(operation, out.backend(), problem, Types<Out>{}, view_of(out), view_of(out),
-                view_of(places), view_of(values));
-  }
+template <detail::Strided Out, detail::Strided Indices, detail::Strided Values>
+void scatter_into(const Out& out, const Indices& indices, const Values& values,
+                  const ScatterOptions& options = {}) {
+  detail::apply_into<detail::Scatter>("scatter_into", options, out, values, indices);
 }
 
 }  // namespace quoin

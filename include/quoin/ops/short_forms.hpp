@@ -5,6 +5,7 @@
 #include "quoin/ops/attention.hpp"
 #include "quoin/ops/conv.hpp"
 #include "quoin/ops/layer_norm.hpp"
+#include "quoin/ops/pad.hpp"
 #include "quoin/ops/pool.hpp"
 #include "quoin/ops/rearrange.hpp"
 #include "quoin/ops/rotary.hpp"
@@ -20,9 +21,9 @@ using Last = typename decltype((std::type_identity<X>{}, ...))::type;
 
 template <class... X>
 concept TensorsThenInteger = sizeof...(X) > 1 && BareInteger<Last<X...>> &&
-                             (int{!IsTensor<X>} + ...) == 1;
+                             (int{!Strided<X>} + ...) == 1;
 
-template <class Options, IsTensor X>
+template <class Options, Strided X>
 const X& in_full(const X& x) {
   return x;
 }
@@ -59,11 +60,11 @@ struct BareFlagAndScale {
 /// So is a list of them: sum(x, {0, 1}). The options cannot take it, since their second is a Flag.
 #define QUOIN_BOTH_TAKE_AXES(name, Options)                                           \
   QUOIN_BOTH_TAKE_INTEGER(name, Options)                                              \
-  template <detail::IsTensor X>                                                       \
+  template <detail::Strided X>                                                       \
   auto name(const X& x, const detail::BareIntegers<2>& axes) {                        \
     return quoin::name(x, Options{axes.values});                                      \
   }                                                                                   \
-  template <detail::IsTensor Out, detail::IsTensor X>                                 \
+  template <detail::Strided Out, detail::Strided X>                                 \
   void name##_into(const Out& out, const X& x, const detail::BareIntegers<2>& axes) { \
     quoin::name##_into(out, x, Options{axes.values});                                 \
   }
@@ -95,12 +96,12 @@ QUOIN_TAKES_INTEGER(scatter_into, ScatterOptions)
 #undef QUOIN_BOTH_TAKE_INTEGER
 #undef QUOIN_TAKES_INTEGER
 
-template <detail::IsTensor X, detail::BareInteger Axis>
+template <detail::Strided X, detail::BareInteger Axis>
 auto top_k(const X& x, std::int64_t k, Axis axis) {
   return quoin::top_k(x, k, detail::in_full<TopKOptions>(axis));
 }
 
-template <detail::IsTensor Values, detail::IsTensor Indices, detail::IsTensor X,
+template <detail::Strided Values, detail::Strided Indices, detail::Strided X,
           detail::BareInteger Axis>
 void top_k_into(const Values& values, const Indices& indices, const X& x, std::int64_t k,
                 Axis axis) {
@@ -108,26 +109,22 @@ void top_k_into(const Values& values, const Indices& indices, const X& x, std::i
 }
 
 // A call that is ambiguous with one of these needs its options named, as in
-// max_pool(x, {.window = {2, 3}}). The true function must not win the tie: each tensor is spelled
-// out, lest it be the more specialised, and T is constrained, lest clang 14 find it the more
-// constrained.
+// max_pool(x, {.window = {2, 3}}). They are constrained just as the true functions are, so that
+// neither wins the tie.
 
 // clang-format off
-#define QUOIN_REFUSES(name, Bare)                                                              \
-  template <detail::Element T, class A>                                                        \
-  void name(const Tensor<T, A>&, const Bare&) = delete;                                        \
-  template <detail::Element T, class A, class U, class B>                                      \
-  void name(const Tensor<T, A>&, const Tensor<U, B>&, const Bare&) = delete;                   \
-  template <detail::Element T, class A, class U, class B, class V, class C>                    \
-  void name(const Tensor<T, A>&, const Tensor<U, B>&, const Tensor<V, C>&,                     \
-            const Bare&) = delete;                                                             \
-  template <detail::Element T, class A, class U, class B, class V, class C, class W, class D>  \
-  void name(const Tensor<T, A>&, const Tensor<U, B>&, const Tensor<V, C>&,                     \
-            const Tensor<W, D>&, const Bare&) = delete;                                        \
-  template <detail::Element T, class A, class U, class B, class V, class C, class W, class D,  \
-            class X, class E>                                                                  \
-  void name(const Tensor<T, A>&, const Tensor<U, B>&, const Tensor<V, C>&,                     \
-            const Tensor<W, D>&, const Tensor<X, E>&, const Bare&) = delete;
+#define QUOIN_REFUSES(name, Bare)                                                                  \
+  template <detail::Strided A>                                                                     \
+  void name(const A&, const Bare&) = delete;                                                       \
+  template <detail::Strided A, detail::Strided B>                                                  \
+  void name(const A&, const B&, const Bare&) = delete;                                             \
+  template <detail::Strided A, detail::Strided B, detail::Strided C>                               \
+  void name(const A&, const B&, const C&, const Bare&) = delete;                                   \
+  template <detail::Strided A, detail::Strided B, detail::Strided C, detail::Strided D>            \
+  void name(const A&, const B&, const C&, const D&, const Bare&) = delete;                         \
+  template <detail::Strided A, detail::Strided B, detail::Strided C, detail::Strided D,            \
+            detail::Strided E>                                                                     \
+  void name(const A&, const B&, const C&, const D&, const E&, const Bare&) = delete;
 // clang-format on
 
 #define QUOIN_NEEDS_NAMED_OPTIONS(name, Bare) \

@@ -1,15 +1,16 @@
 // sort and top_k. Both are stable, and a NaN is the largest.
 #pragma once
 
-#include "quoin/ops/reduce.hpp"
+#include "quoin/ops/requirements.hpp"
 #include "quoin/problems/sort.hpp"
 
 namespace quoin {
 
+/// Sorted<Array> holds two Arrays.
 template <class T, class Backend = Cpu>
 struct Sorted {
-  Tensor<T, Backend> values;
-  Tensor<std::int64_t, Backend> indices;  ///< Where each came from, along the axis.
+  detail::Handle<T, Backend> values;
+  detail::Handle<std::conditional_t<detail::IsArray<T>, T, std::int64_t>, Backend> indices;  ///< Where each came from, along the axis.
 };
 
 namespace detail {
@@ -49,62 +50,74 @@ QUOIN_PREBUILT SortProblem sort_problem(const char* operation, const View& value
   return problem;
 }
 
-template <class Values, class Indices, class T, class Backend>
-QUOIN_NOINLINE void run_sort(const char* operation, const Values& values, const Indices& indices,
-                             const Tensor<T, Backend>& x, const Sorting& how) {
-  if constexpr (ordered_elements<T>() &&
-                one_backend<Backend, typename Values::backend_type,
-                            typename Indices::backend_type>() &&
-                writable<ElementOf<Values>>() && writable<ElementOf<Indices>>() &&
-                one_element_type<T, ElementOf<Values>>() && index_elements<ElementOf<Indices>>()) {
-    using Word = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
-    SortProblem problem =
-        sort_problem(operation, view_of(values), view_of(indices), view_of(x), how);
-    if constexpr (Real<T>) {
-      const auto infinity = static_cast<Plain<T>>(infinite<float>());
-      problem.infinity =
-          std::bit_cast<std::conditional_t<sizeof(T) == 2, std::uint16_t, Word>>(infinity);
-    }
-    const View operands[] = {view_of(values), view_of(indices), view_of(x)};
-    if (values.size() > 0)
-      submit(x.backend(), problem, Types<Word>{}, Call{operation, operands, 2});
+/// Elements are compared as words of this type.
+constexpr ElementType word_for(ElementType type) {
+  return bytes_of(type) == 8 ? ElementType::uint64 : ElementType::uint32;
+}
+
+constexpr std::uint64_t infinity_of(ElementType type) {
+  switch (type) {
+    case ElementType::float16: return 0x7C00;
+    case ElementType::bfloat16: return 0x7F80;
+    case ElementType::float32: return 0x7F800000;
+    case ElementType::float64: return 0x7FF0000000000000;
+    default: return 0;
   }
 }
 
-template <class T, class Backend>
-Sorted<Plain<T>, Backend> new_sorted(const char* operation, const Tensor<T, Backend>& x,
-                                     const Sorting& how) {
-  const Shape shape = sorted_shape(operation, x.shape(), how);
-  Sorted<Plain<T>, Backend> sorted{allocate<Plain<T>>(operation, shape, x.backend()),
-                                   allocate<Index>(operation, shape, x.backend())};
-  run_sort(operation, sorted.values, sorted.indices, x, how);
-  return sorted;
+/// Outputs: the values and the indices.
+struct Sort {
+  static constexpr NameId id = id_of("sort");
+  using Options = Sorting;
+  static constexpr Signature signature{Domain::ordered, {Gives::main, Gives::index}};
+  template <class T, class...>
+  using Needs = Runs<SortProblem, TypeOf<word_for(element_type_of<T>())>>;
+
+  static Layout result(const char* called, const Options& how, std::span<const View> in) {
+    return dense_layout(called, sorted_shape(called, in[0].shape(), how));
+  }
+  static void run(const Step& step, const Options& how) {
+    const View& x = step.input(0);
+    SortProblem problem = sort_problem(step.operation, step.out(), step.operands[1], x, how);
+    problem.infinity = infinity_of(x.type);
+    if (!step.is_idle()) step.engine.submit(problem, step, word_for(x.type));
+  }
+};
+
+template <class X>
+auto new_sorted(const char* operation, const X& x, const Sorting& how) {
+  auto values = result_for<Sort, 0>(operation, how, x);
+  auto indices = result_for<Sort, 1>(operation, how, x);
+  apply_into<Sort, 2>(operation, how, values, indices, x);
+  if constexpr (IsArray<X>) {
+    return Sorted<X>{std::move(values), std::move(indices)};
+  } else {
+    return Sorted<ValueOf<X>, BackendOf<X>>{std::move(values), std::move(indices)};
+  }
 }
 
 }  // namespace detail
 
-template <detail::IsTensor Values, detail::IsTensor Indices, class T, class Backend>
-void sort_into(const Values& values, const Indices& indices, const Tensor<T, Backend>& x,
+template <detail::Strided Values, detail::Strided Indices, detail::Strided X>
+void sort_into(const Values& values, const Indices& indices, const X& x,
                const SortOptions& options = {}) {
-  detail::run_sort("sort_into", values, indices, x, {options.axis, options.descending});
+  detail::apply_into<detail::Sort, 2>("sort_into", {options.axis, options.descending}, values, indices, x);
 }
 
-template <class T, class Backend>
-Sorted<detail::Plain<T>, Backend> sort(const Tensor<T, Backend>& x,
-                                       const SortOptions& options = {}) {
+template <detail::Strided X>
+auto sort(const X& x, const SortOptions& options = {}) {
   return detail::new_sorted("sort", x, {options.axis, options.descending});
 }
 
-template <detail::IsTensor Values, detail::IsTensor Indices, class T, class Backend>
-void top_k_into(const Values& values, const Indices& indices, const Tensor<T, Backend>& x,
-                std::int64_t k, const TopKOptions& options = {}) {
-  detail::run_sort("top_k_into", values, indices, x, {options.axis, options.largest, k});
+template <detail::Strided Values, detail::Strided Indices, detail::Strided X>
+void top_k_into(const Values& values, const Indices& indices, const X& x, std::int64_t k,
+                const TopKOptions& options = {}) {
+  detail::apply_into<detail::Sort, 2>("top_k_into", {options.axis, options.largest, k}, values, indices, x);
 }
 
 /// The k largest or smallest elements along the axis, in order.
-template <class T, class Backend>
-Sorted<detail::Plain<T>, Backend> top_k(const Tensor<T, Backend>& x, std::int64_t k,
-                                        const TopKOptions& options = {}) {
+template <detail::Strided X>
+auto top_k(const X& x, std::int64_t k, const TopKOptions& options = {}) {
   return detail::new_sorted("top_k", x, {options.axis, options.largest, k});
 }
 

@@ -1,38 +1,30 @@
-// Records a formula step by step, checks its operands, and states its problem. It has no templates.
+// Writes down a formula step by step. It has no templates.
 #pragma once
 
 #include <memory>
 
-#include "quoin/ops/norm.hpp"
-#include "quoin/problems/formula.hpp"
+#include "quoin/ops/formula.hpp"
 
 namespace quoin::detail {
-
-/// The number of a value in a formula, or of each part of a complex one.
-struct Term {
-  static constexpr std::uint8_t absent = 255;
-  std::uint8_t real = 0;
-  std::uint8_t imag = absent;
-};
-
-constexpr ElementType part_of(ElementType type) {
-  return type == ElementType::complex64    ? ElementType::float32
-         : type == ElementType::complex128 ? ElementType::float64
-                                           : type;
-}
 
 struct Trace {
   /// `called` is the function that errors name, and `name` what a profile calls it.
   Trace(const char* called, const char* name, ElementType type, int result_count = 1)
       : operation(called), results(result_count), view_count(result_count) {
-    problem.name = name;
-    problem.formula.type = part_of(type);
+    recipe.name = name;
+    recipe.formula.type = part_of(type);
   }
   Trace(const Trace&) = delete;
 
+  void set_output(int which, const View& out, Term value) {
+    std::construct_at(views + which, out);
+    recipe.results[which] = value;
+  }
+  std::span<const View> inputs() const { return {views + results, views + view_count}; }
+  Call call() const { return {operation, {views, to_size(view_count)}, to_size(results)}; }
+
   const char* operation;
-  FormulaProblem problem;
-  Shape shape;  ///< That the inputs broadcast to.
+  Recipe recipe;
   int results;
   int view_count;
   union {
@@ -40,42 +32,17 @@ struct Trace {
   };
 };
 
-/// The parts of a complex tensor are two operands.
-inline Term add_operand(Trace& trace, const View& view, int& count) {
-  const int first = trace.problem.formula.operands();
-  const int parts = is_complex(view.type) ? 2 : 1;
-  if (first + parts > Formula::max_operands) {
-    refuse(trace.operation, "a formula has at most ", int{Formula::max_operands},
-           " tensors, counting its result, and a complex one as two");
-  }
-  for (int part = 0; part < parts; ++part)
-    trace.problem.operands[first + part] = {view.memory, view.layout.offset * parts + part,
-                                            part_of(view.type)};
-  count += parts;
-  return {static_cast<std::uint8_t>(first),
-          parts == 2 ? static_cast<std::uint8_t>(first + 1) : Term::absent};
-}
-
 QUOIN_PREBUILT Term trace_input(Trace& trace, const View& view) {
-  const Term term = add_operand(trace, view, trace.problem.formula.inputs);
+  int& count = trace.recipe.formula.inputs;
+  const auto first = static_cast<std::uint8_t>(count);
+  check_operand_count(trace.operation, count += parts_of(view.type));
   std::construct_at(trace.views + trace.view_count++, view);
-  if (term.real == 0 || view.shape() == trace.shape) {
-    trace.shape = view.shape();
-    return term;
-  }
-  const Layout before{std::exchange(trace.shape, {}), {}, 0};
-  for (int back = std::max(before.rank(), view.layout.rank()) - 1; back >= 0; --back) {
-    const Index so_far = before.extent_from_end(back);
-    const Index own = view.layout.extent_from_end(back);
-    if (so_far != own && so_far != 1 && own != 1)
-      refuse(trace.operation, before.shape, " and ", view.shape(), " do not broadcast");
-    trace.shape.push_back(so_far == 1 ? own : so_far);
-  }
-  return term;
+  return {first, is_complex(view.type) ? static_cast<std::uint8_t>(first + 1) : Term::absent,
+          view.type};
 }
 
 inline Term trace_bits(Trace& trace, std::int64_t bits) {
-  Formula& formula = trace.problem.formula;
+  Formula& formula = trace.recipe.formula;
   if (formula.number_count == Formula::max_numbers)
     refuse(trace.operation, "a formula has at most ", int{Formula::max_numbers}, " numbers");
   formula.numbers[formula.number_count] = bits;
@@ -84,7 +51,7 @@ inline Term trace_bits(Trace& trace, std::int64_t bits) {
 
 /// `whole` has every bit of an integer, which `value` may have rounded.
 QUOIN_PREBUILT Term trace_number(Trace& trace, double value, const std::uint64_t* whole = nullptr) {
-  const Format& format = format_of(trace.problem.formula.type);
+  const Format& format = format_of(trace.recipe.formula.type);
   if (format.kind == Kind::real) return trace_bits(trace, std::bit_cast<std::int64_t>(value));
   const bool is_signed = format.kind == Kind::integer;
   const std::uint64_t highest = ~std::uint64_t{0} >> (64 - 8 * format.bytes + (is_signed ? 1 : 0));
@@ -99,7 +66,7 @@ QUOIN_PREBUILT Term trace_number(Trace& trace, double value, const std::uint64_t
 }
 
 inline Term trace_step(Trace& trace, Op op, Term a, Term b, Term c, Term d = {}) {
-  Formula& formula = trace.problem.formula;
+  Formula& formula = trace.recipe.formula;
   if (formula.step_count == Formula::max_steps)
     refuse(trace.operation, "a formula has at most ", int{Formula::max_steps}, " steps");
   formula.steps[formula.step_count] = {op, a.real, b.real, c.real, d.real};
@@ -138,97 +105,6 @@ QUOIN_PREBUILT Term trace_op(Trace& trace, Op op, Term a, Term b = {}, Term c = 
   if (op == Op::clip) return step(Op::minimum, step(Op::maximum, a, b), c);
   if (op == Op::swiglu) return step(Op::multiply, step(Op::silu, a), b);
   return trace_step(trace, op, a, b, c);
-}
-
-/// What a formula's values are reduced by, if they are.
-struct Folding {
-  Fold fold = Fold::none;
-  const NormOptions* over = nullptr;
-  bool averages = false;
-
-  bool keeps_shape() const { return fold == Fold::none || fold == Fold::running_sum; }
-};
-
-inline Shape result_shape(const Trace& trace, const Folding& how) {
-  return how.keeps_shape() ? trace.shape : norm_shape(trace.operation, trace.shape, *how.over);
-}
-
-/// With nothing to reduce, each result is a number.
-QUOIN_COLD inline void fold_nothing(Trace& trace, const Folding& how) {
-  if (how.fold >= Fold::largest && trace.views[0].type != ElementType::boolean)
-    refuse(trace.operation, "an axis of ", trace.shape, " that it is taken over is empty");
-  Formula& formula = trace.problem.formula;
-  formula.step_count = formula.number_count = 0;
-  const Term term =
-      trace_number(trace, how.averages                                              ? not_a_number
-                          : how.fold == Fold::product || how.fold == Fold::smallest ? 1
-                                                                                    : 0);
-  std::fill_n(formula.results, formula.outputs, term.real);
-  // The inputs go, so that nothing reads them.
-  for (int i = 0; i < formula.outputs; ++i) {
-    trace.problem.operands[i] = trace.problem.operands[formula.inputs + i];
-    for (int axis = 0; axis < trace.problem.kept.rank(); ++axis)
-      trace.problem.kept[axis].strides[to_size(i)] =
-          trace.problem.kept[axis].strides[to_size(formula.inputs + i)];
-  }
-  formula.inputs = 0;
-  trace.problem.fold = Fold::none;
-  trace.problem.reduced = {};
-}
-
-/// Completes the problem. The results are in the trace's first views, and have one shape.
-QUOIN_PREBUILT void finish_trace(Trace& trace, const Term* results, const Folding& how) {
-  constexpr const char* names[] = {"the first operand", "the second operand", "the third operand",
-                                   "a later operand"};
-  FormulaProblem& p = trace.problem;
-  for (int i = 0; i < trace.results; ++i) {
-    const View& out = trace.views[i];
-    how.keeps_shape() ? check_result_shape(trace.operation, out, trace.shape)
-                      : check_result_shape(trace.operation, out, result_shape(trace, how));
-    check_output(trace.operation, out);
-    for (int input = trace.results; input < trace.view_count; ++input) {
-      check_input(trace.operation, out, names[std::min(input - trace.results, 3)],
-                  trace.views[input], how.keeps_shape() ? InPlace::allowed : InPlace::refused);
-    }
-    p.formula.results[p.formula.outputs] = results[i].real;
-    p.formula.results[p.formula.outputs + 1] = results[i].imag;
-    add_operand(trace, out, p.formula.outputs);
-  }
-
-  // Dense operands of one shape are one run, and seeing that early speeds up a tiny call.
-  const auto is_dense = [&](const View& view) {
-    return view.shape() == trace.shape && view.layout.is_contiguous();
-  };
-  if (how.fold == Fold::none && p.formula.operands() == trace.view_count &&
-      std::all_of(trace.views, trace.views + trace.view_count, is_dense))
-    return p.kept.add(trace.views[0].layout.size(), {1, 1, 1, 1, 1, 1, 1, 1});
-
-  const AxisMask mask =
-      how.over == nullptr ? 0 : reduced_axes(trace.operation, trace.shape, how.over->axes);
-  int out_back = trace.views[0].layout.rank();
-  for (int axis = 0; axis < trace.shape.rank(); ++axis) {
-    const bool is_reduced = (mask >> axis & 1U) != 0;
-    const bool is_in_result = !is_reduced || how.keeps_shape();
-    if (is_in_result || how.over->keep_dims) --out_back;
-    OperandLoop::Offsets strides{};
-    std::size_t operand = 0;
-    const auto add_stride = [&](const View& view, Index stride) {
-      if (is_complex(view.type)) strides[operand++] = stride *= 2;
-      strides[operand++] = stride;
-    };
-    for (int i = trace.results; i < trace.view_count; ++i)
-      add_stride(trace.views[i],
-                 trace.views[i].layout.stride_from_end(trace.shape.rank() - 1 - axis));
-    for (int i = 0; i < trace.results && is_in_result; ++i)
-      add_stride(trace.views[i], trace.views[i].layout.stride_from_end(out_back));
-    (is_reduced ? p.reduced : p.kept).add(trace.shape.begin()[axis], strides);
-  }
-  if (p.kept.rank() > 1)
-    p.kept = p.kept.in_memory_order_of(how.fold == Fold::none ? to_size(p.formula.inputs) : 0);
-  if (p.reduced.rank() > 1) p.reduced = p.reduced.in_memory_order_of(0);
-  p.fold = how.fold;
-  if (how.averages) p.divisor = static_cast<double>(p.reduced.size());
-  if (p.reduced.size() == 0 && !how.keeps_shape()) fold_nothing(trace, how);
 }
 
 }  // namespace quoin::detail

@@ -90,13 +90,6 @@ QUOIN_PREBUILT Layout result_layout(const char* operation, const Shape& shape, c
   return layout;
 }
 
-template <class T, class Backend>
-Tensor<Plain<T>, Backend> allocate_like(const char* operation, const Shape& shape,
-                                        const Tensor<T, Backend>& x) {
-  return Access::with_layout(allocate<Plain<T>>(operation, shape, x.backend()),
-                             result_layout(operation, shape, view_of(x).layout));
-}
-
 QUOIN_PREBUILT WindowProblem window_problem(WindowOperation operation, const Window& window,
                                             const View& out, const View& x) {
   const auto strides_of = [](const Layout& layout) {

@@ -23,6 +23,7 @@ enum class MaskKind { none, boolean, additive };
 
 /// Types: <T>.
 struct AttentionProblem {
+  static constexpr NameId id = id_of("attention");
   ElementType type;
   Index batch;
   Index heads;
@@ -55,23 +56,13 @@ struct AttentionProblem {
 /// Attention whose last keys and values are first put in their places in k and v. Where there are
 /// tables, they turn those keys and the queries.
 struct CachedAttentionProblem {
+  static constexpr NameId id = id_of("cached_attention");
   AttentionProblem attention;
   HeadOperand new_k;
   HeadOperand new_v;
   Origin cos;  ///< One contiguous row of floats, for the whole head; or unset.
   Origin sin;
   bool interleaved;
-
-  /// One launch takes a single query, whose head is a few whole vectors.
-  bool suits_device() const {
-    const AttentionProblem& p = attention;
-    const Index vector = 16 / bytes_of(p.type);
-    Index strides = 0;
-    for (const HeadStrides& at : {p.q.at, p.k.at, p.v.at, new_k.at, new_v.at})
-      strides |= at.offset | at.batch | at.head | at.row | (at.column == 1 ? 0 : 1);
-    return p.queries == 1 && p.type != ElementType::float64 && p.depth == p.value_depth &&
-           p.depth <= 32 * vector && p.depth % (2 * vector) == 0 && strides % vector == 0;
-  }
 };
 
 }  // namespace quoin::detail

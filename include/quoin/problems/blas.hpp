@@ -77,6 +77,7 @@ struct BlasMatrix {
 
 /// y = alpha * a @ x + beta * y, reading each stored element of `a` once. `y` may be x.
 struct MatrixVectorProblem {
+  static constexpr NameId id = id_of("matrix_vector");
   BlasMatrix y;
   BlasMatrix a;
   BlasMatrix x;
@@ -95,6 +96,7 @@ struct MatrixVectorProblem {
 /// Adds alpha * x @ y' to the stored part of `a`, which lies by rows; and if `adds_mirror`, the
 /// transpose of that too, conjugated for a Hermitian `a`.
 struct RankUpdateProblem {
+  static constexpr NameId id = id_of("rank_update");
   BlasMatrix a;
   BlasMatrix x;
   BlasMatrix y;
@@ -104,6 +106,7 @@ struct RankUpdateProblem {
 
 /// Writes out in full the block of `a` that starts at (top, left). Both lie by rows.
 struct ExpandProblem {
+  static constexpr NameId id = id_of("expand");
   BlasMatrix out;
   BlasMatrix a;
   Index top;
@@ -113,6 +116,7 @@ struct ExpandProblem {
 /// c = beta * c + sums, within the stored part of each square on the diagonal of c. The squares of
 /// `sums` lie one below another, and are of the type that T sums in. Both lie by rows.
 struct MergeProblem {
+  static constexpr NameId id = id_of("merge");
   BlasMatrix c;
   BlasMatrix sums;
   std::complex<double> beta;
@@ -121,6 +125,7 @@ struct MergeProblem {
 
 /// Solves a @ x = alpha * b by substitution, and leaves x in b. T is not a 16-bit type.
 struct SolveProblem {
+  static constexpr NameId id = id_of("solve");
   static constexpr Index most_rows = 128;
   static constexpr Index most_rows_of_vector = 256;  ///< Of elements up to 8 bytes.
 
@@ -132,6 +137,7 @@ struct SolveProblem {
 /// Finds the first of the largest or smallest elements of a vector, or 0 if it has none. A NaN wins
 /// only from the first place. `index` has 64 bits, or is a uint32.
 struct ExtremeProblem {
+  static constexpr NameId id = id_of("extreme");
   Origin index;
   BlasMatrix x;
   bool wants_smallest;

@@ -71,6 +71,7 @@ using OperandLoop = Loop<Formula::max_operands>;
 
 /// An output of an element-wise formula may be an input. Types: <float, double or int64>.
 struct FormulaProblem {
+  static constexpr NameId id = id_of("formula");
   const char* name;
   Formula formula;
   Origin operands[Formula::max_operands];  ///< The inputs, and then the outputs.

@@ -8,6 +8,7 @@ namespace quoin::detail {
 
 /// Copies one slice of a table for each int64 index. Types: <T>.
 struct GatherProblem {
+  static constexpr NameId id = id_of("gather");
   const char* name;
   Origin out;
   Origin table;
@@ -20,6 +21,7 @@ struct GatherProblem {
 
 /// Writes or adds values to each line of `out`. Types: <T>.
 struct ScatterProblem {
+  static constexpr NameId id = id_of("scatter");
   static constexpr std::size_t of_out = 0;
   static constexpr std::size_t of_values = 1;
   static constexpr std::size_t of_indices = 2;

@@ -22,12 +22,10 @@ struct Matrix {
 /// A longer k is summed in ranges, whose sums are then added without loss, so that none drifts.
 inline constexpr Index longest_plain_sum = 16384;
 
-/// Ends the Types of a product that may have a packed operand.
-struct Packed {};
-
 /// out = activation(alpha * a @ b + beta * c) for each member of the batch. Types: <In>; `out` has
 /// that type, or the one that it sums in.
 struct GemmProblem {
+  static constexpr NameId id = id_of("gemm");
   enum : std::size_t { of_out, of_a, of_b, of_c };
   Index m = 0;
   Index n = 0;
@@ -75,6 +73,7 @@ struct GemmMember {
 
 /// Types: <T>.
 struct GemmList {
+  static constexpr NameId id = id_of("gemm_list");
   GemmProblem
       shared;  ///< Has no batch. Its origins give only their types, and its scalars nothing.
   std::span<const GemmMember> members;

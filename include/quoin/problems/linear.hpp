@@ -6,12 +6,10 @@
 
 namespace quoin::detail {
 
-/// Ends the Types of a problem whose weights are quantised.
-struct Quantized {};
-
 /// out = activation(x @ weight' + addend). Types: <T, Quantized>; `out` and the addend have that
-/// type, or float. The CPU is given none that has a norm, gates or choices.
+/// type, or float. One that has a norm, gates or choices is only offered.
 struct LinearProblem {
+  static constexpr NameId id = id_of("linear");
   Index m = 0;
   Index n = 0;  ///< Of `out`. With gates, the weight has twice as many rows, the gates' first.
   Index k = 0;
@@ -45,30 +43,11 @@ struct LinearProblem {
             .beta = addend.origin.memory != nullptr ? 1.0 : 0.0,
             .activation = options.activation};
   }
-
-  /// Whether it has so few rows that reading the weight is all its cost, and one launch does it.
-  bool is_thin() const {
-    const Index vector = 16 / bytes_of(x.origin.type);
-    const bool has_vectors =
-        weight.column_stride == 1 &&
-        (k | weight.origin.offset | weight.row_stride | expert_stride) % vector == 0;
-    return m <= (is_routed()      ? std::max<Index>(experts, 8)
-                 : is_quantized() ? 8
-                                  : 4) &&
-           x.origin.type != ElementType::float64 && k <= 4 * longest_plain_sum &&
-           (is_quantized() ? !options.gated || n % PanelLayout::rows == 0 : has_vectors) &&
-           (!has_norm() || epsilon > 0x1p-80);
-  }
-
-  /// Whether a device does it with no help from other operations. For one row, that beats a GEMM.
-  bool suits_device() const {
-    return has_norm() || options.gated ? is_thin()
-                                       : is_quantized() || is_routed() || (m == 1 && is_thin());
-  }
 };
 
 /// Decodes `count` rows into a dense `out` that starts on 16 bytes. Types: <T>.
 struct DecodeProblem {
+  static constexpr NameId id = id_of("decode");
   Origin out;
   Origin matrices;
   PanelLayout panels;

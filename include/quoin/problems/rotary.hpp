@@ -23,6 +23,7 @@ struct RotaryFrequencies {
 
 /// Turns the pairs of each head. `out` may be `x`. Types: <T>.
 struct RotaryProblem {
+  static constexpr NameId id = id_of("rotary");
   enum : std::size_t { of_out, of_x, of_position, of_cos, of_sin };
   Origin out;
   Origin x;

@@ -13,6 +13,7 @@ namespace quoin::detail {
 /// number's is the sign bit plus or minus its magnitude, so that both zeros have one; a NaN's is
 /// all ones. To descend, keys are turned over. Equal keys go by index.
 struct SortProblem {
+  static constexpr NameId id = id_of("sort");
   enum : std::size_t { of_values, of_indices, of_x };
   const char* name;
   Origin values;

@@ -34,6 +34,7 @@ struct Unfolding {
 
 /// A product whose `a` is unfolded, and has strides of 0. Its batch is the groups. Types: <T>.
 struct ConvProblem {
+  static constexpr NameId id = id_of("conv");
   GemmProblem product;
   Unfolding unfolding;
 };
@@ -43,6 +44,7 @@ enum class WindowOperation { max_pool, average_pool, depthwise };
 
 /// Each channel of the result comes from the same channel of x. Types: <T>.
 struct WindowProblem {
+  static constexpr NameId id = id_of("window");
   /// Of the batch, the channels, and then the window's axes.
   using Strides = std::array<Index, 5>;
 

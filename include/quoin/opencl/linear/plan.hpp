@@ -1,6 +1,7 @@
 // Plans linear with quantised weights, and routed_linear.
 #pragma once
 
+#include "quoin/opencl/offers.hpp"
 #include "quoin/opencl/gemm/plan.hpp"
 #include "quoin/opencl/kernels/linear/route.hpp"
 #include "quoin/opencl/linear/self_check.hpp"
@@ -62,7 +63,7 @@ inline void add_routed_product(Plan& plan, const LinearProblem& p, const DeviceF
 inline Plan plan_of(const LinearProblem& p, const DeviceFacts& facts, GemmSelector& selector) {
   Plan plan{p.is_routed() ? "routed_linear" : "linear"};
   facts.uses_double(plan.operation, p.x.origin.type);
-  if (p.is_thin()) {
+  if (is_thin(p)) {
     add_thin_linear(plan, p, facts);
     if (p.is_quantized()) plan.launches.back().variant = thin_variant(p, plan.launches.back());
   } else if (p.is_routed()) {

@@ -1,0 +1,4 @@
+// Array, for quoin::compiled.
+#include "quoin/array/definitions.hpp"
+
+template quoin::detail::Kernel quoin::detail::find_kernel<quoin::Cpu, quoin::detail::AllKernels>(KernelKey);
