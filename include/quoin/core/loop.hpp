@@ -49,7 +49,7 @@ class Loop {
     }
   }
 
-  /// The same visits, in the order that walks `operand` through memory.
+  /// The same iterations, in the order that walks `operand` through memory.
   QUOIN_NOINLINE Loop in_memory_order_of(std::size_t operand) const {
     Loop rest = *this;
     Loop ordered;
@@ -72,25 +72,25 @@ class Loop {
     return taken;
   }
 
-  /// An empty nest makes one visit, so its innermost axis has extent 1.
+  /// An empty nest has one iteration, so its innermost axis has extent 1.
   Axis innermost() const { return rank_ <= 0 ? Axis{1, {}} : axes_[rank_ - 1]; }
   Axis take_innermost() { return rank_ <= 0 ? innermost() : axes_[--rank_]; }
 
-  /// Each operand's offset at the visit numbered `visit`.
-  Offsets offsets(Index visit) const {
+  /// Each operand's offset at the iteration numbered `iteration`.
+  Offsets offsets(Index iteration) const {
     Offsets result{};
     for (int axis = rank_ - 1; axis >= 0; --axis) {
-      Index position = visit;
+      Index position = iteration;
       if (axis > 0) {
-        position = visit % axes_[axis].extent;
-        visit /= axes_[axis].extent;
+        position = iteration % axes_[axis].extent;
+        iteration /= axes_[axis].extent;
       }
       for (std::size_t i = 0; i < Operands; ++i) result[i] += position * axes_[axis].strides[i];
     }
     return result;
   }
 
-  /// Covers the visits [begin, end) by calling `run(offsets, count)` along the innermost axis.
+  /// Covers the iterations [begin, end) by calling `run(offsets, count)` along the innermost axis.
   template <class Run>
   void for_each_run(Index begin, Index end, const Run& run) const {
     const Index length = innermost().extent;

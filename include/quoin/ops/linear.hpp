@@ -109,12 +109,12 @@ struct LinearOf : Linear {
 template <Linear::Third What, class Out, class X, class... Rest>
 auto apply_linear(const char* called, const LinearOptions& options, const Out& out, const X& x,
                   const Rest&... rest) {
-  using Op = LinearOf<What, IsNormed<X>>;
+  using Own = LinearOf<What, IsNormed<X>>;
   const auto with = [&](const Linear::Options& all, const auto&... inputs) {
     if constexpr (std::is_same_v<Out, NoOut>) {
-      return apply<Op>(called, all, inputs...);
+      return apply<Own>(called, all, inputs...);
     } else {
-      apply_into<Op>(called, all, out, inputs...);
+      apply_into<Own>(called, all, out, inputs...);
     }
   };
   if constexpr (IsNormed<X>) {

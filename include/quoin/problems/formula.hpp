@@ -76,7 +76,7 @@ struct FormulaProblem {
   Formula formula;
   Origin operands[Formula::max_operands];  ///< The inputs, and then the outputs.
   OperandLoop kept{OperandLoop::Uncleared{}};
-  OperandLoop reduced{OperandLoop::Uncleared{}};  ///< Never empty of visits.
+  OperandLoop reduced{OperandLoop::Uncleared{}};  ///< Never empty of iterations.
   Fold fold = Fold::none;
   double divisor = 1;  ///< Of a real sum.
   /// If set, the first number is a unit, which is 1. The last result grows with its square, and any
@@ -84,13 +84,13 @@ struct FormulaProblem {
   /// stay shrunk, and the last is negated to say so.
   bool sums_squares = false;
 
-  /// Whether a result's terms are best visited together, and not one term of many results.
+  /// Whether a result's terms are best taken together, and not one term of many results.
   bool walks_along() const {
     return kept.rank() == 0 || (reduced.rank() > 0 && magnitude(reduced.innermost().strides[0]) <
                                                           magnitude(kept.innermost().strides[0]));
   }
 
-  QUOIN_NOINLINE OperandLoop all_visits(bool along) const {
+  QUOIN_NOINLINE OperandLoop whole_nest(bool along) const {
     OperandLoop all = along ? kept : reduced;
     const OperandLoop& inner = along ? reduced : kept;
     for (int axis = 0; axis < inner.rank(); ++axis)

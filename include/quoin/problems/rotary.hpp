@@ -27,10 +27,10 @@ struct RotaryProblem {
   enum : std::size_t { of_out, of_x, of_position, of_cos, of_sin };
   Origin out;
   Origin x;
-  /// Visits that differ in their angles. Without `positions`, the offset `of_position` is the
+  /// Iterations that differ in their angles. Without `positions`, the offset `of_position` is the
   /// position itself, less `first_position`.
   Loop<5> tokens;
-  Loop<2> heads;  ///< Visits that share a token's angles.
+  Loop<2> heads;  ///< Iterations that share a token's angles.
   Index head_size = 0;
   Index out_stride = 0;  ///< Within a head.
   Index x_stride = 0;

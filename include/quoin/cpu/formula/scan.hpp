@@ -78,7 +78,7 @@ class RunningSum {
 template <class R>
 void scan_along(const Context& context, const FormulaProblem& p, Share lines) {
   constexpr Index block = 512;
-  const OperandLoop nest = p.all_visits(true);
+  const OperandLoop nest = p.whole_nest(true);
   const Index terms = p.reduced.size();
   Evaluator<R> evaluator(context, p, block);
   evaluator.aim(p.operands, nest);

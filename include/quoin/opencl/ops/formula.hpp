@@ -220,7 +220,7 @@ QUOIN_NOINLINE inline void add_reduction(Plan& plan, FormulaProblem p, const Dev
                {"WHOLE_ROWS", whole_rows},
                {"ALONG", along},
                {"ITERATIONS", iterations}}},
-             blocks * splits, p.all_visits(along), vector, {results, terms, lanes, splits});
+             blocks * splits, p.whole_nest(along), vector, {results, terms, lanes, splits});
   if (!join) return;
   const Index joining = power_of_two_from(ceil_div(splits, splits_per_lane));
   add_launch(*join,
@@ -251,7 +251,7 @@ inline void add_scan(Plan& plan, const FormulaProblem& p, const DeviceFacts& fac
                      {"ITERATIONS", iterations},
                      {"TOTALS", only_totals},
                      {"RESUMES", !only_totals && splits > 1}});
-    add_formula_launch(plan, spec, blocks * splits, p, p.all_visits(along), vector, facts)
+    add_formula_launch(plan, spec, blocks * splits, p, p.whole_nest(along), vector, facts)
         .with(totals, ScanArguments{lines, terms, lanes, splits, split_length});
   }
 }
