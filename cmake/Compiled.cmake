@@ -4,7 +4,7 @@ function(quoin_define_compiled include_folder with_opencl headers)
   set(folder "${include_folder}/quoin/compiled")
   add_library(quoin_compiled STATIC EXCLUDE_FROM_ALL
     "${folder}/array.cpp" "${folder}/cpu.cpp" "${folder}/cpu_blas.cpp" "${folder}/cpu_formula.cpp" "${folder}/cpu_gemm.cpp"
-    "${folder}/cpu_quantized.cpp" "${folder}/prebuilt.cpp")
+    "${folder}/cpu_quantized.cpp" "${folder}/graph.cpp" "${folder}/prebuilt.cpp")
   if(with_opencl)
     target_sources(quoin_compiled PRIVATE "${folder}/opencl.cpp" "${folder}/opencl_array.cpp")
   endif()

@@ -65,7 +65,8 @@ TEST_CASE("a fill sets its own elements, of any size, and no others", "[context]
 TEST_CASE("a driver that fills wrongly is refused", "[context]") {
   const OpenCL gpu = opencl_variant([](DeviceFacts&, Settings& settings) {
     settings.prelude =
-        "#if ITERATIONS == 4 && !defined(VECTOR)\n#undef ITERATIONS\n#define ITERATIONS 3\n#endif\n";
+        "#if ITERATIONS == 4 && !defined(VECTOR)\n#undef ITERATIONS\n#define ITERATIONS "
+        "3\n#endif\n";
   });
   CHECK_FAILS(DeviceError, zeros<float>({2}, gpu), "self-check", "a fill");
 }

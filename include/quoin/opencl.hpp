@@ -11,4 +11,9 @@
 #include "quoin/opencl/definitions.hpp"
 #endif
 
+#define QUOIN_INCLUDES_OPENCL
+#if defined(QUOIN_INCLUDES_LAZY)
+#include "quoin/graph/opencl.hpp"
+#endif
+
 #include "quoin/core/restore_macros.inl"

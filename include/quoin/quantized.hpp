@@ -155,12 +155,16 @@ struct Appearance<QuantizedMatrix<Backend>> {
 
 template <class Out, class Backend, class... Indices>
 QUOIN_NOINLINE void decode_into(const char* called, const Out& out,
-                                const QuantizedMatrix<Backend>& weights, const Indices&... indices) {
+                                const QuantizedMatrix<Backend>& weights,
+                                const Indices&... indices) {
   if constexpr (one_backend<BackendOf<Out>, Backend, BackendOf<Indices>...>() &&
                 real_elements<ValueOf<Out>>() && writable<ElementOf<Out>>() &&
-                (compiles_with<fault_of(Role::index, element_type_of<ValueOf<Indices>>(), {}, {})>() && ...)) {
+                (compiles_with<fault_of(Role::index, element_type_of<ValueOf<Indices>>(), {},
+                                        {})>() &&
+                 ...)) {
     const View operands[] = {operand_of(out), operand_of(weights), operand_of(indices)...};
-    perform<Decode>({{called, operands}, engine_of(out.backend(), Decode::Needs<ValueOf<Out>>{})}, {});
+    perform<Decode>({{called, operands}, engine_of(out.backend(), Decode::Needs<ValueOf<Out>>{})},
+                    {});
   }
 }
 

@@ -6,6 +6,7 @@ SHARED typedef struct {
   long m;
   long n;
   long k;
+  long groups;  // for each ROWS of x
   long out_origin;
   long out_row_stride;
   long out_column_stride;
@@ -23,6 +24,16 @@ SHARED typedef struct {
   long repeats;
   PanelArguments panels;
 } LinearArguments;
+
+// What differs in another product of the same x.
+SHARED typedef struct {
+  long n;
+  long out_origin;
+  long out_row_stride;
+  long c_origin;
+  long c_row_stride;
+  long weight_origin;
+} Sibling;
 
 #define VECTOR (16 / BYTES(IN))
 #define OUTPUTS_EACH (DECODES ? 16 : 4)

@@ -34,8 +34,9 @@ struct Memory<test::OnPaper> : Memory<Cpu> {
     return Memory<Cpu>::allocate({}, bytes);
   }
   static const void* context(const test::OnPaper& backend) { return backend.plans; }
-  static std::shared_ptr<void> borrow(const char* operation, const char* /*name*/, const test::OnPaper& /*backend*/,
-     const void* /*data*/, Layout& /*layout*/, ElementType /*type*/, bool /*writes*/) {
+  static std::shared_ptr<void> borrow(const char* operation, const char* /*name*/,
+                                      const test::OnPaper& /*backend*/, const void* /*data*/,
+                                      Layout& /*layout*/, ElementType /*type*/, bool /*writes*/) {
     refuse(operation, "there is no memory on paper");
   }
   static void fill(const test::OnPaper& /*backend*/, const View& /*to*/, const void* /*value*/) {}
@@ -54,7 +55,8 @@ void submit(const test::OnPaper& backend, const Problem& problem, AnyTypes /*typ
 
 template <class Problem>
 requires requires(const Problem& problem) { opencl::suits_device(problem); }
-bool try_submit(const test::OnPaper& backend, const Problem& problem, AnyTypes types, const Call& call) {
+bool try_submit(const test::OnPaper& backend, const Problem& problem, AnyTypes types,
+                const Call& call) {
   if (opencl::suits_device(problem)) submit(backend, problem, types, call);
   return opencl::suits_device(problem);
 }

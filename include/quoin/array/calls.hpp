@@ -21,12 +21,14 @@ struct ArrayCalls {
     const ElementType type =
         result_type(Op::signature.gives[Which], main_type(called, Op::signature, inputs));
     std::vector<View> views = views_of(inputs);
-    if constexpr (std::is_same_v<Op, Gather>) std::construct_at(views.data(), as_matrices(views[0]));
+    if constexpr (std::is_same_v<Op, Gather>)
+      std::construct_at(views.data(), as_matrices(views[0]));
     return inputs[0].new_beside(type, Op::result(called, options, views));
   }
 
   static Array concat(const std::vector<Array>& parts, Index axis);
-  static void concat_into(const char* called, const Array& out, std::vector<Array> parts, Index axis);
+  static void concat_into(const char* called, const Array& out, std::vector<Array> parts,
+                          Index axis);
 
   /// An operand of an element-wise function, or of fuse.
   struct Given {
@@ -43,7 +45,8 @@ struct ArrayCalls {
   static auto operate(const Function& function, const Out& out, const X&... x) {
     Given operands[] = {x...};
     const ElementType type = promote(function, operands);
-    Trace trace(function.called, function.name, type == ElementType::boolean ? ElementType::float32 : type);
+    Trace trace(function.called, function.name,
+                type == ElementType::boolean ? ElementType::float32 : type);
     const Term result = only_step(trace, function, type, operands);
     return complete(trace, result, operands, out);
   }
@@ -79,7 +82,8 @@ struct ArrayCalls {
 
   static std::vector<View> views_of(std::span<const Array> arrays);
   /// What the inputs that share a type promote to.
-  static ElementType main_type(const char* called, const Signature& signature, std::span<const Array> inputs);
+  static ElementType main_type(const char* called, const Signature& signature,
+                               std::span<const Array> inputs);
   static void check_writable(const char* called, const Array& out);
   static void run(const char* called, const Operation& operation, const Signature& signature,
                   const void* options, std::span<Array> operands, std::size_t outputs);
@@ -88,10 +92,13 @@ struct ArrayCalls {
   static ElementType promote(const Function& function, std::span<Given> operands);
   static ElementType promote(const char* called, const Folding& how, std::span<Given> operands);
   static Term term_of(Trace& trace, const Given& given, ElementType type);
-  static Term only_step(Trace& trace, const Function& function, ElementType type, std::span<const Given> operands);
-  static Term checked_step(Trace& trace, const Function& function, std::span<const Argument> arguments);
+  static Term only_step(Trace& trace, const Function& function, ElementType type,
+                        std::span<const Given> operands);
+  static Term checked_step(Trace& trace, const Function& function,
+                           std::span<const Argument> arguments);
   static Array complete(Trace& trace, Term result, std::span<const Given> operands, NoOut none);
-  static void complete(Trace& trace, Term result, std::span<const Given> operands, const Array& out);
+  static void complete(Trace& trace, Term result, std::span<const Given> operands,
+                       const Array& out);
 };
 
 }  // namespace quoin::detail

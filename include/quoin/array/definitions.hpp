@@ -28,9 +28,10 @@ QUOIN_DEFINITION ElementType ArrayCalls::main_type(const char* called, const Sig
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Role role = signature.role_of(i);
     const ElementType own = inputs[i].dtype();
-    const bool stays = role == Role::index || role == Role::position || inputs[i].is_quantized() ||
-                       (role == Role::mask && own == ElementType::boolean) ||
-                       ((role == Role::wide || role == Role::twin) && is_narrow(main) && own == wide_of(main));
+    const bool stays =
+        role == Role::index || role == Role::position || inputs[i].is_quantized() ||
+        (role == Role::mask && own == ElementType::boolean) ||
+        ((role == Role::wide || role == Role::twin) && is_narrow(main) && own == wide_of(main));
     if (!stays) main = promoted(called, main, own);
   }
   return main;
@@ -77,7 +78,8 @@ QUOIN_DEFINITION void ArrayCalls::run(const char* called, const Operation& opera
   perform(operation, {{called, views_of(operands), outputs}, operands[0].engine_}, options);
 }
 
-QUOIN_DEFINITION void ArrayCalls::decode(const char* called, std::span<Array> operands, Index axis) {
+QUOIN_DEFINITION void ArrayCalls::decode(const char* called, std::span<Array> operands,
+                                         Index axis) {
   if (axis != 0) refuse(called, "a quantised table gives only rows, on axis 0");
   check_writable(called, operands[0]);
   check_types(called, fault_of(Domain::real, operands[0].type_), {&operands[0].type_, 1});
@@ -103,9 +105,12 @@ QUOIN_DEFINITION void ArrayCalls::concat_into(const char* called, const Array& o
 }
 
 /// The mask of a choice keeps its type, and has no say in that of the other operands.
-inline std::size_t first_peer(const Function& function) { return function.rule == Rule::choice ? 1 : 0; }
+inline std::size_t first_peer(const Function& function) {
+  return function.rule == Rule::choice ? 1 : 0;
+}
 
-QUOIN_DEFINITION ElementType ArrayCalls::promote(const Function& function, std::span<Given> operands) {
+QUOIN_DEFINITION ElementType ArrayCalls::promote(const Function& function,
+                                                 std::span<Given> operands) {
   const std::span<Given> peers = operands.subspan(first_peer(function));
   ElementType type = ElementType::boolean;
   for (const Given& peer : peers) {
@@ -118,11 +123,13 @@ QUOIN_DEFINITION ElementType ArrayCalls::promote(const Function& function, std::
   }
   check_types(function.called, fault_of(domain_of(function.rule, false), type), {&type, 1});
   for (Given& peer : peers) {
-    const bool stays = function.rule == Rule::product && peer.argument.term.type == ElementType::boolean;
+    const bool stays =
+        function.rule == Rule::product && peer.argument.term.type == ElementType::boolean;
     if (peer.array && !stays) peer.array = peer.array->as(type);
   }
   if (const ElementType mask = operands[0].argument.term.type; function.rule == Rule::choice)
-    check_types(function.called, unless(mask == ElementType::boolean, TypeFault::not_choice), {&mask, 1});
+    check_types(function.called, unless(mask == ElementType::boolean, TypeFault::not_choice),
+                {&mask, 1});
   return type;
 }
 
@@ -140,7 +147,8 @@ QUOIN_DEFINITION ElementType ArrayCalls::promote(const char* called, const Foldi
   }
   check_folding(called, how, base);
   for (Given& given : operands) {
-    if (given.array && given.array->dtype() != ElementType::boolean) given.array = given.array->as(base);
+    if (given.array && given.array->dtype() != ElementType::boolean)
+      given.array = given.array->as(base);
   }
   return base;
 }
@@ -151,11 +159,12 @@ QUOIN_DEFINITION Term ArrayCalls::term_of(Trace& trace, const Given& given, Elem
   return trace_input(trace, given.array->operand());
 }
 
-QUOIN_DEFINITION Term ArrayCalls::only_step(Trace& trace, const Function& function, ElementType type,
-                                            std::span<const Given> operands) {
+QUOIN_DEFINITION Term ArrayCalls::only_step(Trace& trace, const Function& function,
+                                            ElementType type, std::span<const Given> operands) {
   Argument arguments[] = {Term{}, Term{}, Term{}};
   for (std::size_t i = 0; i < operands.size(); ++i)
-    arguments[i] = operands[i].array ? Argument(term_of(trace, operands[i], type)) : operands[i].argument;
+    arguments[i] =
+        operands[i].array ? Argument(term_of(trace, operands[i], type)) : operands[i].argument;
   return trace_function(trace, function, type, {arguments, operands.size()});
 }
 
@@ -172,7 +181,8 @@ QUOIN_DEFINITION Term ArrayCalls::checked_step(Trace& trace, const Function& fun
     std::erase(types, ElementType::boolean);
   const ElementType type = types.empty() ? trace.recipe.formula.type : types[0];
   const auto check = [&](TypeFault fault) { check_types(function.called, fault, types); };
-  check(unless(std::count(types.begin(), types.end(), type) == std::ssize(types), TypeFault::not_same));
+  check(unless(std::count(types.begin(), types.end(), type) == std::ssize(types),
+               TypeFault::not_same));
   check(fault_of(domain_of(function.rule, has_number), type));
   check(unless(function.rule != Rule::choice || arguments[0].term.type == ElementType::boolean,
                TypeFault::not_choice));
@@ -186,8 +196,10 @@ QUOIN_DEFINITION Term ArrayCalls::checked_step(Trace& trace, const Function& fun
 QUOIN_DEFINITION Array ArrayCalls::complete(Trace& trace, Term result,
                                             std::span<const Given> operands, NoOut /*none*/) {
   const auto is_array = [](const Given& given) { return given.array.has_value(); };
-  const Array out = std::find_if(operands.begin(), operands.end(), is_array)->array->new_beside(
-      result.type, Evaluate::result(trace.operation, trace.recipe, trace.inputs()));
+  const Array out =
+      std::find_if(operands.begin(), operands.end(), is_array)
+          ->array->new_beside(result.type,
+                              Evaluate::result(trace.operation, trace.recipe, trace.inputs()));
   complete(trace, result, operands, out);
   return out;
 }
@@ -227,7 +239,8 @@ QUOIN_DEFINITION Array Array::converted(const char* operation, DType type) const
   if (is_quantized() && !is_real(type)) return as(DType::float32).as(type);
   Array both[] = {new_beside(type, dense_layout(operation, shape())), *this};
   const View operands[] = {both[0].operand(), operand()};
-  is_quantized() ? Calls::decode(operation, both, 0) : perform<Copy>({{operation, operands}, engine_}, {});
+  is_quantized() ? Calls::decode(operation, both, 0)
+                 : perform<Copy>({{operation, operands}, engine_}, {});
   return both[0];
 }
 
@@ -241,10 +254,12 @@ QUOIN_DEFINITION void Array::copy_from(const Array& source) const {
   using namespace detail;
   Calls::check_writable("copy_from", *this);
   if (source.dtype() != type_)
-    refuse("copy_from", "the source is ", source.dtype(), ", but the target is ", type_, "; convert with as()");
+    refuse("copy_from", "the source is ", source.dtype(), ", but the target is ", type_,
+           "; convert with as()");
   if (source.packing_) return copy_from(source.clone());
   const View operands[] = {operand(), source.operand()};
-  if (engine_.device == source.engine_.device) return perform<Copy>({{"copy_from", operands}, engine_}, {});
+  if (engine_.device == source.engine_.device)
+    return perform<Copy>({{"copy_from", operands}, engine_}, {});
   const Eagerly eagerly;
   transfer("copy_from", engine_, operand(), source.engine_, source.operand());
 }

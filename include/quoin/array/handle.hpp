@@ -81,7 +81,10 @@ class Array : public detail::Elements, public detail::Views<Array> {
       : Array(elements, type, engine_of(backend, detail::AllKernels{})) {}
 
   Array(const Elements& elements, DType type, const detail::Engine& engine)
-      : Elements(elements), backend_(engine.calls->keep(engine.backend)), engine_(engine), type_(type) {
+      : Elements(elements),
+        backend_(engine.calls->keep(engine.backend)),
+        engine_(engine),
+        type_(type) {
     engine_.backend = backend_.get();
   }
 

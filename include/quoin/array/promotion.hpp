@@ -16,7 +16,8 @@ inline ElementType promoted_integers(const char* operation, ElementType a, Eleme
   if (format_of(a).kind == Kind::natural) std::swap(a, b);
   const int bytes = std::max(bytes_of(a), 2 * bytes_of(b));
   if (bytes > 8)
-    refuse(operation, "no type holds both ", name_of(a), " and ", name_of(b), "; convert with as()");
+    refuse(operation, "no type holds both ", name_of(a), " and ", name_of(b),
+           "; convert with as()");
   return bytes == 2 ? ElementType::int16 : bytes == 4 ? ElementType::int32 : ElementType::int64;
 }
 
@@ -32,7 +33,8 @@ inline ElementType promoted(const char* operation, ElementType a, ElementType b)
 
 /// A number changes an Array's type only if it is of a higher category. `number` is the default
 /// type of its own.
-inline ElementType promoted_by_number(const char* operation, ElementType array, ElementType number) {
+inline ElementType promoted_by_number(const char* operation, ElementType array,
+                                      ElementType number) {
   return category_of(number) > category_of(array) ? promoted(operation, array, number) : array;
 }
 

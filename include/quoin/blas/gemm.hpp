@@ -41,7 +41,8 @@ class BlasProduct {
     };
     const auto operands = place(backend, alpha, a, stacked(a_, strides[0]), b,
                                 stacked(b_, strides[1]), c, stacked(c_, strides[2]));
-    apply_into<GemmOf<decltype(operands.c)>>(operation_, options_with(alpha, beta), operands.c, operands.left, operands.right, operands.c);
+    apply_into<GemmOf<decltype(operands.c)>>(operation_, options_with(alpha, beta), operands.c,
+                                             operands.left, operands.right, operands.c);
   }
 
   template <class C>

@@ -40,7 +40,8 @@ class VectorFormula {
   /// Its results replace the last of its inputs.
   void update(std::initializer_list<Term> results) {
     for (int i = 0; i < trace_.results; ++i)
-      trace_.set_output(i, trace_.views[trace_.view_count - trace_.results + i], results.begin()[i]);
+      trace_.set_output(i, trace_.views[trace_.view_count - trace_.results + i],
+                        results.begin()[i]);
     run();
   }
 

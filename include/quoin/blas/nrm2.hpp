@@ -38,7 +38,8 @@ void nrm2_strided_batched(const Backend& backend, std::int64_t n, X x, std::int6
   using namespace detail;
   constexpr const char* operation = "blas::nrm2_strided_batched";
   const auto vectors = blas_vectors(operation, backend, n, x, incx, stride, count);
-  apply_into<L2Norm>(operation, {.axes = {1}}, blas_results<X>(operation, backend, results, count), vectors);
+  apply_into<L2Norm>(operation, {.axes = {1}}, blas_results<X>(operation, backend, results, count),
+                     vectors);
 }
 
 /// `x` is an array on the host, of `count` pointers or Buffers.
@@ -65,7 +66,7 @@ void nrm2(const Backend& backend, std::int64_t n, X x, std::int64_t incx, Result
   using namespace detail;
   constexpr const char* operation = "blas::nrm2";
   apply_into<L2Norm>(operation, {.axes = {1}}, blas_results<X>(operation, backend, result, 1),
-             blas_vectors(operation, backend, n, x, incx, 0, 1));
+                     blas_vectors(operation, backend, n, x, incx, 0, 1));
 }
 
 /// Waits for the norm, and returns it: as float, for 16-bit elements.

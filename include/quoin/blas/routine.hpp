@@ -46,8 +46,9 @@ struct BlasTemporary {
 
 class BlasRoutine {
   template <class T, class Problem>
-  using Need = std::conditional_t<OneOf<Problem, FormulaProblem>, Formulas<T>,
-                                  std::conditional_t<OneOf<Problem, Copies>, Moves<T>, Runs<Problem, T>>>;
+  using Need =
+      std::conditional_t<OneOf<Problem, FormulaProblem>, Formulas<T>,
+                         std::conditional_t<OneOf<Problem, Copies>, Moves<T>, Runs<Problem, T>>>;
 
  public:
   /// `Array` gives the element type. Only the problems that are listed are compiled.
@@ -56,7 +57,8 @@ class BlasRoutine {
               Types<Problems...> /*problems*/)
       : operation(called),
         type(element_type_of<BlasValue<Array>>()),
-        engine_(engine_of(backend, NeedsIf<real_or_complex_elements<BlasValue<Array>>(), Need<BlasValue<Array>, Problems>...>{})) {
+        engine_(engine_of(backend, NeedsIf<real_or_complex_elements<BlasValue<Array>>(),
+                                           Need<BlasValue<Array>, Problems>...>{})) {
     check_blas_memory<Array>(called, backend);
     run_pending();
   }
@@ -84,8 +86,8 @@ class BlasRoutine {
     own = {name, use, element, layout, nullptr};
     data.place(operation, name, own.layout);
     if (use == Use::skips && is_on_host()) return view_of_bound(own);
-    own.storage =
-        engine_.calls->borrow(operation, name, engine_.backend, data.memory, own.layout, element, own.is_written());
+    own.storage = engine_.calls->borrow(operation, name, engine_.backend, data.memory, own.layout,
+                                        element, own.is_written());
     for (const Bound& other : std::span(bound_, count_ - 1)) {
       if (!(own.is_written() && other.use != Use::skips) &&
           !(other.is_written() && use != Use::skips))

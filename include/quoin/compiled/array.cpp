@@ -1,4 +1,5 @@
 // Array, for quoin::compiled.
 #include "quoin/array/definitions.hpp"
 
-template quoin::detail::Kernel quoin::detail::find_kernel<quoin::Cpu, quoin::detail::AllKernels>(KernelKey);
+template quoin::detail::Kernel quoin::detail::find_kernel<quoin::Cpu, quoin::detail::AllKernels>(
+    KernelKey);

@@ -6,7 +6,7 @@
   template void run(Context&, const NormProblem&, Types<T>);              \
   template void run(Context&, const RotaryProblem&, Types<T>);            \
   template void run(Context&, const RowProblem&, Types<T>);               \
-  template bool try_run(Context&, const StandardizeProblem&, Types<T>); \
+  template bool try_run(Context&, const StandardizeProblem&, Types<T>);   \
   template void run(Context&, const WindowProblem&, Types<T>);            \
   template void to_floats(const Context&, float*, const T*, Index, bool); \
   template void from_floats(const Context&, T*, const float*, Index, bool);

@@ -82,17 +82,19 @@ constexpr const First& first_of(const First& first, const Rest&... /*rest*/) {
 template <class Op, std::size_t Outputs, class... X>
 constexpr TypeFault typed_fault() {
   constexpr bool is_read_only[] = {ReadOnly<X>...};
-  constexpr bool is_quantized[] = {!requires { typename X::value_type; }...};
-  constexpr ElementType main = std::array{type_beside<X>(ElementType::float32)...}[Outputs];
-  constexpr std::array types{type_beside<X>(main)...};
-  using Backend = std::remove_cvref_t<decltype(first_of(std::declval<BackendOf<X>>()...))>;
-  if (!(std::is_same_v<Backend, BackendOf<X>> && ...)) return TypeFault::two_backends;
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    if (i < Outputs && is_read_only[i]) return TypeFault::read_only;
-    if (is_quantized[i] && !is_real(main)) return TypeFault::not_real;
-  }
-  return fault_of(Op::signature, std::span(types).first(Outputs),
-                  std::span(types).subspan(Outputs));
+  constexpr bool is_quantized[] = {!requires {typename X::value_type;
+}
+...
+};  // namespace quoin::detail
+constexpr ElementType main = std::array{type_beside<X>(ElementType::float32)...}[Outputs];
+constexpr std::array types{type_beside<X>(main)...};
+using Backend = std::remove_cvref_t<decltype(first_of(std::declval<BackendOf<X>>()...))>;
+if (!(std::is_same_v<Backend, BackendOf<X>> && ...)) return TypeFault::two_backends;
+for (std::size_t i = 0; i < types.size(); ++i) {
+  if (i < Outputs && is_read_only[i]) return TypeFault::read_only;
+  if (is_quantized[i] && !is_real(main)) return TypeFault::not_real;
+}
+return fault_of(Op::signature, std::span(types).first(Outputs), std::span(types).subspan(Outputs));
 }
 
 /// The first `Outputs` of the operands are written, and the first of them gives the backend.
@@ -111,10 +113,9 @@ QUOIN_NOINLINE void apply_into(const char* called, const typename Op::Options& o
 
 /// The C++ type of a new result. It is the main input's own, where that has the right row.
 template <Gives What, class T>
-using ResultOf =
-    std::conditional_t<What == Gives::main || What == Gives::wide ||
-                           (What == Gives::sum && !std::is_integral_v<T>),
-                       T, TypeOf<result_type(What, element_type_of<T>())>>;
+using ResultOf = std::conditional_t<What == Gives::main || What == Gives::wide ||
+                                        (What == Gives::sum && !std::is_integral_v<T>),
+                                    T, TypeOf<result_type(What, element_type_of<T>())>>;
 
 /// A result, yet to be written, for the inputs of an operation.
 template <class Op, std::size_t Which = 0, class X, class... More>
@@ -147,33 +148,34 @@ struct LikeInput {
 }  // namespace quoin::detail
 
 /// Defines `name(x, options)` and `name_into(out, x, options)`.
-#define QUOIN_UNARY_OPERATION(name, Op, Given)                                  \
-  template <detail::Strided X>                                                  \
-  auto name(const X& x, const Given& options = {}) {                            \
-    return detail::apply<detail::Op>(#name, options, x);                        \
-  }                                                                             \
-  template <detail::Strided Out, detail::Strided X>                             \
-  void name##_into(const Out& out, const X& x, const Given& options = {}) {     \
-    detail::apply_into<detail::Op>(#name "_into", options, out, x);             \
+#define QUOIN_UNARY_OPERATION(name, Op, Given)                              \
+  template <detail::Strided X>                                              \
+  auto name(const X& x, const Given& options = {}) {                        \
+    return detail::apply<detail::Op>(#name, options, x);                    \
+  }                                                                         \
+  template <detail::Strided Out, detail::Strided X>                         \
+  void name##_into(const Out& out, const X& x, const Given& options = {}) { \
+    detail::apply_into<detail::Op>(#name "_into", options, out, x);         \
   }
 
 /// Likewise, with two inputs.
-#define QUOIN_BINARY_OPERATION(name, Op, Given, a, b)                                     \
-  template <detail::Strided A, detail::Strided B>                                         \
-  auto name(const A& a, const B& b, const Given& options = {}) {                          \
-    return detail::apply<detail::Op>(#name, options, a, b);                               \
-  }                                                                                       \
-  template <detail::Strided Out, detail::Strided A, detail::Strided B>                    \
-  void name##_into(const Out& out, const A& a, const B& b, const Given& options = {}) {   \
-    detail::apply_into<detail::Op>(#name "_into", options, out, a, b);                    \
+#define QUOIN_BINARY_OPERATION(name, Op, Given, a, b)                                   \
+  template <detail::Strided A, detail::Strided B>                                       \
+  auto name(const A& a, const B& b, const Given& options = {}) {                        \
+    return detail::apply<detail::Op>(#name, options, a, b);                             \
+  }                                                                                     \
+  template <detail::Strided Out, detail::Strided A, detail::Strided B>                  \
+  void name##_into(const Out& out, const A& a, const B& b, const Given& options = {}) { \
+    detail::apply_into<detail::Op>(#name "_into", options, out, a, b);                  \
   }
 
-#define QUOIN_TERNARY_OPERATION(name, Op, Given, a, b, c)                                          \
-  template <detail::Strided A, detail::Strided B, detail::Strided C>                               \
-  auto name(const A& a, const B& b, const C& c, const Given& options = {}) {                       \
-    return detail::apply<detail::Op>(#name, options, a, b, c);                                     \
-  }                                                                                                \
-  template <detail::Strided Out, detail::Strided A, detail::Strided B, detail::Strided C>          \
-  void name##_into(const Out& out, const A& a, const B& b, const C& c, const Given& options = {}) { \
-    detail::apply_into<detail::Op>(#name "_into", options, out, a, b, c);                          \
+#define QUOIN_TERNARY_OPERATION(name, Op, Given, a, b, c)                                 \
+  template <detail::Strided A, detail::Strided B, detail::Strided C>                      \
+  auto name(const A& a, const B& b, const C& c, const Given& options = {}) {              \
+    return detail::apply<detail::Op>(#name, options, a, b, c);                            \
+  }                                                                                       \
+  template <detail::Strided Out, detail::Strided A, detail::Strided B, detail::Strided C> \
+  void name##_into(const Out& out, const A& a, const B& b, const C& c,                    \
+                   const Given& options = {}) {                                           \
+    detail::apply_into<detail::Op>(#name "_into", options, out, a, b, c);                 \
   }

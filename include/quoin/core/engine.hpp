@@ -99,7 +99,8 @@ Kernel find_kernel(KernelKey key) {
 struct BackendCalls {
   std::shared_ptr<void> (*allocate)(const void* backend, Index bytes);
   std::shared_ptr<void> (*borrow)(const char* operation, const char* name, const void* backend,
-                                  const void* memory, Layout& layout, ElementType type, bool writes);
+                                  const void* memory, Layout& layout, ElementType type,
+                                  bool writes);
   void (*fill)(const void* backend, const View& to, const void* value);
   Index (*channel_unit)(ElementType type);
   std::shared_ptr<const void> (*keep)(const void* backend);  ///< Copies the handle.
@@ -118,14 +119,16 @@ struct QUOIN_PER_LIBRARY CallsOf {
       },
       [](const char* operation, const char* name, const void* backend, const void* memory,
          Layout& layout, ElementType type, bool writes) {
-        return Memory<Backend>::borrow(operation, name, typed(backend), memory, layout, type, writes);
+        return Memory<Backend>::borrow(operation, name, typed(backend), memory, layout, type,
+                                       writes);
       },
       [](const void* backend, const View& to, const void* value) {
         Memory<Backend>::fill(typed(backend), to, value);
       },
       &Memory<Backend>::channel_unit,
       [](const void* backend) { return std::shared_ptr<const void>(new Backend(typed(backend))); },
-      [](const void* backend) { return Memory<Backend>::context(typed(backend)); }, &all_kernels};
+      [](const void* backend) { return Memory<Backend>::context(typed(backend)); },
+      &all_kernels};
 };
 
 struct Engine {

@@ -54,10 +54,10 @@ template <ElementType Type>
 using TypeOf = typename RowOf<Type>::type;
 
 #define QUOIN_ROW(id, Block, count, its_kind, SumsIn, ...) \
-  template <> \
-  struct RowOf<ElementType::id> { \
-    using type = Block; \
-  }; \
+  template <>                                              \
+  struct RowOf<ElementType::id> {                          \
+    using type = Block;                                    \
+  };                                                       \
   template <>                                              \
   struct FormatOf<Block> {                                 \
     static constexpr ElementType type = ElementType::id;   \

@@ -13,7 +13,9 @@ class Operand : public Views<Operand> {
  public:
   /// One of the step's own.
   QUOIN_NOINLINE Operand(const Step& step, const View& view)
-      : step_(&step), memory_(std::shared_ptr<void>(), view.memory), layout_(view.layout),
+      : step_(&step),
+        memory_(std::shared_ptr<void>(), view.memory),
+        layout_(view.layout),
         type_(view.type) {}
 
   /// A new, contiguous one.

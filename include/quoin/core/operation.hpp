@@ -89,8 +89,9 @@ class Eagerly {
 QUOIN_INLINE void check_usable(const Holding& holding) {
   const Deferred* const deferred = holding.deferred;
   if (deferred != nullptr && deferred->maker != nullptr && deferred->maker != current_recorder)
-    refuse("lazily", "a tensor has no elements: it is still pending on another thread, or an "
-                     "operation before it failed");
+    refuse("lazily",
+           "a tensor has no elements: it is still pending on another thread, or an "
+           "operation before it failed");
 }
 
 QUOIN_PREBUILT Holding new_storage(const Engine& engine, Index bytes) {

@@ -82,14 +82,22 @@ constexpr TypeFault unless(bool holds, TypeFault fault) { return holds ? TypeFau
 constexpr TypeFault fault_of(Domain domain, ElementType type) {
   const bool is_truth = type == ElementType::boolean;
   switch (domain) {
-    case Domain::ordered: return unless(!is_complex(type), TypeFault::not_ordered);
-    case Domain::compared: return unless(!is_complex(type), TypeFault::not_compared);
-    case Domain::number: return unless(!is_truth, TypeFault::not_number);
-    case Domain::real: return unless(is_real(type), TypeFault::not_real);
-    case Domain::real_or_complex: return unless(!is_integral(type), TypeFault::not_real_or_complex);
-    case Domain::truth: return unless(is_truth, TypeFault::not_truth);
-    case Domain::logic: return unless(is_truth, TypeFault::not_logic);
-    default: return TypeFault::none;
+    case Domain::ordered:
+      return unless(!is_complex(type), TypeFault::not_ordered);
+    case Domain::compared:
+      return unless(!is_complex(type), TypeFault::not_compared);
+    case Domain::number:
+      return unless(!is_truth, TypeFault::not_number);
+    case Domain::real:
+      return unless(is_real(type), TypeFault::not_real);
+    case Domain::real_or_complex:
+      return unless(!is_integral(type), TypeFault::not_real_or_complex);
+    case Domain::truth:
+      return unless(is_truth, TypeFault::not_truth);
+    case Domain::logic:
+      return unless(is_truth, TypeFault::not_logic);
+    default:
+      return TypeFault::none;
   }
 }
 
@@ -97,13 +105,18 @@ constexpr TypeFault fault_of(Role role, ElementType type, ElementType main, Elem
   switch (role) {
     case Role::wide:
       return unless(type == main || type == wide_of(main), TypeFault::not_same_or_wide);
-    case Role::twin: return unless(type == before, TypeFault::not_same);
-    case Role::index: return unless(type == ElementType::int64, TypeFault::not_index);
-    case Role::position: return unless(type == ElementType::int64, TypeFault::not_position);
+    case Role::twin:
+      return unless(type == before, TypeFault::not_same);
+    case Role::index:
+      return unless(type == ElementType::int64, TypeFault::not_index);
+    case Role::position:
+      return unless(type == ElementType::int64, TypeFault::not_position);
     case Role::mask:
       return unless(type == main || type == ElementType::boolean, TypeFault::not_mask);
-    case Role::any: return TypeFault::none;
-    default: return unless(type == main, TypeFault::not_same);
+    case Role::any:
+      return TypeFault::none;
+    default:
+      return unless(type == main, TypeFault::not_same);
   }
 }
 

@@ -178,7 +178,7 @@ using Listed = TypeOf<element_type_of<T>()>;
 /// Copying a Tensor shares its elements. `Tensor<const T>` is read-only.
 template <class T, class Backend>
 class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend>,
- public detail::Views<Tensor<T, Backend>> {
+               public detail::Views<Tensor<T, Backend>> {
   static_assert(detail::Element<T>,
                 "quoin: elements are float, double, half, bfloat16, complex, integers or bool");
   using Value = std::remove_const_t<T>;
@@ -329,7 +329,9 @@ class Tensor : public detail::TensorBase<std::remove_const_t<T>, Backend>,
       : Base(owner, std::move(holding), layout) {}
 
   const detail::Layout& strided() const { return this->layout_; }
-  Tensor with(const detail::Layout& other) const { return {this->backend(), this->holding_, other}; }
+  Tensor with(const detail::Layout& other) const {
+    return {this->backend(), this->holding_, other};
+  }
 
   /// An engine that copies its elements to ones of type U.
   template <class U = Value>

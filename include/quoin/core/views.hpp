@@ -10,15 +10,12 @@ template <class Self>
 class Views {
  public:
   /// One extent may be -1. Throws where the elements would have to be copied.
-  Self reshape(const Shape& extents) const {
-    return with(reshaped(layout(), extents));
-  }
+  Self reshape(const Shape& extents) const { return with(reshaped(layout(), extents)); }
   Self transpose(std::int64_t first, std::int64_t second) const {
     return with(transposed(layout(), first, second));
   }
   Self permute(const Shape& axes) const { return with(permuted(layout(), axes)); }
-  Self slice(std::int64_t axis, std::int64_t begin, std::int64_t end,
-               std::int64_t step = 1) const {
+  Self slice(std::int64_t axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) const {
     return with(sliced(layout(), axis, begin, end, step));
   }
   /// Drops the axis. A negative index counts from the end.
@@ -28,9 +25,7 @@ class Views {
   /// Drops an axis of extent 1.
   Self squeeze(std::int64_t axis) const { return with(squeezed(layout(), axis)); }
   /// Adds an axis of extent 1, which is the result's `axis`.
-  Self unsqueeze(std::int64_t axis) const {
-    return with(unsqueezed(layout(), axis));
-  }
+  Self unsqueeze(std::int64_t axis) const { return with(unsqueezed(layout(), axis)); }
   Self broadcast_to(const Shape& extents) const {
     return with(broadcast("broadcast_to", layout(), extents));
   }

@@ -134,7 +134,8 @@ void submit(const OpenCL& backend, const Problem& problem, Types<T...> /*types*/
 
 template <class Problem>
 requires requires(const Problem& problem) { opencl::suits_device(problem); }
-bool try_submit(const OpenCL& backend, const Problem& problem, AnyTypes /*types*/, const Call& call) {
+bool try_submit(const OpenCL& backend, const Problem& problem, AnyTypes /*types*/,
+                const Call& call) {
   if (!opencl::suits_device(problem)) return false;
   plan_and_run(backend, problem, call);
   return true;

@@ -20,9 +20,21 @@ inline bool is_thin(const LinearProblem& p) {
          (!p.has_norm() || p.epsilon > 0x1p-80);
 }
 
+/// Whether one kernel reads and writes both.
+inline bool are_alike(const LinearProblem& a, const LinearProblem& b) {
+  return a.panels.format == b.panels.format && a.weight.row_stride == b.weight.row_stride &&
+         a.expert_stride == b.expert_stride && a.experts == b.experts &&
+         a.out.origin.type == b.out.origin.type && a.out.column_stride == b.out.column_stride &&
+         a.addend.origin.type == b.addend.origin.type &&
+         a.addend.column_stride == b.addend.column_stride;
+}
+
 /// Whether a device does it with no help from other operations. For one row, that beats a GEMM.
 inline bool suits_device(const LinearProblem& p) {
-  if (p.has_norm() || p.options.gated) return is_thin(p);
+  for (const LinearProblem& sibling : p.siblings()) {
+    if (!is_thin(sibling) || !are_alike(p, sibling)) return false;
+  }
+  if (p.has_norm() || p.options.gated || p.sibling_count > 0) return is_thin(p);
   return p.is_quantized() || p.is_routed() || (p.m == 1 && is_thin(p));
 }
 

@@ -98,7 +98,8 @@ struct Attention {
   using Needs = Runs<AttentionProblem, T>;
 
   static Layout result(const char* called, const Options& /*options*/, std::span<const View> in) {
-    return dense_layout(called, attention_shape(called, in[0].shape(), in[1].shape(), in[2].shape()));
+    return dense_layout(called,
+                        attention_shape(called, in[0].shape(), in[1].shape(), in[2].shape()));
   }
   static void run(const Step& step, const Options& options) {
     const AttentionProblem problem =

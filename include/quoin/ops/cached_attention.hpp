@@ -39,8 +39,10 @@ QUOIN_PREBUILT void check_cached_attention(const char* operation, std::span<cons
 struct CachedAttention {
   static constexpr NameId id = id_of("cached_attention");
   using Options = CachedAttentionOptions;
-  static constexpr Signature signature{Domain::real, {Gives::main, Gives::main, Gives::main},
-                                       {Role::main, Role::main, Role::main, Role::wide, Role::twin}};
+  static constexpr Signature signature{
+      Domain::real,
+      {Gives::main, Gives::main, Gives::main},
+      {Role::main, Role::main, Role::main, Role::wide, Role::twin}};
   template <class T, class... X>
   using Needs = Types<Offers<CachedAttentionProblem, T>, Runs<AttentionProblem, T>, Moves<T>,
                       NeedsIf<(sizeof...(X) > 5), Runs<RotaryProblem, T>>>;
@@ -61,12 +63,16 @@ QUOIN_PREBUILT void CachedAttention::run(const Step& step, const Options& given)
   const AttentionOptions options{true, {}, given.scale, given.softcap, given.window};
   const CachedAttentionProblem problem{
       attention_problem(step.operation, out, q, keys, values, nullptr, options),
-      head_operand(k), head_operand(v), turns ? cos.origin() : Origin{},
-      turns ? sin.origin() : Origin{}, given.interleaved};
+      head_operand(k),
+      head_operand(v),
+      turns ? cos.origin() : Origin{},
+      turns ? sin.origin() : Origin{},
+      given.interleaved};
   if (step.is_dry) return;
 
   const Index end = keys.shape()[2], begin = end - q.shape()[2];
-  const Layout last[] = {sliced(keys.layout, 2, begin, end, 1), sliced(values.layout, 2, begin, end, 1)};
+  const Layout last[] = {sliced(keys.layout, 2, begin, end, 1),
+                         sliced(values.layout, 2, begin, end, 1)};
   const View last_keys = keys.with(last[0]), last_values = values.with(last[1]);
   const View operands[] = {out, last_keys, last_values, q, k, v, keys, values, cos, sin};
   const bool has_plain_tables = !turns || (cos.type == ElementType::float32 &&
@@ -101,19 +107,22 @@ KvCache(Tensor<T, Backend>, Tensor<T, Backend>) -> KvCache<T, Backend>;
 template <detail::IsArray A>
 KvCache(A, A) -> KvCache<A>;
 
-template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend>
+template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T,
+          class Backend>
 void cached_attention_into(const Out& out, const Q& q, const K& k, const V& v,
                            const KvCache<T, Backend>& cache,
                            const CachedAttentionOptions& options = {}) {
-  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys, cache.values, q, k, v);
+  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys,
+                                                 cache.values, q, k, v);
 }
 
-template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T, class Backend,
-          detail::Strided C, detail::Strided S>
+template <detail::Strided Out, detail::Strided Q, detail::Strided K, detail::Strided V, class T,
+          class Backend, detail::Strided C, detail::Strided S>
 void cached_attention_into(const Out& out, const Q& q, const K& k, const V& v,
                            const KvCache<T, Backend>& cache, const C& cos, const S& sin,
                            const CachedAttentionOptions& options = {}) {
-  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys, cache.values, q, k, v, cos, sin);
+  detail::apply_into<detail::CachedAttention, 3>("cached_attention_into", options, out, cache.keys,
+                                                 cache.values, q, k, v, cos, sin);
 }
 
 /// Writes k and v to the end of the cache, and then attends causally.

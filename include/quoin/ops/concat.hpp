@@ -64,8 +64,10 @@ struct Concat {
   }
   static void run(const Step& step, Index axis) {
     const View& out = step.out();
-    const std::vector<CopyProblem> copies = concat_problem(step.operation, out, step.inputs(), axis);
-    if (!step.is_dry && !copies.empty()) step.engine.submit(Copies(copies), step, out.type, out.type);
+    const std::vector<CopyProblem> copies =
+        concat_problem(step.operation, out, step.inputs(), axis);
+    if (!step.is_dry && !copies.empty())
+      step.engine.submit(Copies(copies), step, out.type, out.type);
   }
 };
 
@@ -77,12 +79,15 @@ std::vector<View> with_parts(std::vector<View> views, const Range& parts) {
 }
 
 template <class Part, class Out, class Range>
-QUOIN_NOINLINE void run_concat(const char* operation, const Out& out, const Range& parts, Index axis) {
+QUOIN_NOINLINE void run_concat(const char* operation, const Out& out, const Range& parts,
+                               Index axis) {
   if constexpr (HasArray<Out, Part>) {
-    ArrayCallsOf<Out, Part>::concat_into(operation, out, {std::begin(parts), std::end(parts)}, axis);
+    ArrayCallsOf<Out, Part>::concat_into(operation, out, {std::begin(parts), std::end(parts)},
+                                         axis);
   } else if constexpr (compiles_with<typed_fault<Concat, 1, Out, Part>()>()) {
     perform<Concat>({{operation, with_parts({operand_of(out)}, parts)},
-                     engine_of(out.backend(), Moves<Listed<ValueOf<Out>>>{})}, axis);
+                     engine_of(out.backend(), Moves<Listed<ValueOf<Out>>>{})},
+                    axis);
   }
 }
 

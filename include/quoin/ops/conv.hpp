@@ -91,7 +91,8 @@ QUOIN_PREBUILT GemmProblem conv_product(const View& out, const View& image, cons
 inline Operand with_channels_last(const Operand& x) { return x.with(channels_last(x.strided())); }
 
 /// A dense copy, in which zeros bring each group's channels up to `channels`.
-QUOIN_PREBUILT Operand with_channels(const Step& step, const Operand& x, Index groups, Index channels) {
+QUOIN_PREBUILT Operand with_channels(const Step& step, const Operand& x, Index groups,
+                                     Index channels) {
   Shape shape = x.shape();
   const Index own = shape[-1] / groups;
   shape[-1] = groups;
@@ -108,7 +109,8 @@ QUOIN_PREBUILT Operand with_channels(const Step& step, const Operand& x, Index g
 QUOIN_PREBUILT void run_depthwise(const Step& step, const Window& window, Activation activation) {
   const View &out = step.out(), &x = step.input(0);
   const View* const bias = step.optional_input(2);
-  const Operand by_tap = with_channels_last(Operand(step, step.input(1)).transpose(0, 1)).contiguous();
+  const Operand by_tap =
+      with_channels_last(Operand(step, step.input(1)).transpose(0, 1)).contiguous();
   const Operand addend = bias != nullptr ? Operand(step, *bias).contiguous() : by_tap;
   WindowProblem problem = window_problem(WindowOperation::depthwise, window, out, x);
   problem.weight = by_tap.origin();
@@ -128,7 +130,8 @@ struct Conv {
 
   static Layout result(const char* called, const Options& options, std::span<const View> in) {
     const Window window = conv_window(called, in[0].shape(), in[1].shape(), options);
-    return result_layout(called, windowed_shape(in[0].shape(), in[1].shape()[0], window), in[0].layout);
+    return result_layout(called, windowed_shape(in[0].shape(), in[1].shape()[0], window),
+                         in[0].layout);
   }
   static void run(const Step& step, const Options& options);
 };

@@ -36,10 +36,10 @@ QUOIN_PREBUILT void Decode::run(const Step& step, const Options& options) {
   const Operand picks = Operand(step, step.inputs().back()).contiguous();
   const Shape& shape = weights.packing->layout.shape;
   const View operands[] = {dense, weights, picks};
-  step.engine.submit(DecodeProblem{dense.origin(), weights.origin(), weights.packing->panels, shape[-2],
-                                   shape[-1], dense.size() / shape[-1],
-                                   indices != nullptr ? picks.origin() : Origin{}},
-                     {step.operation, operands}, out.type);
+  step.engine.submit(
+      DecodeProblem{dense.origin(), weights.origin(), weights.packing->panels, shape[-2], shape[-1],
+                    dense.size() / shape[-1], indices != nullptr ? picks.origin() : Origin{}},
+      {step.operation, operands}, out.type);
   if (!is_direct) copy_elements(step.operation, step.engine, out, dense);
 }
 

@@ -16,8 +16,9 @@ struct Choices {
   }
   using Value = First<typename Brought<X>::Value..., decltype(of_numbers())>;
   static constexpr bool agree() {
-    return compiles_with<unless(OneOf<typename Brought<Mask>::Value, bool>, TypeFault::not_choice)>() &&
-    one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
+    return compiles_with<unless(OneOf<typename Brought<Mask>::Value, bool>,
+                                TypeFault::not_choice)>() &&
+           one_element_type<Value, First<typename Brought<X>::Value, Value>...>();
   }
 };
 
@@ -52,14 +53,16 @@ QUOIN_NOINLINE auto operate_on_tensors(const Function& function, const Out& out,
                          std::conditional_t<Own == Rule::product, Factors<X...>, Peers<X...>>>;
   using Value = typename Group::Value;
   constexpr ElementType type = element_type_of<Value>();
-  using Result = std::conditional_t<result_type(Own, type) == type, Value, TypeOf<result_type(Own, type)>>;
+  using Result =
+      std::conditional_t<result_type(Own, type) == type, Value, TypeOf<result_type(Own, type)>>;
   using SymbolBase = First<typename Brought<X>::Base...>;
   using Base = First<SymbolBase, typename FirstOf<bool, Value, float>::type>;
   const auto step = [&](Trace& trace) {
     const Argument arguments[] = {argument_of<Value>(trace, x)...};
     return trace_function(trace, function, type, arguments);
   };
-  if constexpr (Group::agree() && compiles_with<fault_of(domain_of(Own, (Number<X> || ...)), type)>()) {
+  if constexpr (Group::agree() &&
+                compiles_with<fault_of(domain_of(Own, (Number<X> || ...)), type)>()) {
     if constexpr (!std::is_void_v<SymbolBase>) {
       static_assert((std::is_void_v<typename Brought<X>::Backend> && ...),
                     "quoin: pass each tensor to fuse as an operand, and do not capture it");
@@ -94,9 +97,9 @@ QUOIN_INLINE auto operate(const char* called, const char* name, Op op, const Out
     return detail::operate<detail::Rule::rule>(#name, #name, detail::Op::name, detail::NoOut{}, \
                                                x...);                                           \
   }                                                                                             \
-  template <detail::Strided Out, class... X>                                            \
+  template <detail::Strided Out, class... X>                                                    \
   requires(sizeof...(X) == operand_count && detail::Operands<X...>) void name##_into(           \
-      const Out& out, const X&... x) {                                         \
+      const Out& out, const X&... x) {                                                          \
     detail::operate<detail::Rule::rule>(#name "_into", #name, detail::Op::name, out, x...);     \
   }
 
@@ -145,9 +148,9 @@ QUOIN_FUNCTION(swiglu, 2, real)
 /// A tensor is a handle, so an assignment writes its elements even through a temporary view.
 #define QUOIN_ASSIGNING_OPERATOR(sign, op, rule)                                             \
   QUOIN_OPERATOR(sign, op, rule)                                                             \
-  template <detail::Strided A, class B>                                               \
-  requires detail::Operands<A, B>                                           \
-  const A& operator sign##=(const A& a, const B& b) {      \
+  template <detail::Strided A, class B>                                                      \
+  requires detail::Operands<A, B>                                                            \
+  const A& operator sign##=(const A& a, const B& b) {                                        \
     detail::operate<detail::Rule::rule>("operator" #sign "=", #op, detail::Op::op, a, a, b); \
     return a;                                                                                \
   }                                                                                          \

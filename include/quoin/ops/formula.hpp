@@ -71,8 +71,9 @@ QUOIN_PREBUILT Shape check_formula(const Call& call, const Recipe& recipe) {
   const Shape shape = broadcast_shape(call.operation, inputs);
   int count = recipe.formula.inputs;
   for (const View& out : call.operands.first(call.outputs)) {
-    how.keeps_shape() ? check_result_shape(call.operation, out, shape)
-                      : check_result_shape(call.operation, out, folded_shape(call.operation, shape, how));
+    how.keeps_shape()
+        ? check_result_shape(call.operation, out, shape)
+        : check_result_shape(call.operation, out, folded_shape(call.operation, shape, how));
     check_output(call.operation, out);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       check_input(call.operation, out, names[std::min<std::size_t>(i, 3)], inputs[i],

@@ -12,13 +12,19 @@ enum class Rule { real, real_test, ordered, comparison, arithmetic, product, siz
 constexpr Domain domain_of(Rule rule, bool has_number) {
   switch (rule) {
     case Rule::real:
-    case Rule::real_test: return Domain::real;
+    case Rule::real_test:
+      return Domain::real;
     case Rule::ordered:
-    case Rule::comparison: return Domain::compared;
-    case Rule::product: return has_number ? Domain::number : Domain::any;
-    case Rule::logic: return Domain::logic;
-    case Rule::choice: return Domain::any;
-    default: return Domain::number;
+    case Rule::comparison:
+      return Domain::compared;
+    case Rule::product:
+      return has_number ? Domain::number : Domain::any;
+    case Rule::logic:
+      return Domain::logic;
+    case Rule::choice:
+      return Domain::any;
+    default:
+      return Domain::number;
   }
 }
 
@@ -41,10 +47,10 @@ struct Argument {
   template <class X>
   requires(std::is_arithmetic_v<X> || Narrow<X> || Complex<X>) Argument(X number)
       : is_number(true), value(convert<std::complex<double>>(number)) {
-    term.type = Complex<X>               ? ElementType::complex64
-                : OneOf<X, bool>         ? ElementType::boolean
+    term.type = Complex<X>              ? ElementType::complex64
+                : OneOf<X, bool>        ? ElementType::boolean
                 : std::is_integral_v<X> ? ElementType::int64
-                                         : ElementType::float32;
+                                        : ElementType::float32;
     if constexpr (std::is_integral_v<X>) whole = static_cast<std::uint64_t>(+number);
   }
 

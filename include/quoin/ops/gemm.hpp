@@ -42,14 +42,15 @@ QUOIN_PREBUILT void check_packed_operands(const char* operation, const View& out
 }
 
 template <class T, class... X>
-using Products = std::conditional_t<OneOf<Packed, X...>, Runs<GemmProblem, T, Packed>,
-                                    Runs<GemmProblem, T>>;
+using Products =
+    std::conditional_t<OneOf<Packed, X...>, Runs<GemmProblem, T, Packed>, Runs<GemmProblem, T>>;
 
 /// A c that beta cancels is not read, so it is no operand of the call.
 QUOIN_INLINE void submit_product(const Step& step, const GemmProblem& problem) {
   const View &a = step.input(0), &b = step.input(1);
   const TypeCode tag = a.packing != nullptr || b.packing != nullptr ? Packed{} : TypeCode{};
-  step.engine.submit(problem, {step.operation, step.operands.first(problem.has_c() ? 4 : 3)}, a.type, tag);
+  step.engine.submit(problem, {step.operation, step.operands.first(problem.has_c() ? 4 : 3)},
+                     a.type, tag);
 }
 
 /// Inputs: a, b, and maybe c.
@@ -60,7 +61,8 @@ struct Gemm {
       Domain::real_or_complex, {Gives::wide}, {Role::matrix, Role::matrix, Role::wide}};
 
   static Layout result(const char* called, const Options& /*options*/, std::span<const View> in) {
-    return dense_layout(called, product_shape(called, as_matrices(in[0]).layout, as_matrices(in[1]).layout));
+    return dense_layout(
+        called, product_shape(called, as_matrices(in[0]).layout, as_matrices(in[1]).layout));
   }
   static void run(const Step& step, const Options& options);
 };
@@ -77,8 +79,8 @@ struct GemmOf<A> : Gemm {};
 QUOIN_PREBUILT void run_any_gemm(const Step& step, const GemmOptions& options) {
   const View &a = step.input(0), &b = step.input(1);
   check_packed_operands(step.operation, step.out(), a, b);
-  const GemmProblem problem = gemm_problem(step.operation, step.out(), as_matrices(a), as_matrices(b),
-                                           step.optional_input(2), options);
+  const GemmProblem problem = gemm_problem(step.operation, step.out(), as_matrices(a),
+                                           as_matrices(b), step.optional_input(2), options);
   if (!step.is_idle()) submit_product(step, problem);
 }
 
@@ -103,7 +105,8 @@ void gemm_into(const Out& out, const A& a, const B& b, const GemmOptions& option
 
 /// out = activation(alpha * a @ b + beta * c). `c` broadcasts to `out`, and may be `out`.
 template <detail::Strided Out, detail::GemmOperand A, detail::GemmOperand B, detail::Strided C>
-void gemm_into(const Out& out, const A& a, const B& b, const C& c, const GemmOptions& options = {}) {
+void gemm_into(const Out& out, const A& a, const B& b, const C& c,
+               const GemmOptions& options = {}) {
   detail::apply_into<detail::GemmOf<A>>("gemm_into", options, out, a, b, c);
 }
 

@@ -106,7 +106,8 @@ class GemmPlan {
     if ((c != nullptr) != plan.c.has_value())
       refuse(operation, "the plan was made ", c != nullptr ? "without" : "with", " a c");
     run_pending();
-    const View views[] = {operand_of(out), operand_of(a), operand_of(b), c != nullptr ? *c : operand_of(a)};
+    const View views[] = {operand_of(out), operand_of(a), operand_of(b),
+                          c != nullptr ? *c : operand_of(a)};
     const View left = as_matrices(views[1]), right = as_matrices(views[2]);
     if (views[0].device != Memory<Backend>::device(plan.backend))
       refuse(operation, "out and the plan belong to different device contexts");
@@ -120,7 +121,8 @@ class GemmPlan {
     check_gemm_memory(operation, views[0], left, right, c);
     views[0].announce_write();
     using Needs = Products<T, typename Appearance<A>::type, typename Appearance<B>::type>;
-    if (out.size() > 0) submit_product({{operation, views}, engine_of(plan.backend, Needs{})}, problem);
+    if (out.size() > 0)
+      submit_product({{operation, views}, engine_of(plan.backend, Needs{})}, problem);
   }
 
   std::shared_ptr<const detail::PlannedGemm<Backend>> planned_;
@@ -140,7 +142,8 @@ GemmPlan<ValueOf<A>, Backend> make_plan(const char* operation, const Backend& ba
                            OperandForm(as_matrices(operand_of(a))),
                            OperandForm(as_matrices(operand_of(b))),
                            c != nullptr ? std::optional(OperandForm(*c)) : std::nullopt,
-                           gemm_problem(operation, out, as_matrices(operand_of(a)), as_matrices(operand_of(b)), c, options),
+                           gemm_problem(operation, out, as_matrices(operand_of(a)),
+                                        as_matrices(operand_of(b)), c, options),
                            {}});
   if (plan->a.blocking) plan->problem.a.blocking = &*plan->a.blocking;
   if (plan->b.blocking) plan->problem.b.blocking = &*plan->b.blocking;
@@ -154,7 +157,8 @@ GemmPlan<ValueOf<A>, BackendOf<A>> plan_dense_result(const A& a, const B& b, con
                                                      const GemmOptions& options) {
   // No tensor lies at a negative address, so this result overlaps none.
   Layout layout =
-      dense_layout("plan_gemm", product_shape("plan_gemm", as_matrices(operand_of(a)).layout, as_matrices(operand_of(b)).layout));
+      dense_layout("plan_gemm", product_shape("plan_gemm", as_matrices(operand_of(a)).layout,
+                                              as_matrices(operand_of(b)).layout));
   layout.offset = -2 * max_elements;
   const View out{nullptr, layout, operand_of(a).type, operand_of(a).device};
   return make_plan("plan_gemm", a.backend(), out, a, b, c, options);

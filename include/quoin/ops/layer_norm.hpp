@@ -47,8 +47,8 @@ QUOIN_PREBUILT void LayerNorm::run(const Step& step, const Options& options) {
   const View& x = step.input(0);
   const int first = resolve_axis(step.operation, options.axis, x.layout.rank());
   check_standardizing(step, std::span(x.shape().begin() + first, x.shape().end()), options.epsilon);
-  const StandardizeProblem problem{step.out(), x, first, step.optional_input(1),
-                                   step.optional_input(2), options.epsilon};
+  const StandardizeProblem problem{
+      step.out(), x, first, step.optional_input(1), step.optional_input(2), options.epsilon};
   if (!step.is_idle() && !try_standardize(step, problem)) standardize_by_rows(step, problem);
 }
 
@@ -71,7 +71,8 @@ QUOIN_PREBUILT void GroupNorm::run(const Step& step, const Options& options) {
     refuse(step.operation, "x is ", x.shape(),
            ", but must be [batch, channels] and up to five more axes");
   if (groups < 1 || x.shape()[1] % groups != 0)
-    refuse(step.operation, "the channels of ", x.shape(), " do not divide into ", groups, " groups");
+    refuse(step.operation, "the channels of ", x.shape(), " do not divide into ", groups,
+           " groups");
   check_standardizing(step, {x.shape()[1]}, options.epsilon);
   if (step.is_idle()) return;
 
@@ -88,8 +89,11 @@ QUOIN_PREBUILT void GroupNorm::run(const Step& step, const Options& options) {
   const Layout layouts[] = {reshaped(out.layout, shape), reshaped(x.layout, shape),
                             by_channel(weight), by_channel(bias)};
   const View factors[] = {weight.with(layouts[2]), bias.with(layouts[3])};
-  const StandardizeProblem problem{out.with(layouts[0]), x.with(layouts[1]), 2,
-                                   is_affine ? factors : nullptr, is_affine ? factors + 1 : nullptr,
+  const StandardizeProblem problem{out.with(layouts[0]),
+                                   x.with(layouts[1]),
+                                   2,
+                                   is_affine ? factors : nullptr,
+                                   is_affine ? factors + 1 : nullptr,
                                    options.epsilon};
   const Index pixels = x.layout.size() / x.shape()[0] / x.shape()[1];
   const bool has_channels_last = x.layout.stride(1) == 1 && pixels >= 16;
@@ -127,7 +131,8 @@ void group_norm_into(const Out& out, const X& x, std::int64_t groups,
 template <detail::Strided Out, detail::Strided X, detail::Strided W, detail::Strided B>
 void group_norm_into(const Out& out, const X& x, std::int64_t groups, const W& weight,
                      const B& bias, const GroupNormOptions& options = {}) {
-  detail::apply_into<detail::GroupNorm>("group_norm_into", {groups, options.epsilon}, out, x, weight, bias);
+  detail::apply_into<detail::GroupNorm>("group_norm_into", {groups, options.epsilon}, out, x,
+                                        weight, bias);
 }
 
 }  // namespace quoin

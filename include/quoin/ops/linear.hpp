@@ -52,14 +52,19 @@ struct Linear {
 
   static LinearOperands operands_of(const char* called, const Options& options,
                                     std::span<const View> in, const LinearWeight& weight) {
-    return {called, weight, options.given, options.third == Third::bias ? &in[2] : nullptr,
+    return {called,
+            weight,
+            options.given,
+            options.third == Third::bias ? &in[2] : nullptr,
             options.third == Third::choices ? &in[2] : nullptr,
-            options.epsilon ? &in.back() : nullptr, options.epsilon.value_or(0)};
+            options.epsilon ? &in.back() : nullptr,
+            options.epsilon.value_or(0)};
   }
 
   static Layout result(const char* called, const Options& options, std::span<const View> in) {
     const LinearWeight weight = linear_weight(in[1]);
-    return dense_layout(called, linear_shape(operands_of(called, options, in, weight), in[0].shape()));
+    return dense_layout(called,
+                        linear_shape(operands_of(called, options, in, weight), in[0].shape()));
   }
   static void run(const Step& step, const Options& options);
 };
@@ -80,7 +85,10 @@ QUOIN_PREBUILT void Linear::run(const Step& step, const Options& options) {
   const Operand decoded(step, x.type, weight.layout.shape);
   step.run<Decode>({}, decoded, weight.storage);
   const LinearWeight plain{decoded, decoded.strided()};
-  run_linear(step, {given.operation, plain, given.options, given.addend, given.choices, given.norm, given.epsilon}, out, x);
+  run_linear(step,
+             {given.operation, plain, given.options, given.addend, given.choices, given.norm,
+              given.epsilon},
+             out, x);
 }
 
 template <class Out, class T>
@@ -95,14 +103,18 @@ struct LinearOf : Linear {
   static constexpr Signature signature{
       is_routed || HasNorm ? Domain::real : Domain::real_or_complex,
       {Gives::wide},
-      {Role::main, Role::weight, is_routed ? Role::index : What == Third::bias ? Role::wide : Role::main}};
+      {Role::main, Role::weight,
+       is_routed             ? Role::index
+       : What == Third::bias ? Role::wide
+                             : Role::main}};
 
   template <class Out, class T, class W, class...>
-  using Needs = Types<NeedsIf<Real<T>, Offers<LinearProblem, T>, Formulas<T>>,
-                      std::conditional_t<OneOf<W, Quantized>, QuantizedProducts<Out, T>, Products<T, W>>,
-                      NeedsIf<HasNorm, Runs<RowProblem, T>>,
-                      NeedsIf<is_routed, Runs<GatherProblem>, Moves<Out, Index>>,
-                      NeedsIf<HasNorm || is_routed || OneOf<W, Quantized>, Moves<T>>>;
+  using Needs =
+      Types<NeedsIf<Real<T>, Offers<LinearProblem, T>, Formulas<T>>,
+            std::conditional_t<OneOf<W, Quantized>, QuantizedProducts<Out, T>, Products<T, W>>,
+            NeedsIf<HasNorm, Runs<RowProblem, T>>,
+            NeedsIf<is_routed, Runs<GatherProblem>, Moves<Out, Index>>,
+            NeedsIf<HasNorm || is_routed || OneOf<W, Quantized>, Moves<T>>>;
 };
 
 /// Writes to `out`, or returns a new tensor.
@@ -141,28 +153,33 @@ void linear_into(const Out& out, const X& x, const W& weight, const B& bias,
 /// The weight is a Tensor, a QuantizedMatrix, or pack_rhs of its transpose.
 template <detail::LinearInput X, detail::AnyWeight W>
 auto linear(const X& x, const W& weight, const LinearOptions& options = {}) {
-  return detail::apply_linear<detail::Linear::Third::none>("linear", options, detail::NoOut{}, x, weight);
+  return detail::apply_linear<detail::Linear::Third::none>("linear", options, detail::NoOut{}, x,
+                                                           weight);
 }
 
 template <detail::LinearInput X, detail::AnyWeight W, detail::Strided B>
 auto linear(const X& x, const W& weight, const B& bias, const LinearOptions& options = {}) {
-  return detail::apply_linear<detail::Linear::Third::bias>("linear", options, detail::NoOut{}, x, weight, bias);
+  return detail::apply_linear<detail::Linear::Third::bias>("linear", options, detail::NoOut{}, x,
+                                                           weight, bias);
 }
 
 template <detail::Strided Out, detail::LinearInput X, detail::AnyWeight W, detail::Strided Choices>
-requires(!detail::PackedOperand<W>)
-void routed_linear_into(const Out& out, const X& x, const W& experts, const Choices& choices,
-                        const LinearOptions& options = {}) {
-  detail::apply_linear<detail::Linear::Third::choices>("routed_linear_into", options, out, x, experts, choices);
+requires(!detail::PackedOperand<W>) void routed_linear_into(const Out& out, const X& x,
+                                                            const W& experts,
+                                                            const Choices& choices,
+                                                            const LinearOptions& options = {}) {
+  detail::apply_linear<detail::Linear::Third::choices>("routed_linear_into", options, out, x,
+                                                       experts, choices);
 }
 
 /// x is [tokens, in] or [tokens, k, in], the experts [experts, out, in], and the choices
 /// [tokens, k]. The result is [tokens, k, out].
 template <detail::LinearInput X, detail::AnyWeight W, detail::Strided Choices>
-requires(!detail::PackedOperand<W>)
-auto routed_linear(const X& x, const W& experts, const Choices& choices,
-                   const LinearOptions& options = {}) {
-  return detail::apply_linear<detail::Linear::Third::choices>("routed_linear", options, detail::NoOut{}, x, experts, choices);
+requires(!detail::PackedOperand<W>) auto routed_linear(const X& x, const W& experts,
+                                                       const Choices& choices,
+                                                       const LinearOptions& options = {}) {
+  return detail::apply_linear<detail::Linear::Third::choices>("routed_linear", options,
+                                                              detail::NoOut{}, x, experts, choices);
 }
 
 }  // namespace quoin

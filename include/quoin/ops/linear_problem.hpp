@@ -138,7 +138,8 @@ QUOIN_PREBUILT bool with_linear_problem(const LinearOperands& given, const View&
   return problem && run(*problem, Call{given.operation, operands});
 }
 
-QUOIN_PREBUILT bool try_linear(const Step& step, const LinearOperands& given, const View& out, const View& x) {
+QUOIN_PREBUILT bool try_linear(const Step& step, const LinearOperands& given, const View& out,
+                               const View& x) {
   return is_real(x.type) && step.engine.is_offered<LinearProblem>(x.type) &&
          with_linear_problem(given, out, x, [&](const LinearProblem& problem, const Call& call) {
            return step.engine.try_submit(problem, call, x.type);

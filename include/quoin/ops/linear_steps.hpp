@@ -12,10 +12,12 @@
 namespace quoin::detail {
 
 /// Its arguments are checked, and its result has elements.
-QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out, const View& x);
+QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out,
+                               const View& x);
 
 /// Operands that lie otherwise than the problem needs go through dense copies.
-QUOIN_PREBUILT void multiply_quantized(const Step& step, LinearOperands given, const View& out, const View& x) {
+QUOIN_PREBUILT void multiply_quantized(const Step& step, LinearOperands given, const View& out,
+                                       const View& x) {
   const auto run = [&](const LinearProblem& problem, const Call& call) {
     step.engine.submit(problem, call, x.type, Quantized{});
     return true;
@@ -32,7 +34,8 @@ QUOIN_PREBUILT void multiply_quantized(const Step& step, LinearOperands given, c
 }
 
 /// One product for each expert that has rows.
-QUOIN_PREBUILT void multiply_by_experts(const Step& step, const LinearOperands& given, const View& out, const View& x) {
+QUOIN_PREBUILT void multiply_by_experts(const Step& step, const LinearOperands& given,
+                                        const View& out, const View& x) {
   const Shape& shape = out.shape();
   const Index rows = shape[0] * shape[1], repeats = x.layout.rank() == 2 ? shape[1] : 1;
   const Index experts = given.weight.layout.extent(0), depth = x.shape()[-1];
@@ -46,14 +49,16 @@ QUOIN_PREBUILT void multiply_by_experts(const Step& step, const LinearOperands& 
     const Index begin = routes.starts[to_size(expert)], end = routes.starts[to_size(expert + 1)];
     if (begin == end) continue;
     const Operand storage = Operand(step, given.weight.storage).select(0, expert);
-    const LinearWeight own{storage, selected(step.operation, given.weight.layout, 0, expert), given.weight.panels};
+    const LinearWeight own{storage, selected(step.operation, given.weight.layout, 0, expert),
+                           given.weight.panels};
     run_linear(step, {step.operation, own, given.options}, results.slice(0, begin, end),
                inputs.slice(0, begin, end));
   }
   step.run<Gather>({}, out, results, Operand::indices(step, {shape[0], shape[1]}, routes.places));
 }
 
-QUOIN_PREBUILT void multiply_routed(const Step& step, const LinearOperands& given, const View& out, const View& x) {
+QUOIN_PREBUILT void multiply_routed(const Step& step, const LinearOperands& given, const View& out,
+                                    const View& x) {
   if (step.engine.is_offered<LinearProblem>(x.type)) {
     const Operand dense(step, out.type, out.shape());
     if (try_linear(step, given, dense, with_aligned_rows(step, x)))
@@ -62,20 +67,28 @@ QUOIN_PREBUILT void multiply_routed(const Step& step, const LinearOperands& give
   multiply_by_experts(step, given, out, x);
 }
 
-QUOIN_PREBUILT void multiply_gated(const Step& step, LinearOperands given, const View& out, const View& x) {
+QUOIN_PREBUILT void apply_gates(const Step& step, Activation activation, const View& out,
+                                const View& gates, const View& rest) {
+  evaluate(step, out.type, {out}, {gates, rest}, [&](const Quantities& in) -> Quantities {
+    return {in[1] * (activation == Activation::none ? in[0] : in[0].then(op_of(activation)))};
+  });
+}
+
+QUOIN_PREBUILT void multiply_gated(const Step& step, LinearOperands given, const View& out,
+                                   const View& x) {
   const Activation activation = std::exchange(given.options.activation, Activation::none);
   given.options.gated = false;
   const Operand both(step, out.type, ungated_shape(given, out.shape()));
   run_linear(step, given, both, x);
   const Index half_way = out.shape()[-1];
-  evaluate(step, out.type, {out}, {both.slice(-1, 0, half_way), both.slice(-1, half_way, 2 * half_way)},
-           [&](const Quantities& in) -> Quantities {
-             return {in[1] * (activation == Activation::none ? in[0] : in[0].then(op_of(activation)))};
-           });
+  apply_gates(step, activation, out, both.slice(-1, 0, half_way),
+              both.slice(-1, half_way, 2 * half_way));
 }
 
-inline void multiply_plainly(const Step& step, const LinearOperands& given, const View& out, const View& x) {
-  const GemmOptions options{.activation = given.options.activation, .precision = given.options.precision};
+inline void multiply_plainly(const Step& step, const LinearOperands& given, const View& out,
+                             const View& x) {
+  const GemmOptions options{.activation = given.options.activation,
+                            .precision = given.options.precision};
   const View& storage = given.weight.storage;
   const Layout turned = transposed(storage.layout, 0, 1);
   const View b = storage.packing != nullptr ? storage : storage.with(turned);
@@ -83,7 +96,8 @@ inline void multiply_plainly(const Step& step, const LinearOperands& given, cons
                           : step.run<Gemm>(options, out, x, b);
 }
 
-QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out, const View& x) {
+QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out,
+                               const View& x) {
   if (try_linear(step, given, out, x)) return;
   if (given.norm != nullptr) {
     const Operand normed(step, x.type, x.shape());

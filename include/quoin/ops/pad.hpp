@@ -34,7 +34,8 @@ inline Index padding_source(Index place, Index extent, PadMode mode) {
   return phase < extent ? phase : period - phase;
 }
 
-QUOIN_PREBUILT ElementBytes element_of(const char* operation, ElementType type, ExactNumber number) {
+QUOIN_PREBUILT ElementBytes element_of(const char* operation, ElementType type,
+                                       ExactNumber number) {
 #define QUOIN_ROW(id, Block, ...) \
   if (type == ElementType::id) return ElementBytes(number.as<Block>(operation));
   QUOIN_FORMATS(QUOIN_ROW)
@@ -63,7 +64,8 @@ QUOIN_PREBUILT void Pad::run(const Step& step, const Options& options) {
   check_result_shape(operation, out, padded_shape(operation, x.shape(), options));
   check_output(operation, out);
   check_input(operation, out, "x", x);
-  const ElementBytes constant = element_of(operation, x.type, is_constant ? options.value : ExactNumber());
+  const ElementBytes constant =
+      element_of(operation, x.type, is_constant ? options.value : ExactNumber());
   if (step.is_idle()) return;
   const auto middle_from = [&](int first_axis) {
     Operand part(step, out);

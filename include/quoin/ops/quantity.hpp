@@ -46,8 +46,8 @@ using Quantities = std::array<Quantity, Formula::max_operands>;
 /// Runs a formula on elements of `type`, and of the type that it works in, as a part of a step.
 /// `function` takes a quantity for each input, and gives one for each output. Where the folding
 /// sums squares, its unit follows the inputs.
-QUOIN_PREBUILT void evaluate(const Step& step, ElementType type, std::initializer_list<View> outputs,
-                             std::span<const View> inputs,
+QUOIN_PREBUILT void evaluate(const Step& step, ElementType type,
+                             std::initializer_list<View> outputs, std::span<const View> inputs,
                              FunctionRef<Quantities(const Quantities&)> function,
                              const Folding& how = {}) {
   Trace trace(step.operation, step.operation, type, static_cast<int>(outputs.size()));

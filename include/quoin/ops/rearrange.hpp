@@ -68,7 +68,8 @@ QUOIN_PREBUILT void Triangle::run(const Step& step, const Options& options) {
   if (step.is_idle()) return;
   // Whether each place is kept is a view of one row of truths, with one for each diagonal.
   const Index rows = x.shape()[-2], columns = x.shape()[-1];
-  const Index first_upper = std::min(options.diagonal, max_elements) + (options.keeps_upper ? 0 : 1);
+  const Index first_upper =
+      std::min(options.diagonal, max_elements) + (options.keeps_upper ? 0 : 1);
   const Operand truths(step, ElementType::boolean, {rows + columns});
   truths.fill(ElementBytes(options.keeps_upper));
   truths.slice(0, 0, rows + std::clamp(first_upper, -rows, columns))
@@ -85,8 +86,7 @@ QUOIN_PREBUILT void Triangle::run(const Step& step, const Options& options) {
 
 /// Views of the given extents along the axis, which they must fill.
 template <detail::Strided X>
-std::vector<X> split(const X& x,
-                                      const std::vector<std::int64_t>& extents, std::int64_t axis) {
+std::vector<X> split(const X& x, const std::vector<std::int64_t>& extents, std::int64_t axis) {
   const std::int64_t whole = x.shape()[detail::resolve_axis("split", axis, x.rank())];
   std::vector<X> parts;
   std::int64_t at = 0;
@@ -114,7 +114,8 @@ auto stack_along(std::initializer_list<X> parts, std::int64_t axis) {
   return concat(detail::each_unsqueezed("stack_along", parts, axis), axis);
 }
 
-template <detail::Strided Out, class Range = std::initializer_list<typename detail::ReadOnlyOf<Out>::type>>
+template <detail::Strided Out,
+          class Range = std::initializer_list<typename detail::ReadOnlyOf<Out>::type>>
 void stack_along_into(const Out& out, const Range& parts, std::int64_t axis) {
   concat_into(out, detail::each_unsqueezed("stack_along_into", parts, axis), axis);
 }

@@ -12,7 +12,8 @@ namespace detail {
 
 inline Folding folding_of(Reduction reduction, const ReduceOptions& options) {
   constexpr Fold folds[] = {Fold::sum, Fold::sum, Fold::product, Fold::largest, Fold::smallest};
-  return {folds[static_cast<int>(reduction)], {options.axes, options.keep_dims},
+  return {folds[static_cast<int>(reduction)],
+          {options.axes, options.keep_dims},
           reduction == Reduction::mean};
 }
 
@@ -191,16 +192,17 @@ QUOIN_PREBUILT void Logsumexp::run(const Step& step, const Options& options) {
 
 // Each of these defines `name(x, options)` and `name_into(out, x, options)`.
 
-#define QUOIN_FOLD(name, Given, domain, gives, ...)                                      \
-  template <detail::Strided X>                                                           \
-  auto name(const X& x, const Given& options = {}) {                                     \
-    using namespace detail;                                                              \
-    return apply<ReduceOf<Domain::domain, Gives::gives>>(#name, {#name, __VA_ARGS__}, x); \
-  }                                                                                      \
-  template <detail::Strided Out, detail::Strided X>                                      \
-  void name##_into(const Out& out, const X& x, const Given& options = {}) {              \
-    using namespace detail;                                                              \
-    apply_into<ReduceOf<Domain::domain, Gives::gives>>(#name "_into", {#name, __VA_ARGS__}, out, x); \
+#define QUOIN_FOLD(name, Given, domain, gives, ...)                                              \
+  template <detail::Strided X>                                                                   \
+  auto name(const X& x, const Given& options = {}) {                                             \
+    using namespace detail;                                                                      \
+    return apply<ReduceOf<Domain::domain, Gives::gives>>(#name, {#name, __VA_ARGS__}, x);        \
+  }                                                                                              \
+  template <detail::Strided Out, detail::Strided X>                                              \
+  void name##_into(const Out& out, const X& x, const Given& options = {}) {                      \
+    using namespace detail;                                                                      \
+    apply_into<ReduceOf<Domain::domain, Gives::gives>>(#name "_into", {#name, __VA_ARGS__}, out, \
+                                                       x);                                       \
   }
 
 QUOIN_FOLD(sum, ReduceOptions, any, sum, folding_of(Reduction::sum, options))
@@ -230,8 +232,9 @@ template <class Function, class... X>
 requires detail::Operands<X...>
 auto fuse_reduce(Reduction reduction, const ReduceOptions& options, const Function& function,
                  const X&... x) {
-  return detail::run_fused<true>("fuse_reduce", "fuse_reduce", detail::folding_of(reduction, options),
-                                 detail::NoOut{}, function, x...);
+  return detail::run_fused<true>("fuse_reduce", "fuse_reduce",
+                                 detail::folding_of(reduction, options), detail::NoOut{}, function,
+                                 x...);
 }
 
 }  // namespace quoin

@@ -55,7 +55,8 @@ auto rotary_embedding(const X& x, const C& cos, const S& sin, const P& positions
   return detail::apply<detail::Rotary>("rotary_embedding", options, x, cos, sin, positions);
 }
 
-template <detail::Strided Out, detail::Strided X, detail::Strided C, detail::Strided S, detail::Strided P>
+template <detail::Strided Out, detail::Strided X, detail::Strided C, detail::Strided S,
+          detail::Strided P>
 void rotary_embedding_into(const Out& out, const X& x, const C& cos, const S& sin,
                            const P& positions, const RotaryOptions& options = {}) {
   detail::apply_into<detail::Rotary>("rotary_embedding_into", options, out, x, cos, sin, positions);

@@ -45,7 +45,8 @@ QUOIN_PREBUILT void run_softmax(const Step& step, RowOperation which, Index give
   const View &out = step.out(), &x = step.input(0);
   const int axis = resolve_axis(step.operation, given_axis, x.layout.rank());
   check_like_input(step.operation, out, x);
-  if (!step.is_idle()) step.engine.submit(*row_problem(which, out, x, axis, axis + 1), step, x.type);
+  if (!step.is_idle())
+    step.engine.submit(*row_problem(which, out, x, axis, axis + 1), step, x.type);
 }
 
 template <RowOperation Which>
@@ -63,7 +64,8 @@ struct SoftmaxOf : LikeInput {
 using Softmax = SoftmaxOf<RowOperation::softmax>;
 using LogSoftmax = SoftmaxOf<RowOperation::log_softmax>;
 
-QUOIN_PREBUILT void find_extreme(const Step& step, RowOperation which, const ArgmaxOptions& options) {
+QUOIN_PREBUILT void find_extreme(const Step& step, RowOperation which,
+                                 const ArgmaxOptions& options) {
   const char* const operation = step.operation;
   const View &out = step.out(), &x = step.input(0);
   const int axis = resolve_axis(operation, options.axis, x.layout.rank());

@@ -60,11 +60,11 @@ struct BareFlagAndScale {
 /// So is a list of them: sum(x, {0, 1}). The options cannot take it, since their second is a Flag.
 #define QUOIN_BOTH_TAKE_AXES(name, Options)                                           \
   QUOIN_BOTH_TAKE_INTEGER(name, Options)                                              \
-  template <detail::Strided X>                                                       \
+  template <detail::Strided X>                                                        \
   auto name(const X& x, const detail::BareIntegers<2>& axes) {                        \
     return quoin::name(x, Options{axes.values});                                      \
   }                                                                                   \
-  template <detail::Strided Out, detail::Strided X>                                 \
+  template <detail::Strided Out, detail::Strided X>                                   \
   void name##_into(const Out& out, const X& x, const detail::BareIntegers<2>& axes) { \
     quoin::name##_into(out, x, Options{axes.values});                                 \
   }

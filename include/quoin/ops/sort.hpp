@@ -10,7 +10,8 @@ namespace quoin {
 template <class T, class Backend = Cpu>
 struct Sorted {
   detail::Handle<T, Backend> values;
-  detail::Handle<std::conditional_t<detail::IsArray<T>, T, std::int64_t>, Backend> indices;  ///< Where each came from, along the axis.
+  detail::Handle<std::conditional_t<detail::IsArray<T>, T, std::int64_t>, Backend>
+      indices;  ///< Where each came from, along the axis.
 };
 
 namespace detail {
@@ -57,11 +58,16 @@ constexpr ElementType word_for(ElementType type) {
 
 constexpr std::uint64_t infinity_of(ElementType type) {
   switch (type) {
-    case ElementType::float16: return 0x7C00;
-    case ElementType::bfloat16: return 0x7F80;
-    case ElementType::float32: return 0x7F800000;
-    case ElementType::float64: return 0x7FF0000000000000;
-    default: return 0;
+    case ElementType::float16:
+      return 0x7C00;
+    case ElementType::bfloat16:
+      return 0x7F80;
+    case ElementType::float32:
+      return 0x7F800000;
+    case ElementType::float64:
+      return 0x7FF0000000000000;
+    default:
+      return 0;
   }
 }
 
@@ -101,7 +107,8 @@ auto new_sorted(const char* operation, const X& x, const Sorting& how) {
 template <detail::Strided Values, detail::Strided Indices, detail::Strided X>
 void sort_into(const Values& values, const Indices& indices, const X& x,
                const SortOptions& options = {}) {
-  detail::apply_into<detail::Sort, 2>("sort_into", {options.axis, options.descending}, values, indices, x);
+  detail::apply_into<detail::Sort, 2>("sort_into", {options.axis, options.descending}, values,
+                                      indices, x);
 }
 
 template <detail::Strided X>
@@ -112,7 +119,8 @@ auto sort(const X& x, const SortOptions& options = {}) {
 template <detail::Strided Values, detail::Strided Indices, detail::Strided X>
 void top_k_into(const Values& values, const Indices& indices, const X& x, std::int64_t k,
                 const TopKOptions& options = {}) {
-  detail::apply_into<detail::Sort, 2>("top_k_into", {options.axis, options.largest, k}, values, indices, x);
+  detail::apply_into<detail::Sort, 2>("top_k_into", {options.axis, options.largest, k}, values,
+                                      indices, x);
 }
 
 /// The k largest or smallest elements along the axis, in order.

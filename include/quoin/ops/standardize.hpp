@@ -48,8 +48,12 @@ QUOIN_PREBUILT void standardize_by_rows(const Step& step, const StandardizeProbl
     return {rough * headroom, offset * (growth * headroom),
             standard_factor(size - offset * offset, growth, p.epsilon, type)};
   });
-  const View inputs[] = {p.x, moments.rough, moments.offset, moments.squares,
-                         p.weight != nullptr ? *p.weight : p.x, p.bias != nullptr ? *p.bias : p.x};
+  const View inputs[] = {p.x,
+                         moments.rough,
+                         moments.offset,
+                         moments.squares,
+                         p.weight != nullptr ? *p.weight : p.x,
+                         p.bias != nullptr ? *p.bias : p.x};
   const std::size_t count = p.bias != nullptr ? 6 : p.weight != nullptr ? 5 : 4;
   evaluate(step, type, {p.out}, {inputs, count}, [&](const Quantities& in) -> Quantities {
     const Quantity value = in[0], rough = in[1], offset = in[2], factor = in[3];
@@ -99,8 +103,9 @@ QUOIN_PREBUILT void standardize_by_channels(const Step& step, const StandardizeP
   const auto [variance, centre] = group_moments(step, channels, type);
   const Operand first = channels.rough.slice(2, 0, 1);
   const bool is_affine = p.weight != nullptr;
-  const View inputs[] = {channels.rough, first, centre, variance,
-                         is_affine ? *p.weight : p.x, is_affine ? *p.bias : p.x};
+  const View inputs[] = {
+      channels.rough,           first, centre, variance, is_affine ? *p.weight : p.x,
+      is_affine ? *p.bias : p.x};
   const Operand &factors = channels.squares, &addends = channels.offset;  // which are spent
   evaluate(step, type, {factors, addends}, {inputs, is_affine ? 6U : 4U},
            [&](const Quantities& in) -> Quantities {

@@ -31,6 +31,14 @@ enum class Op : std::uint8_t {
 };
 #undef QUOIN_OP
 
+/// Of one that the backends compute.
+constexpr int operand_count(Op op) {
+  if (op == Op::quotient) return 4;
+  if (op == Op::where) return 3;
+  const bool is_binary = op <= Op::not_equal || op == Op::pow || op == Op::hypot;
+  return is_binary && op != Op::negate && op != Op::abs ? 2 : 1;
+}
+
 /// kernels/ops/reduce.cl uses the same numbers. A running sum has a result for each term.
 enum class Fold : std::uint8_t { none, sum, product, largest, smallest, running_sum };
 

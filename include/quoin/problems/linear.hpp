@@ -7,7 +7,7 @@
 namespace quoin::detail {
 
 /// out = activation(x @ weight' + addend). Types: <T, Quantized>; `out` and the addend have that
-/// type, or float. One that has a norm, gates or choices is only offered.
+/// type, or float. One that has a norm, gates, choices or siblings is only offered.
 struct LinearProblem {
   static constexpr NameId id = id_of("linear");
   Index m = 0;
@@ -26,7 +26,13 @@ struct LinearProblem {
   Index experts = 1;
   Index expert_stride = 0;
   Index repeats = 1;  ///< The rows of `out` for each of x.
+  /// More products of the same x, which differ in `n`, `out`, the weight and the addend. With
+  /// gates, there is one: this weight then has only the gates, and that one the rest.
+  const LinearProblem* first_sibling = nullptr;
+  std::size_t sibling_count = 0;
+  static constexpr std::size_t most_together = 3;
 
+  auto siblings() const { return std::span(first_sibling, sibling_count); }
   bool is_quantized() const { return panels.format != nullptr; }
   bool is_routed() const { return choices.memory != nullptr; }
   bool has_norm() const { return norm.memory != nullptr; }

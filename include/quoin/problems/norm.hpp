@@ -5,7 +5,8 @@
 
 namespace quoin::detail {
 
-/// One L2 norm for each iteration of `kept`, over the iterations of `reduced`. Types: <T>, that of x.
+/// One L2 norm for each iteration of `kept`, over the iterations of `reduced`. Types: <T>, that of
+/// x.
 struct NormProblem {
   static constexpr NameId id = id_of("norm");
   enum : std::size_t { of_out, of_x };

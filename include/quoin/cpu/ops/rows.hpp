@@ -23,7 +23,8 @@ struct Channels {
 };
 
 template <class T>
-void run_row(Path path, const RowProblem& p, Channels channels, Index out_at, Index x_at, bool streams) {
+void run_row(Path path, const RowProblem& p, Channels channels, Index out_at, Index x_at,
+             bool streams) {
   const Index length = p.along.extent;
   const Run<const T> x{p.x.address<T>() + x_at, p.along.strides[RowProblem::of_x]};
   if (p.finds_places()) {
@@ -58,7 +59,8 @@ void run_rows(Context& context, const RowProblem& p, Channels channels) {
     const Share share(p.rows.size(), threads, task);
     p.rows.for_each_run(share.begin, share.end, [&](Loop<2>::Offsets at, Index count) {
       for (Index i = 0; i < count; ++i)
-        run_row<T>(context.path, p, channels, at[0] + i * strides[0], at[1] + i * strides[1], streams);
+        run_row<T>(context.path, p, channels, at[0] + i * strides[0], at[1] + i * strides[1],
+                   streams);
     });
     if (streams) QUOIN_CPU_KERNEL(context.path, end_streaming)();
   });

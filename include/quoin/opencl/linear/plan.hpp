@@ -1,10 +1,10 @@
 // Plans linear with quantised weights, and routed_linear.
 #pragma once
 
-#include "quoin/opencl/offers.hpp"
 #include "quoin/opencl/gemm/plan.hpp"
 #include "quoin/opencl/kernels/linear/route.hpp"
 #include "quoin/opencl/linear/self_check.hpp"
+#include "quoin/opencl/offers.hpp"
 #include "quoin/opencl/ops/gather.hpp"
 
 namespace quoin::detail::opencl {

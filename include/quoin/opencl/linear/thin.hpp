@@ -24,8 +24,11 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
   const Index outputs = p.is_quantized() ? PanelLayout::rows : 4;
   const Index slots = outputs / 4 * (is_gated ? 2 : 1);
   const Index runs = p.k / (p.is_quantized() ? 32 : widest_vector(p.x.origin.type));
+  Index groups = ceil_div(p.n, outputs);
+  for (const LinearProblem& sibling : p.siblings())
+    groups += is_gated ? 0 : ceil_div(sibling.n, outputs);
   // Where the work-groups are few, each needs more loads in flight.
-  const bool is_short_of_groups = p.n / outputs < 4 * facts.compute_units;
+  const bool is_short_of_groups = groups < 4 * facts.compute_units;
   const Index in_flight = uses_mma ? 4 : rounds && p.m <= 2 && is_short_of_groups ? 2 : 1;
   const Index least_runs = p.is_quantized() ? in_flight : 2;
   const Index group =
@@ -47,6 +50,7 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
        {"ADDEND", p.addend.origin.memory == nullptr ? -1 : static_cast<int>(p.addend.origin.type)},
        {"ACTIVATION", p.options.activation},
        {"GATED", is_gated},
+       {"SIBLINGS", std::ssize(p.siblings())},
        {"NORMS", p.has_norm()},
        {"ROUTED", p.is_routed()},
        {"ROUNDS_INPUT", rounds},
@@ -58,6 +62,7 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
   const LinearArguments arguments{.m = p.m,
                                   .n = p.n,
                                   .k = p.k,
+                                  .groups = groups,
                                   .out_origin = p.out.origin.offset,
                                   .out_row_stride = p.out.row_stride,
                                   .out_column_stride = p.out.column_stride,
@@ -74,12 +79,17 @@ inline void add_thin_linear(Plan& plan, const LinearProblem& p, const DeviceFact
                                   .expert_stride = p.expert_stride,
                                   .repeats = p.repeats,
                                   .panels = arguments_of(p.panels)};
-  add_fault_log(plan,
-                plan.launch(spec, ceil_div(p.m, rows) * ceil_div(p.n, outputs))
-                    .with(p.out.origin.memory, p.x.origin.memory, p.weight.origin.memory,
-                          p.addend.origin.memory, p.norm.memory, p.choices.memory, arguments,
-                          RealArgument{p.epsilon, false}),
-                p.is_routed());
+  Launch& launch = plan.launch(spec, ceil_div(p.m, rows) * groups)
+                       .with(p.out.origin.memory, p.x.origin.memory, p.weight.origin.memory,
+                             p.addend.origin.memory, p.norm.memory, p.choices.memory, arguments,
+                             RealArgument{p.epsilon, false});
+  for (const LinearProblem& other : p.siblings()) {
+    launch.with(
+        other.out.origin.memory, other.weight.origin.memory, other.addend.origin.memory,
+        Sibling{other.n, other.out.origin.offset, other.out.row_stride, other.addend.origin.offset,
+                other.addend.row_stride, other.weight.origin.offset});
+  }
+  add_fault_log(plan, launch, p.is_routed());
 }
 
 }  // namespace quoin::detail::opencl

@@ -7,6 +7,7 @@ struct LinearArguments {
   Index m;
   Index n;
   Index k;
+  Index groups;  // for each ROWS of x
   Index out_origin;
   Index out_row_stride;
   Index out_column_stride;
@@ -24,8 +25,16 @@ struct LinearArguments {
   Index repeats;
   PanelArguments panels;
 };
+struct Sibling {
+  Index n;
+  Index out_origin;
+  Index out_row_stride;
+  Index c_origin;
+  Index c_row_stride;
+  Index weight_origin;
+};
 namespace kernels {
-inline constexpr SourceFile linear_common{"linear_common", (0xb0ddeb11b3657e2fU) * 31 + panels.digest, {&panels, }, R"quoin(// What linear_thin.cl's ways of summing share: its problem, and the reading of x.
+inline constexpr SourceFile linear_common{"linear_common", (0x4c7fafdbf59cd061U) * 31 + panels.digest, {&panels, }, R"quoin(// What linear_thin.cl's ways of summing share: its problem, and the reading of x.
 
 
 // Offsets and strides count elements; those of quantised weights, bytes.
@@ -33,6 +42,7 @@ SHARED typedef struct {
   long m;
   long n;
   long k;
+  long groups;  // for each ROWS of x
   long out_origin;
   long out_row_stride;
   long out_column_stride;
@@ -50,6 +60,16 @@ SHARED typedef struct {
   long repeats;
   PanelArguments panels;
 } LinearArguments;
+
+// What differs in another product of the same x.
+SHARED typedef struct {
+  long n;
+  long out_origin;
+  long out_row_stride;
+  long c_origin;
+  long c_row_stride;
+  long weight_origin;
+} Sibling;
 
 #define VECTOR (16 / BYTES(IN))
 #define OUTPUTS_EACH (DECODES ? 16 : 4)

@@ -6,13 +6,14 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile linear_thin{"linear_thin", (((0x991105f15fbf232aU) * 31 + linear_sums.digest) * 31 + activation.digest) * 31 + fault.digest, {&linear_sums, &activation, &fault, }, R"quoin(// linear for a few rows, which is bound by reading the weight once; with what comes before and
+inline constexpr SourceFile linear_thin{"linear_thin", (((0x1459e7e7bcb5164cU) * 31 + linear_sums.digest) * 31 + activation.digest) * 31 + fault.digest, {&linear_sums, &activation, &fault, }, R"quoin(// linear for a few rows, which is bound by reading the weight once; with what comes before and
 // after.
 //
 // A work-group makes OUTPUTS_EACH columns of ROWS rows. It is cut into slots of four rows of the
 // weight, the second half of them being what the gates let through if it is GATED, and each slot
 // into lanes that share k. With NORMS, x goes through rms_norm, whose division waits until the end.
-// If it is ROUTED, each row has an expert of its own.
+// If it is ROUTED, each row has an expert of its own. SIBLINGS more products of the same x take the
+// later work-groups of each row; but if it is GATED, a sibling is what the gates let through.
 
 
 
@@ -31,10 +32,31 @@ INLINE float inverse_root(const float squares, const Input x, const int row, con
   return rsqrt((smaller + error) / k + epsilon * 0x1p-80f * 0x1p-80f) * 0x1p-80f;
 }
 
+// If the columns from `left` are past the product's, turns to the next, and returns true.
+INLINE bool pass_to(LinearArguments* p, long* left, const Sibling next) {
+  if (*left < p->n) return false;
+  *left -= CEIL_DIV(p->n, OUTPUTS_EACH) * OUTPUTS_EACH;
+  p->n = next.n;
+  p->out_origin = next.out_origin;
+  p->out_row_stride = next.out_row_stride;
+  p->c_origin = next.c_origin;
+  p->c_row_stride = next.c_row_stride;
+  p->weight_origin = next.weight_origin;
+  return true;
+}
+
 KERNEL void linear_thin(global uchar* out, global const uchar* x, global const uchar* weight,
                         global const uchar* c, global const uchar* norm, global const long* choices,
-                        const LinearArguments p, const float epsilon, global Fault* faults,
-                        const long own_fault) {
+                        const LinearArguments given, const float epsilon,
+#if SIBLINGS > 0
+                        global uchar* second_out, global const uchar* second_weight,
+                        global const uchar* second_c, const Sibling second,
+#endif
+#if SIBLINGS > 1
+                        global uchar* third_out, global const uchar* third_weight,
+                        global const uchar* third_c, const Sibling third,
+#endif
+                        global Fault* faults, const long own_fault) {
   local float scratch[LANES][COLUMNS + 1], shares[ROWS][GROUP];
   local float own_squares[NORMS ? GROUP : 1], square_shares[ROWS][SQUARE_SHARES];
   const int self = get_local_id(0);
@@ -45,7 +67,26 @@ KERNEL void linear_thin(global uchar* out, global const uchar* x, global const u
                    : DECODES ? self / SLOTS
                              : self % LANES;
   long top = get_group_id(0);
-  const long left = take_digit(&top, CEIL_DIV(p.n, OUTPUTS_EACH)) * OUTPUTS_EACH;
+  LinearArguments p = given;
+  long left = take_digit(&top, p.groups) * OUTPUTS_EACH;
+  const bool is_gate = 4 * slot < OUTPUTS_EACH;
+#if GATED && SIBLINGS > 0
+  weight = is_gate ? weight : second_weight;
+  p.weight_origin = is_gate ? p.weight_origin : second.weight_origin;
+#elif SIBLINGS > 0
+  if (pass_to(&p, &left, second)) {
+    out = second_out;
+    weight = second_weight;
+    c = second_c;
+  }
+#endif
+#if SIBLINGS > 1
+  if (pass_to(&p, &left, third)) {
+    out = third_out;
+    weight = third_weight;
+    c = third_c;
+  }
+#endif
   top *= ROWS;
   long source = top, expert = 0;
   if (ROUTED) {
@@ -77,7 +118,7 @@ KERNEL void linear_thin(global uchar* out, global const uchar* x, global const u
   float sums[ROWS][4], squares[ROWS];
   UNROLL
   for (int i = 0; i < 4 * ROWS; ++i) sums[i / 4][i % 4] = squares[i / 4] = 0;
-  const long past_gates = 4 * slot < OUTPUTS_EACH ? 0 : p.n;
+  const long past_gates = is_gate || SIBLINGS > 0 ? 0 : p.n;
 #if ROUNDS_INPUT
   local Slice slice;
   add_products(sums, squares, input, weight, &p, past_gates + left, past_gates + p.n, slot, lane,

@@ -1,0 +1,2 @@
+// Recording and fusion, for quoin::compiled.
+#include "quoin/graph/definitions.hpp"
