@@ -6,9 +6,9 @@
 namespace quoin::detail {
 
 /// Divides by the norm along one axis, or of the whole sample.
-class L2Norm final : public BuiltInLayer {
+class L2NormLayer final : public BuiltInLayer {
  public:
-  explicit L2Norm(layers::Properties& properties)
+  explicit L2NormLayer(layers::Properties& properties)
       : axis_(properties.integer("axis", 1, 3)),
         epsilon_(properties.number("epsilon").value_or(1e-12)) {}
 
@@ -61,9 +61,9 @@ class RotaryEmbedding final : public BuiltInLayer {
 };
 
 /// The inputs are the query, the value, and the key unless that is the value. Channels are heads.
-class Attention final : public BuiltInLayer {
+class AttentionLayer final : public BuiltInLayer {
  public:
-  explicit Attention(layers::Properties& properties)
+  explicit AttentionLayer(layers::Properties& properties)
       : options_{.causal = properties.flag("causal_mask").value_or(false)} {
     if (!properties.flag("scaled_dot_product").value_or(false)) options_.scale = 1;
   }

@@ -74,9 +74,9 @@ class Transpose final : public BuiltInLayer {
   Shape axes_{0, 2, 1, 3};
 };
 
-class Concat final : public BuiltInLayer {
+class ConcatLayer final : public BuiltInLayer {
  public:
-  explicit Concat(layers::Properties& properties) : axis_(properties.integer("axis", 0, 3)) {}
+  explicit ConcatLayer(layers::Properties& properties) : axis_(properties.integer("axis", 0, 3)) {}
 
   bool supports_backward() const override { return true; }
 
