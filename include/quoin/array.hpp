@@ -31,6 +31,16 @@ void concat_into(const Out& out, std::initializer_list<Array> parts, detail::Axi
 }
 
 template <detail::IsArray A>
+Array pack_lhs(const A& a) {
+  return detail::ArrayCalls::pack("pack_lhs", a, detail::Side::left);
+}
+
+template <detail::IsArray A>
+Array pack_rhs(const A& b) {
+  return detail::ArrayCalls::pack("pack_rhs", b, detail::Side::right);
+}
+
+template <detail::IsArray A>
 std::ostream& operator<<(std::ostream& stream, const A& x) {
   detail::ArrayCalls::print(stream, x);
   return stream;

@@ -38,7 +38,7 @@ struct ArrayCalls {
     Given(X number) : argument(number) {}
 
     std::optional<Array> array;
-    Argument argument;
+    FormulaArgument argument;
   };
 
   template <class Out, class... X>
@@ -71,10 +71,11 @@ struct ArrayCalls {
   /// A function of the symbols that `fuse` gave.
   template <class... X>
   static Symbol<Array, Array> step(Trace& trace, const Function& function, const X&... x) {
-    const Argument arguments[] = {argument_of<std::complex<double>>(trace, x)...};
+    const FormulaArgument arguments[] = {argument_of<std::complex<double>>(trace, x)...};
     return {&trace, checked_step(trace, function, arguments)};
   }
 
+  static Array pack(const char* called, const Array& x, Side side);
   static void print(std::ostream& stream, const Array& x);
 
  private:
@@ -95,7 +96,7 @@ struct ArrayCalls {
   static Term only_step(Trace& trace, const Function& function, ElementType type,
                         std::span<const Given> operands);
   static Term checked_step(Trace& trace, const Function& function,
-                           std::span<const Argument> arguments);
+                           std::span<const FormulaArgument> arguments);
   static Array complete(Trace& trace, Term result, std::span<const Given> operands, NoOut none);
   static void complete(Trace& trace, Term result, std::span<const Given> operands,
                        const Array& out);

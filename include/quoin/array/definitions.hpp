@@ -161,19 +161,19 @@ QUOIN_DEFINITION Term ArrayCalls::term_of(Trace& trace, const Given& given, Elem
 
 QUOIN_DEFINITION Term ArrayCalls::only_step(Trace& trace, const Function& function,
                                             ElementType type, std::span<const Given> operands) {
-  Argument arguments[] = {Term{}, Term{}, Term{}};
+  FormulaArgument arguments[] = {Term{}, Term{}, Term{}};
   for (std::size_t i = 0; i < operands.size(); ++i)
-    arguments[i] =
-        operands[i].array ? Argument(term_of(trace, operands[i], type)) : operands[i].argument;
+    arguments[i] = operands[i].array ? FormulaArgument(term_of(trace, operands[i], type))
+                                     : operands[i].argument;
   return trace_function(trace, function, type, {arguments, operands.size()});
 }
 
 /// A formula has one type, so its symbols cannot promote.
 QUOIN_DEFINITION Term ArrayCalls::checked_step(Trace& trace, const Function& function,
-                                               std::span<const Argument> arguments) {
-  const std::span<const Argument> peers = arguments.subspan(first_peer(function));
+                                               std::span<const FormulaArgument> arguments) {
+  const std::span<const FormulaArgument> peers = arguments.subspan(first_peer(function));
   std::vector<ElementType> types;
-  for (const Argument& peer : peers) {
+  for (const FormulaArgument& peer : peers) {
     if (!peer.is_number) types.push_back(peer.term.type);
   }
   const bool has_number = types.size() < peers.size();
@@ -186,7 +186,7 @@ QUOIN_DEFINITION Term ArrayCalls::checked_step(Trace& trace, const Function& fun
   check(fault_of(domain_of(function.rule, has_number), type));
   check(unless(function.rule != Rule::choice || arguments[0].term.type == ElementType::boolean,
                TypeFault::not_choice));
-  for (const Argument& peer : peers) {
+  for (const FormulaArgument& peer : peers) {
     if (peer.is_number && is_complex(peer.term.type) && !is_complex(type))
       refuse(function.called, "a complex number needs a complex Array");
   }
@@ -213,6 +213,16 @@ QUOIN_DEFINITION void ArrayCalls::complete(Trace& trace, Term result,
   perform<Evaluate>({trace.call(), out.engine_}, trace.recipe);
 }
 
+QUOIN_DEFINITION Array ArrayCalls::pack(const char* called, const Array& x, Side side) {
+  if (x.packing_) refuse(called, "the matrix is packed or quantised already");
+  check_types(called, fault_of(Pack::signature.domain, x.type_), {&x.type_, 1});
+  const Packing packing = packing_for(called, x.engine_, x.operand(), side);
+  Array packed = apply<Pack>(called, {packing}, x);
+  packed.packing_ = std::make_shared<Packing>(packing);
+  packed.is_read_only_ = true;
+  return packed;
+}
+
 QUOIN_DEFINITION void ArrayCalls::print(std::ostream& stream, const Array& x) {
 #define QUOIN_ROW(id, Block, ...) \
   if (x.dtype() == ElementType::id) stream << x.to<const Block>(Cpu());
@@ -235,7 +245,11 @@ QUOIN_DEFINITION Array Array::new_beside(DType type, const detail::Layout& layou
 QUOIN_DEFINITION Array Array::converted(const char* operation, DType type) const {
   using namespace detail;
   if (is_complex(type_) && !is_complex(type)) refuse(operation, "it would drop the imaginary part");
-  if (packing_ && !is_quantized()) refuse(operation, "the matrix is packed; unpack it first");
+  if (packing_ && !is_quantized()) {
+    Array storage = *this;
+    storage.packing_ = nullptr;
+    return apply<Pack>(operation, {*packing_, true}, storage).as(type);
+  }
   if (is_quantized() && !is_real(type)) return as(DType::float32).as(type);
   Array both[] = {new_beside(type, dense_layout(operation, shape())), *this};
   const View operands[] = {both[0].operand(), operand()};
@@ -245,7 +259,7 @@ QUOIN_DEFINITION Array Array::converted(const char* operation, DType type) const
 }
 
 QUOIN_DEFINITION Array Array::as(DType type) const {
-  return type == type_ && !is_quantized() ? *this : converted("as", type);
+  return type == type_ && !packing_ ? *this : converted("as", type);
 }
 
 QUOIN_DEFINITION Array Array::clone() const { return converted("clone", dtype()); }
@@ -272,7 +286,7 @@ QUOIN_DEFINITION Array Array::moved(Array there) const {
     there.is_read_only_ = is_read_only_;
     return there;
   }
-  if (packing_ && !is_quantized()) refuse("to", "a packed matrix stays on its device");
+  if (packing_ && !is_quantized()) return clone().moved(there);
   const Eagerly eagerly;
   Array result = there.new_beside(type_, dense_layout("to", layout_.shape));
   transfer("to", result.engine_, result.operand(), engine_, operand());

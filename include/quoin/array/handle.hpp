@@ -50,8 +50,9 @@ class Array : public detail::Elements, public detail::Views<Array> {
   int rank() const { return shape().rank(); }
   std::int64_t size() const { return packing_ ? packing_->layout.size() : layout_.size(); }
   bool is_read_only() const { return is_read_only_; }
+  bool is_quantized() const { return packing_ && packing_->is_quantized(); }
 
-  /// As Tensor's. Quantised weights are decoded.
+  /// As Tensor's. Quantised weights are decoded, and a packed matrix is unpacked.
   Array as(DType type) const;
   Array clone() const;
   Array contiguous() const { return !packing_ && layout_.is_contiguous() ? *this : clone(); }
@@ -87,8 +88,6 @@ class Array : public detail::Elements, public detail::Views<Array> {
         type_(type) {
     engine_.backend = backend_.get();
   }
-
-  bool is_quantized() const { return packing_ && packing_->is_quantized(); }
 
   const detail::Layout& strided() const {
     if (packing_) detail::refuse("Array", "a packed or a quantised matrix has no views");

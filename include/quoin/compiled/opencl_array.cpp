@@ -2,5 +2,5 @@
 #include "quoin/array/kernels.hpp"
 #include "quoin/opencl/backend.hpp"
 
-template quoin::detail::Kernel quoin::detail::find_kernel<quoin::OpenCL, quoin::detail::AllKernels>(
-    KernelKey);
+template quoin::detail::RunKernel
+    quoin::detail::find_kernel<quoin::OpenCL, quoin::detail::AllKernels>(KernelKey);

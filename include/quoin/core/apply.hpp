@@ -6,7 +6,17 @@
 #include "quoin/core/operand.hpp"
 #include "quoin/core/tensor.hpp"
 
+namespace quoin {
+template <class Backend = Cpu>
+class QuantizedMatrix;
+}
+
 namespace quoin::detail {
+
+template <class T, class Backend>
+View operand_of(const PackedMatrix<T, Backend>& x);
+template <class Backend>
+View operand_of(const QuantizedMatrix<Backend>& x);
 
 template <class T, class Backend>
 std::type_identity<T> element_of(const Tensor<T, Backend>*);

@@ -41,7 +41,7 @@ class DeviceMemory {
 /// Tells problems, or operations, apart by their names, alike in every library of a program.
 using NameId = std::uint32_t;
 
-consteval NameId id_of(const char* name) {
+constexpr NameId id_of(const char* name) {
   NameId hash = 2166136261U;  // FNV-1a
   for (; *name != '\0'; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 16777619U;
   return hash;

@@ -33,6 +33,8 @@
 #endif
 
 /// Marks a large function, not a template, whose body quoin::compiled spares its users compiling.
+/// Such functions must not recurse, but through one that is QUOIN_NOINLINE: GCC 12 never stops
+/// inlining them.
 #if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_PREBUILT)
 #define QUOIN_PREBUILT __attribute__((noinline, used)) inline
 #elif defined(QUOIN_COMPILED) && defined(__GNUC__) && !defined(_WIN32)

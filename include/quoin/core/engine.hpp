@@ -41,8 +41,8 @@ constexpr KernelKey key_of(Duty duty, TypeCode first = {}, TypeCode second = {})
          KernelKey{first.value} << 8 | second.value;
 }
 
-using Kernel = bool (*)(const void* backend, const void* problem, const Call& call);
-using FindKernel = Kernel (*)(KernelKey key);
+using RunKernel = bool (*)(const void* backend, const void* problem, const Call& call);
+using FindKernel = RunKernel (*)(KernelKey key);
 
 /// In a list of needs: a problem with these Types. Lists are Types<...>, and may nest.
 template <class Problem, class... T>
@@ -76,7 +76,7 @@ template <bool Holds, class... Needs>
 using NeedsIf = std::conditional_t<Holds, Types<Needs...>, Types<>>;
 
 template <class Backend, class Need>
-QUOIN_INLINE Kernel kernel_among(Need /*need*/, KernelKey key) {
+QUOIN_INLINE RunKernel kernel_among(Need /*need*/, KernelKey key) {
   if constexpr (requires { Need::template run<Backend>(nullptr, nullptr, std::declval<Call>()); }) {
     if (key == Need::key) return &Need::template run<Backend>;
   }
@@ -84,14 +84,14 @@ QUOIN_INLINE Kernel kernel_among(Need /*need*/, KernelKey key) {
 }
 
 template <class Backend, class... Needs>
-QUOIN_INLINE Kernel kernel_among(Types<Needs...> /*list*/, [[maybe_unused]] KernelKey key) {
-  Kernel found = nullptr;
+QUOIN_INLINE RunKernel kernel_among(Types<Needs...> /*list*/, [[maybe_unused]] KernelKey key) {
+  RunKernel found = nullptr;
   static_cast<void>((((found = kernel_among<Backend>(Needs{}, key)) != nullptr) || ...));
   return found;
 }
 
 template <class Backend, class Needs>
-Kernel find_kernel(KernelKey key) {
+RunKernel find_kernel(KernelKey key) {
   return kernel_among<Backend>(Needs{}, key);
 }
 
@@ -142,7 +142,7 @@ struct Engine {
   template <class Problem>
   void submit(const Problem& problem, const Call& call, TypeCode first = {},
               TypeCode second = {}) const {
-    const Kernel kernel = find(key_of<Problem>(Duty::runs, first, second));
+    const RunKernel kernel = find(key_of<Problem>(Duty::runs, first, second));
     if (kernel == nullptr) refuse(call.operation, "there is no kernel for these element types");
     kernel(backend, &problem, call);
   }
@@ -155,7 +155,7 @@ struct Engine {
 
   template <class Problem>
   bool try_submit(const Problem& problem, const Call& call, TypeCode type) const {
-    const Kernel kernel = find(key_of<Problem>(Duty::may_decline, type));
+    const RunKernel kernel = find(key_of<Problem>(Duty::may_decline, type));
     return kernel != nullptr && kernel(backend, &problem, call);
   }
 };

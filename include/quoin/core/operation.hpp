@@ -30,7 +30,8 @@ struct Step : Call {
 
   /// Runs another operation, as a part of this one.
   template <class Op, class... Inputs>
-  void run(const typename Op::Options& options, const View& result, const Inputs&... given) const {
+  QUOIN_NOINLINE void run(const typename Op::Options& options, const View& result,
+                          const Inputs&... given) const {
     const View views[] = {result, given...};
     Op::run({{operation, views}, engine, is_dry}, options);
   }

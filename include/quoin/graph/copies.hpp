@@ -25,20 +25,30 @@ inline std::optional<Layout> with_axes_of(const Layout& whole, const Layout& vie
   return result;
 }
 
-/// A product of 16-bit operands can also write floats.
+/// A product of 16-bit operands can also write floats, and quantised weights decode to any real
+/// type.
 inline bool write_in_place(Graph& graph, Node& copy) {
   if (!copy.is<Copy>() || !graph.is_only_for(copy.input(0), copy)) return false;
   const Slot &from = copy.input(0), &to = copy.out();
   const Node* const maker = graph.source_of(from, copy);
-  if (maker == nullptr || maker->is<Fill>() || Graph::touches(maker->inputs(), to)) return false;
+  if (maker == nullptr || maker->is<Fill>() || maker->is<Pack>() ||
+      Graph::touches(maker->inputs(), to))
+    return false;
   const bool widens = is_narrow(from.type) && to.type == wide_of(from.type) &&
                       (maker->is<Gemm>() || maker->is<Linear>());
+  const bool decodes = maker->is<Decode>() && from.type == ElementType::float32 && is_real(to.type);
   const std::optional<Layout> layout = with_axes_of(maker->out().layout, from.layout, to.layout);
-  if (!layout || (from.type != to.type && !widens)) return false;
-  copy.must_round = maker->must_round;
-  copy.skips_rounding = maker->skips_rounding;
+  if (!layout || (from.type != to.type && !widens && !decodes)) return false;
+  copy.must_round = copy.must_round || maker->must_round;
   graph.replace(copy, maker->operation, maker->options, operands_into(to.with(*layout), *maker));
   return true;
+}
+
+/// Until attention has taken its cache's writes, a product's copy may be one of them.
+inline bool write_in_place_early(Graph& graph, Node& copy) {
+  const Node* const maker = copy.is<Copy>() ? graph.source_of(copy.input(0), copy) : nullptr;
+  return maker != nullptr && (!maker->is<Linear>() || copy.out().layout.rank() != 4) &&
+         write_in_place(graph, copy);
 }
 
 /// The last node before `attention` that wrote the newest tokens of a cache.

@@ -133,8 +133,8 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
   if (graph_.nodes.size() >= most_pending) run_pending();
 }
 
-QUOIN_DEFINITION void Recording::run_pending() {
-  if (graph_.nodes.empty() && graph_.values.empty()) return;
+QUOIN_DEFINITION std::size_t Recording::run_counting() {
+  if (graph_.nodes.empty() && graph_.values.empty()) return 0;
   Graph graph = std::exchange(graph_, {});
   const std::vector<std::shared_ptr<void>> storages = std::exchange(storages_, {});
   next_address_ = first_address;
@@ -153,6 +153,8 @@ QUOIN_DEFINITION void Recording::run_pending() {
     }
     throw;
   }
+  return to_size(std::count_if(graph.nodes.begin(), graph.nodes.end(),
+                               [](const Node& node) { return !node.is_dropped; }));
 }
 
 }  // namespace quoin::detail::graph

@@ -151,7 +151,9 @@ inline bool inline_formula(Graph& graph, Node& user, const Slot& view, const Nod
   Recipe spares[2];
   const Recipe &own = recipe_of(user, spares[0]), &inner = recipe_of(maker, spares[1]);
   const Shape shape = Joiner::shape_of(user.inputs());
-  if (inner.how.fold != Fold::none || !have_one_arithmetic(own.formula, inner.formula) ||
+  // A running sum reads its one input itself, and works out no steps.
+  if (inner.how.fold != Fold::none || own.how.fold == Fold::running_sum ||
+      !have_one_arithmetic(own.formula, inner.formula) ||
       view.layout.size() != Layout{shape, {}}.size() ||
       view.layout.size() > maker.out().layout.size() ||
       own.formula.step_count + inner.formula.step_count > Formula::max_steps ||
@@ -188,13 +190,8 @@ inline bool inline_formula(Graph& graph, Node& user, const Slot& view, const Nod
   for (std::size_t i = 0; i < user.outputs; ++i)
     joined.recipe.results[i] = {of_user[own.results[i].real], of_user[own.results[i].imag]};
 
-  // A truth is exact, as is a value that is only loaded.
-  const bool is_exact =
-      view.type == ElementType::boolean || (inner.formula.step_count == 0 && !maker.must_round);
-  const bool skips_rounding = !is_exact && (is_narrow(view.type) || maker.skips_rounding);
-  if (!joined.is_whole(shape) || (skips_rounding && reaches_a_threshold(own.formula, replaced)))
-    return false;
-  user.skips_rounding = user.skips_rounding || skips_rounding;
+  const bool needs_rounding = is_plain_cast(user) || reaches_a_threshold(own.formula, replaced);
+  if (!joined.is_whole(shape) || (is_narrow(view.type) && needs_rounding)) return false;
   graph.replace<Evaluate>(user, joined.recipe, joined.operands, user.outputs);
   return true;
 }

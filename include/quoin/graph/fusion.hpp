@@ -24,8 +24,9 @@ inline void fuse_graph(Graph& graph) {
     node.must_round =
         node.is<Copy>() && is_narrow(node.out().type) && node.input(0).type != node.out().type;
   run_pass(graph, {find_softmax, find_norm, add_factor_to_norm, find_attention, restate_as_linear});
-  run_pass(graph, {add_addend, add_activation, add_gates, write_in_place, join_formulas});
+  run_pass(graph, {add_addend, add_activation, add_gates, write_in_place_early, join_formulas});
   run_pass(graph, {join_products, add_norm, add_cache_write});
+  run_pass(graph, {write_in_place});
 }
 
 }  // namespace quoin::detail::graph

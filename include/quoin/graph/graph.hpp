@@ -75,8 +75,7 @@ struct Node {
   std::span<const Slot> operands;  ///< Those that are written come first.
   std::size_t outputs;
   bool is_dropped = false;
-  bool must_round = false;      ///< Its result is that of an explicit cast.
-  bool skips_rounding = false;  ///< A 16-bit value inside it stays a float.
+  bool must_round = false;  ///< Its result is that of an explicit cast.
 
   template <class Op>
   bool is() const {

@@ -27,9 +27,10 @@ struct Linears {
     const View input = normed ? *normed : x;
     Linear::Options own{options.shared.given, options.shared.third};
     const auto multiply = [&](std::size_t i, const View& out) {
-      own.third == Linear::Third::none
-          ? step.run<Linear>(own, out, input, step.input(1 + i))
-          : step.run<Linear>(own, out, input, step.input(1 + i), third_of(step, options, i));
+      const bool has_third = own.third != Linear::Third::none;
+      const View views[] = {out, input, step.input(1 + i),
+                            has_third ? third_of(step, options, i) : input};
+      Linear::run({{step.operation, std::span(views, has_third ? 4 : 3)}, step.engine}, own);
     };
     if (!own.given.gated) {
       for (std::size_t i = 0; i < options.count; ++i) multiply(i, step.operands[i]);

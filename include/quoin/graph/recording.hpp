@@ -16,7 +16,10 @@ class Recording final : public Recorder {
 
   Holding defer(const Engine& engine, Index bytes) override;
   void record(const Operation& operation, const Step& step, const void* options) override;
-  void run_pending() override;
+  void run_pending() override { run_counting(); }
+
+  /// Returns how many operations were left after fusion.
+  std::size_t run_counting();
 
  private:
   /// A backend that pending operations run on, with all its kernels.

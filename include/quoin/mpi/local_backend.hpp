@@ -69,7 +69,7 @@ Device share_of_devices(const Communicator& machine) {
 
 /// Delays the use of T until a template is instantiated.
 template <class T, class Parameter>
-using Deferred = std::conditional_t<sizeof(Parameter) != 0, T, void>;
+using Dependent = std::conditional_t<sizeof(Parameter) != 0, T, void>;
 
 }  // namespace ranks
 }  // namespace detail
@@ -99,7 +99,7 @@ Backend local_backend(MPI_Comm comm) {
       if constexpr (OneOf<Backend, AnyBackend>) {
         if (!takes_device) return Cpu({.threads = share_of_cores(alike)});
       }
-      return share_of_devices<Deferred<OpenCL, Backend>, Deferred<OpenCLOptions, Backend>>(alike);
+      return share_of_devices<Dependent<OpenCL, Backend>, Dependent<OpenCLOptions, Backend>>(alike);
     }
   });
 }

@@ -102,11 +102,5 @@ PreparedGemm prepare(const Any& any, const GemmProblem& problem, Types<T> types)
                                    [&](const auto& held) { return prepare(held, problem, types); });
 }
 
-template <class T>
-PackedForm packed_form(const AnyBackend& any, Side side, Index lines, Types<T> types) {
-  return Memory<AnyBackend>::visit(
-      any, [&](const auto& held) { return packed_form(held, side, lines, types); });
-}
-
 }  // namespace detail
 }  // namespace quoin

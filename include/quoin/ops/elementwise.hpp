@@ -58,7 +58,7 @@ QUOIN_NOINLINE auto operate_on_tensors(const Function& function, const Out& out,
   using SymbolBase = First<typename Brought<X>::Base...>;
   using Base = First<SymbolBase, typename FirstOf<bool, Value, float>::type>;
   const auto step = [&](Trace& trace) {
-    const Argument arguments[] = {argument_of<Value>(trace, x)...};
+    const FormulaArgument arguments[] = {argument_of<Value>(trace, x)...};
     return trace_function(trace, function, type, arguments);
   };
   if constexpr (Group::agree() &&

@@ -41,11 +41,11 @@ struct Function {
 };
 
 /// A value of the formula, or a number that is not yet in it.
-struct Argument {
-  Argument(Term given) : term(given) {}
+struct FormulaArgument {
+  FormulaArgument(Term given) : term(given) {}
 
   template <class X>
-  requires(std::is_arithmetic_v<X> || Narrow<X> || Complex<X>) Argument(X number)
+  requires(std::is_arithmetic_v<X> || Narrow<X> || Complex<X>) FormulaArgument(X number)
       : is_number(true), value(convert<std::complex<double>>(number)) {
     term.type = Complex<X>              ? ElementType::complex64
                 : OneOf<X, bool>        ? ElementType::boolean
@@ -61,7 +61,7 @@ struct Argument {
 };
 
 /// A number takes `type`, which is complex or not as the function's other operands are.
-QUOIN_PREBUILT Term term_of(Trace& trace, const Argument& given, ElementType type) {
+QUOIN_PREBUILT Term term_of(Trace& trace, const FormulaArgument& given, ElementType type) {
   if (!given.is_number) return given.term;
   const Term real = trace_number(trace, given.value.real(),
                                  is_integral(given.term.type) ? &given.whole : nullptr);
@@ -111,7 +111,7 @@ QUOIN_NOINLINE inline Term compared_side(Trace& trace, ElementType type, Term si
 
 /// `type` is that of the operands, but for the mask of a choice and the truths of a product.
 QUOIN_PREBUILT Term trace_function(Trace& trace, const Function& function, ElementType type,
-                                   std::span<const Argument> arguments) {
+                                   std::span<const FormulaArgument> arguments) {
   Term terms[3];
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     // A formula holds truths as 0 and 1, and its steps would misread any other number.

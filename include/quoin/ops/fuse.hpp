@@ -59,7 +59,7 @@ using BaseOf = First<typename FirstOf<bool, typename Brought<X>::Value...>::type
 
 /// A number, or a term of the trace, which a tensor now becomes.
 template <class Value, class X>
-Argument argument_of(Trace& trace, const X& x) {
+FormulaArgument argument_of(Trace& trace, const X& x) {
   if constexpr (Number<X>) {
     static_assert(Complex<Value> || !Complex<X>, "quoin: a complex number needs a complex tensor");
     return x;

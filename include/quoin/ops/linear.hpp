@@ -6,9 +6,6 @@
 
 namespace quoin {
 
-template <class Backend = Cpu>
-class QuantizedMatrix;
-
 /// What with_rms_norm gives.
 template <class X, class W>
 struct RmsNormed {
@@ -81,14 +78,14 @@ QUOIN_PREBUILT void Linear::run(const Step& step, const Options& options) {
   if (given.choices != nullptr)
     given.choices = &choices.emplace(step.operation, step.engine, *given.choices).view();
   if (x.type != ElementType::float64 || !is_quantized(weight.storage))
-    return run_linear(step, given, out, x);
+    return LinearSteps::run(step, given, out, x);
   const Operand decoded(step, x.type, weight.layout.shape);
   step.run<Decode>({}, decoded, weight.storage);
   const LinearWeight plain{decoded, decoded.strided()};
-  run_linear(step,
-             {given.operation, plain, given.options, given.addend, given.choices, given.norm,
-              given.epsilon},
-             out, x);
+  LinearSteps::run(step,
+                   {given.operation, plain, given.options, given.addend, given.choices, given.norm,
+                    given.epsilon},
+                   out, x);
 }
 
 template <class Out, class T>

@@ -11,9 +11,10 @@
 
 namespace quoin::detail {
 
-/// Its arguments are checked, and its result has elements.
-QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out,
-                               const View& x);
+struct LinearSteps {
+  /// Its arguments are checked, and its result has elements.
+  static void run(const Step& step, const LinearOperands& given, const View& out, const View& x);
+};
 
 /// Operands that lie otherwise than the problem needs go through dense copies.
 QUOIN_PREBUILT void multiply_quantized(const Step& step, LinearOperands given, const View& out,
@@ -51,8 +52,8 @@ QUOIN_PREBUILT void multiply_by_experts(const Step& step, const LinearOperands& 
     const Operand storage = Operand(step, given.weight.storage).select(0, expert);
     const LinearWeight own{storage, selected(step.operation, given.weight.layout, 0, expert),
                            given.weight.panels};
-    run_linear(step, {step.operation, own, given.options}, results.slice(0, begin, end),
-               inputs.slice(0, begin, end));
+    LinearSteps::run(step, {step.operation, own, given.options}, results.slice(0, begin, end),
+                     inputs.slice(0, begin, end));
   }
   step.run<Gather>({}, out, results, Operand::indices(step, {shape[0], shape[1]}, routes.places));
 }
@@ -79,7 +80,7 @@ QUOIN_PREBUILT void multiply_gated(const Step& step, LinearOperands given, const
   const Activation activation = std::exchange(given.options.activation, Activation::none);
   given.options.gated = false;
   const Operand both(step, out.type, ungated_shape(given, out.shape()));
-  run_linear(step, given, both, x);
+  LinearSteps::run(step, given, both, x);
   const Index half_way = out.shape()[-1];
   apply_gates(step, activation, out, both.slice(-1, 0, half_way),
               both.slice(-1, half_way, 2 * half_way));
@@ -96,15 +97,15 @@ inline void multiply_plainly(const Step& step, const LinearOperands& given, cons
                           : step.run<Gemm>(options, out, x, b);
 }
 
-QUOIN_PREBUILT void run_linear(const Step& step, const LinearOperands& given, const View& out,
-                               const View& x) {
+QUOIN_NOINLINE inline void LinearSteps::run(const Step& step, const LinearOperands& given,
+                                            const View& out, const View& x) {
   if (try_linear(step, given, out, x)) return;
   if (given.norm != nullptr) {
     const Operand normed(step, x.type, x.shape());
     step.run<RmsNorm>({.epsilon = given.epsilon}, normed, x, *given.norm);
     LinearOperands rest = given;
     rest.norm = nullptr;
-    return run_linear(step, rest, out, normed);
+    return LinearSteps::run(step, rest, out, normed);
   }
   if (given.options.gated) return multiply_gated(step, given, out, x);
   if (given.choices != nullptr) return multiply_routed(step, given, out, x);

@@ -1,7 +1,6 @@
 // PackedMatrix: an operand of gemm that is rearranged once, to be multiplied many times.
 #pragma once
 
-#include "quoin/core/factories.hpp"
 #include "quoin/ops/requirements.hpp"
 #include "quoin/problems/packing.hpp"
 
@@ -91,28 +90,88 @@ QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape,
 }
 
 /// A stack of matrices as [matrix, line, step].
-template <class T, class Backend>
-QUOIN_NOINLINE Tensor<T, Backend> by_lines(const Tensor<T, Backend>& x, const Packing& packing) {
-  const Tensor<T, Backend> stack = (x.rank() > 3 ? x.contiguous() : x)
-                                       .reshape({packing.matrices(), x.shape()[-2], x.shape()[-1]});
+inline Operand by_lines(const Operand& x, const Packing& packing) {
+  const Operand stack = (x.rank() > 3 ? x.contiguous() : x)
+                            .reshape({packing.matrices(), x.shape()[-2], x.shape()[-1]});
   return packing.side == Side::left ? stack : stack.transpose(1, 2);
 }
 
-template <class T, class Backend>
-QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack(const char* operation,
-                                                    const Tensor<T, Backend>& x,
-                                                    const Packing& packing) {
-  const auto storage = allocate<Plain<T>>(operation, packing.storage_shape, x.backend());
-  Tensor<T, Backend> source = by_lines(x, packing);
+/// From matrices to their storage, or back. Its result is contiguous.
+struct Pack {
+  static constexpr NameId id = id_of("pack");
+  static constexpr Signature signature{Domain::real_or_complex};
+  template <class Out, class T>
+  using Needs = Moves<T>;
+
+  struct Options {
+    Packing packing;
+    bool unpacks = false;
+  };
+
+  static Layout result(const char* called, const Options& options, std::span<const View> /*in*/) {
+    return dense_layout(
+        called, options.unpacks ? options.packing.layout.shape : options.packing.storage_shape);
+  }
+  static void run(const Step& step, const Options& options);
+};
+
+QUOIN_PREBUILT void Pack::run(const Step& step, const Options& options) {
+  if (step.is_idle()) return;
+  const Packing& packing = options.packing;
+  const Operand out(step, step.out()), x(step, step.input(0));
   const Shape padded_shape{packing.matrices(), packing.padded_lines(), packing.padded_steps()};
+  const auto unpadded = [&](const Operand& padded) {
+    return padded.slice(1, 0, packing.lines()).slice(2, 0, packing.steps());
+  };
+  Layout blocks = packing.blocks();
+  blocks.offset = (options.unpacks ? x : out).strided().offset;
+  if (options.unpacks) {
+    return by_lines(out, packing)
+        .copy_from(unpadded(x.with(blocks).contiguous().reshape(padded_shape)));
+  }
+  Operand source = by_lines(x, packing);
   if (source.shape() != padded_shape) {
-    const auto padded = zeros<Plain<T>>(padded_shape, x.backend());
-    padded.slice(1, 0, packing.lines()).slice(2, 0, packing.steps()).copy_from(source);
+    const Operand padded(step, x.type(), padded_shape);
+    padded.fill(ElementBytes(0));
+    unpadded(padded).copy_from(source);
     source = padded;
   }
-  const Layout blocks = packing.blocks();
-  Access::with_layout(storage, blocks).copy_from(source.reshape(blocks.shape));
-  return Access::construct<PackedMatrix<Plain<T>, Backend>>(storage, packing);
+  out.with(blocks).copy_from(source.reshape(blocks.shape));
+}
+
+/// Asks a backend how it would have a matrix packed. Types: <T>.
+struct FormQuestion {
+  static constexpr NameId id = id_of("packed_form");
+  Side side;
+  Index lines;
+  PackedForm* answer;
+};
+
+template <class T>
+struct AsksForm {
+  static constexpr KernelKey key = key_of<FormQuestion>(Duty::runs, element_type_of<T>());
+
+  template <class Backend>
+  static bool run(const void* backend, const void* problem, const Call& /*call*/) {
+    const auto& question = *static_cast<const FormQuestion*>(problem);
+    *question.answer = packed_form(*static_cast<const Backend*>(backend), question.side,
+                                   question.lines, Types<T>{});
+    return true;
+  }
+};
+
+inline Packing packing_for(const char* operation, const Engine& engine, const View& x, Side side) {
+  PackedForm form;
+  engine.submit(FormQuestion{side, x.layout.extent_from_end(side == Side::left ? 1 : 0), &form},
+                {operation, {}, 0}, x.type);
+  return packing_of(operation, x.shape(), side, form, false);
+}
+
+template <class T, class Backend>
+PackedMatrix<Plain<T>, Backend> pack(const char* operation, const Tensor<T, Backend>& x,
+                                     const Packing& packing) {
+  return Access::construct<PackedMatrix<Plain<T>, Backend>>(apply<Pack>(operation, {packing}, x),
+                                                            packing);
 }
 
 template <class T, class Backend>
@@ -120,9 +179,9 @@ QUOIN_NOINLINE PackedMatrix<Plain<T>, Backend> pack_for_backend(const char* oper
                                                                 const Tensor<T, Backend>& x,
                                                                 Side side) {
   if constexpr (real_or_complex_elements<T>()) {
-    const Index lines = Access::layout(x).extent_from_end(side == Side::left ? 1 : 0);
-    const PackedForm form = packed_form(x.backend(), side, lines, Types<Plain<T>>{});
-    return pack(operation, x, packing_of(operation, x.shape(), side, form, false));
+    return pack(
+        operation, x,
+        packing_for(operation, engine_of(x.backend(), AsksForm<Plain<T>>{}), operand_of(x), side));
   } else {
     return {};
   }
@@ -160,17 +219,7 @@ class PackedMatrix {
 
   /// The original, as a new contiguous tensor.
   Tensor<T, Backend> unpack() const {
-    auto result = detail::allocate<T>("unpack", shape(), backend());
-    if (result.size() == 0) return result;
-    detail::Layout blocks = packing_.blocks();
-    blocks.offset = storage_.offset();
-    const auto padded =
-        detail::Access::with_layout(storage_, blocks)
-            .contiguous()
-            .reshape({packing_.matrices(), packing_.padded_lines(), packing_.padded_steps()});
-    detail::by_lines(result, packing_)
-        .copy_from(padded.slice(1, 0, packing_.lines()).slice(2, 0, packing_.steps()));
-    return result;
+    return detail::apply<detail::Pack>("unpack", {packing_, true}, storage_);
   }
 
  private:

@@ -76,7 +76,7 @@ QUOIN_PREBUILT void Triangle::run(const Step& step, const Options& options) {
       .fill(ElementBytes(!options.keeps_upper));
   const Operand is_kept = truths.with({{rows, columns}, {-1, 1}, rows});
   Trace trace(step.operation, "where", x.type);
-  const Argument arguments[] = {trace_input(trace, is_kept), trace_input(trace, x), 0};
+  const FormulaArgument arguments[] = {trace_input(trace, is_kept), trace_input(trace, x), 0};
   const Function choice{step.operation, "where", Op::where, Rule::choice};
   trace.set_output(0, step.out(), trace_function(trace, choice, x.type, arguments));
   Evaluate::run({trace.call(), step.engine}, trace.recipe);

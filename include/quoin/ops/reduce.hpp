@@ -102,7 +102,7 @@ QUOIN_PREBUILT Moments moments_of(const Step& step, const View& x, const View& s
   return moments;
 }
 
-/// The checks of a reduction that takes several passes.
+/// For a reduction that has read all of x before it writes, so that only their devices must agree.
 QUOIN_PREBUILT void check_reduction(const Step& step, const NormOptions& over) {
   check_result_shape(step.operation, step.out(),
                      norm_shape(step.operation, step.input(0).shape(), over));

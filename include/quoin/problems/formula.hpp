@@ -39,7 +39,8 @@ constexpr int operand_count(Op op) {
   return is_binary && op != Op::negate && op != Op::abs ? 2 : 1;
 }
 
-/// kernels/ops/reduce.cl uses the same numbers. A running sum has a result for each term.
+/// kernels/ops/reduce.cl uses the same numbers. A running sum has a result for each term,
+/// and its formula is just its input.
 enum class Fold : std::uint8_t { none, sum, product, largest, smallest, running_sum };
 
 /// A sum that overflows is worked out again, from values that were first multiplied by this. It

@@ -110,8 +110,8 @@ class Launch {
   }
 
   int count_ = 0;
-  Argument kinds_[15];
-  std::int16_t starts_[16] = {};
+  Argument kinds_[19];
+  std::int16_t starts_[20] = {};
   char bytes_[1024];  // all that OpenCL promises for a kernel's arguments
 };
 
