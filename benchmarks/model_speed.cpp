@@ -24,8 +24,8 @@ std::int64_t outlay_of(const AnyBackend& backend) {
 
 /// Each matrix repeats a few rows, in memory of its own.
 struct RandomCheckpoint final : llama::Checkpoint {
-  llama::Weight load(const std::string& /*name*/, const Shape& shape, llama::Type type,
-                     const AnyBackend& backend) const override {
+  llama::Array load(const std::string& /*name*/, const Shape& shape, llama::Type type,
+                    const AnyBackend& backend) const override {
     constexpr std::int64_t rows = 64;
     const auto some = [&] { return normal<float>({rows, shape[1]}, 0, 0.02, 1); };
     if (shape.rank() == 2 && format) {
@@ -35,7 +35,7 @@ struct RandomCheckpoint final : llama::Checkpoint {
       if (!quantized.contains(shape[1])) quantized[shape[1]] = quantize(some(), own).to(backend);
       return concat_rows(std::vector(detail::to_size(shape[0] / rows), quantized[shape[1]]));
     }
-    return llama::for_type<llama::Weight>(type, [&]<class T>(T /*type*/) {
+    return llama::for_type<llama::Array>(type, [&]<class T>(T /*type*/) {
       if (shape.rank() == 1) return full<T>(shape, 1, backend);
       if (!plain.contains(shape[1])) plain[shape[1]] = some().to(backend);
       return plain[shape[1]]

@@ -22,7 +22,7 @@ function(quoin_add_model_example name source debian_packages)
 endfunction()
 
 if(nlohmann_json_FOUND)
-  add_library(language_model STATIC llama/model.cpp llama/checkpoint.cpp llama/tokenizer.cpp)
+  add_library(language_model STATIC llama/model.cpp llama/weights.cpp llama/checkpoint.cpp llama/tokenizer.cpp)
   quoin_configure_target(language_model)
   target_link_libraries(language_model PRIVATE nlohmann_json::nlohmann_json)
   target_include_directories(language_model PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -117,15 +117,15 @@ class Folder final : public Checkpoint {
       embeddings_ = "lm_head.weight";
   }
 
-  Weight load(const std::string& name, const Shape& shape, Type type,
-              const AnyBackend& backend) const override {
+  Array load(const std::string& name, const Shape& shape, Type type,
+             const AnyBackend& backend) const override {
     const int outer = shape.rank() == 1 ? -1 : -2;
     return load_piece(name, shape, outer, {0, shape[outer]}, type, backend).weight;
   }
 
   Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range, Type type,
                    const AnyBackend& backend) const override {
-    const auto weight = for_type<Weight>(type, [&]<class T>(T /*type*/) {
+    const auto weight = for_type<Array>(type, [&]<class T>(T /*type*/) {
       const auto one = [&](const std::string& stored, const Shape& wanted) {
         check_shape(path_, stored, tensors_.shape(stored), "config.json", wanted);
         return tensors_.load_slice<T>(stored, axis, range.begin, range.end, backend);

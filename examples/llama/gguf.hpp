@@ -49,12 +49,11 @@ class Gguf final : public Checkpoint {
       natural_type = fields.get("general.file_type", 1) == 0 ? Type::float32 : Type::bfloat16;
   }
 
-  Weight load(const std::string& name, const Shape& shape, Type type,
-              const AnyBackend& backend) const override {
+  Array load(const std::string& name, const Shape& shape, Type type,
+             const AnyBackend& backend) const override {
     check_shape(path_, name, file_.shape(name), "the metadata", shape);
     if (shape.rank() > 1 && file_.format(name)) return file_.load_quantized(name, backend);
-    return for_type<Weight>(type,
-                            [&]<class T>(T /*type*/) { return file_.load<T>(name, backend); });
+    return for_type<Array>(type, [&]<class T>(T /*type*/) { return file_.load<T>(name, backend); });
   }
 
   Piece load_piece(const std::string& name, const Shape& shape, int axis, Range range, Type type,
@@ -63,11 +62,11 @@ class Gguf final : public Checkpoint {
     check_shape(path_, name, file_.shape(name), "the metadata", shape);
     const std::optional<Format> format = file_.format(name);
     if (shape.rank() == 1 || !format)
-      return {for_type<Weight>(type,
-                               [&]<class T>(T /*type*/) {
-                                 return file_.load_slice<T>(name, axis, range.begin, range.end,
-                                                            backend);
-                               }),
+      return {for_type<Array>(type,
+                              [&]<class T>(T /*type*/) {
+                                return file_.load_slice<T>(name, axis, range.begin, range.end,
+                                                           backend);
+                              }),
               range};
     const bool has_long_blocks =
         (format >= Format::q2_k && format <= Format::q6_k) || format == Format::iq4_xs;

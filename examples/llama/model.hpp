@@ -4,16 +4,16 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <quoin/array.hpp>
 #include <quoin/opencl.hpp>
-#include <quoin/quantized.hpp>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace llama {
 
 using quoin::AnyBackend;
+using quoin::Array;
 using quoin::Shape;
 using std::int64_t;
 template <class T>
@@ -44,8 +44,6 @@ struct Config {
 
 /// What the values between operations are, and the weights that are not quantised.
 enum class Type { float32, half, bfloat16 };
-using Weight =
-    std::variant<TensorOf<float>, TensorOf<quoin::half>, TensorOf<quoin::bfloat16>, Quantized>;
 
 /// Gives `make(T())` for the type that `type` names.
 template <class Result, class Make>
@@ -65,7 +63,7 @@ struct Range {
 
 /// Some of a weight's rows or columns.
 struct Piece {
-  Weight weight;
+  Array weight;
   Range range;
 };
 
@@ -74,8 +72,8 @@ class Checkpoint {
   virtual ~Checkpoint() = default;
 
   /// By its name in GGUF. A matrix is [outputs, inputs].
-  virtual Weight load(const std::string& name, const Shape& shape, Type type,
-                      const AnyBackend& backend) const = 0;
+  virtual Array load(const std::string& name, const Shape& shape, Type type,
+                     const AnyBackend& backend) const = 0;
 
   /// `axis` is -1 or -2. The columns of a quantised matrix are widened to whole blocks.
   virtual Piece load_piece(const std::string& name, const Shape& /*shape*/, int /*axis*/,
@@ -96,12 +94,10 @@ std::unique_ptr<Checkpoint> open_checkpoint(const std::filesystem::path& path);
 /// The processes that a model is split over. All of them make the same calls.
 class Peers {
  public:
-  using Values = std::variant<TensorOf<float>, TensorOf<quoin::half>, TensorOf<quoin::bfloat16>>;
-
   virtual ~Peers() = default;
 
   /// In place.
-  virtual void add_up(const Values& x) const = 0;
+  virtual void add_up(const Array& x) const = 0;
   /// Along the last axis.
   virtual TensorOf<float> join(const TensorOf<float>& x) const = 0;
 

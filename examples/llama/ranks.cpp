@@ -122,8 +122,13 @@ class World final : public Ranks, Peers {
     World& world;
   };
 
-  void add_up(const Values& x) const override {
-    std::visit([](const auto& own) { quoin::mpi::all_reduce(own, MPI_COMM_WORLD); }, x);
+  void add_up(const Array& x) const override {
+    const Type type = x.dtype() == quoin::DType::float32   ? Type::float32
+                      : x.dtype() == quoin::DType::float16 ? Type::half
+                                                           : Type::bfloat16;
+    for_type<void>(type, [&]<class T>(T /*type*/) {
+      quoin::mpi::all_reduce(x.to<T>(*backend_), MPI_COMM_WORLD);
+    });
   }
 
   TensorOf<float> join(const TensorOf<float>& x) const override {
