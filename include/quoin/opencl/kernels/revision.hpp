@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xe0eb450c8d1a33c4U;
+inline constexpr std::uint64_t revision = 0x4c77aba5b7c2a1bfU;
 }
