@@ -33,12 +33,13 @@
 #endif
 
 /// Marks a large function, not a template, whose body quoin::compiled spares its users compiling.
-/// Such functions must not recurse, but through one that is QUOIN_NOINLINE: GCC 12 never stops
-/// inlining them.
+/// GCC refuses `noinline` there, but does not inline a function that is not to be optimised.
 #if defined(QUOIN_COMPILED) && defined(__GNUC__) && defined(QUOIN_DEFINES_PREBUILT)
 #define QUOIN_PREBUILT __attribute__((noinline, used)) inline
+#elif defined(QUOIN_COMPILED) && defined(__clang__) && defined(__GNUC__) && !defined(_WIN32)
+#define QUOIN_PREBUILT __attribute__((gnu_inline, noinline)) extern inline
 #elif defined(QUOIN_COMPILED) && defined(__GNUC__) && !defined(_WIN32)
-#define QUOIN_PREBUILT __attribute__((gnu_inline)) extern inline
+#define QUOIN_PREBUILT __attribute__((gnu_inline, optimize("O0"))) extern inline
 #else
 #define QUOIN_PREBUILT QUOIN_NOINLINE inline
 #endif
