@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x4c77aba5b7c2a1bfU;
+inline constexpr std::uint64_t revision = 0x60ac3ef31525bfb9U;
 }

@@ -84,7 +84,7 @@ class Launcher {
   };
 
   struct Buffers {
-    void* handles[16] = {};  ///< Of each argument that is a buffer.
+    void* handles[max_arguments] = {};  ///< Of each argument that is a buffer.
     bool first_is_result = false;
   };
 

@@ -103,6 +103,8 @@ class Launch {
   }
 
   QUOIN_NOINLINE void push(Argument kind, const void* value, std::size_t size) {
+    if (count_ == max_arguments || to_size(starts_[count_]) + size > sizeof bytes_)
+      refuse(program.file->name, "the kernel has more arguments than a launch holds");
     std::memmove(bytes_ + starts_[count_], value, size);
     kinds_[count_] = kind;
     starts_[count_ + 1] = static_cast<std::int16_t>(to_size(starts_[count_]) + size);
@@ -110,8 +112,8 @@ class Launch {
   }
 
   int count_ = 0;
-  Argument kinds_[19];
-  std::int16_t starts_[20] = {};
+  Argument kinds_[max_arguments];
+  std::int16_t starts_[max_arguments + 1] = {};
   char bytes_[1024];  // all that OpenCL promises for a kernel's arguments
 };
 

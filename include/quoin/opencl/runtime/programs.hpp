@@ -17,8 +17,8 @@ struct Kernel {
   cl::Kernel handle;
   bool fits;  ///< Whether the device can run a work-group of the size that it was built for.
   bool has_passed_self_check = false;
-  std::array<std::string, 16> arguments =
-      {};  ///< The bytes that each was last set to, if they are known.
+  /// The bytes that each was last set to, if they are known.
+  std::array<std::string, max_arguments> arguments = {};
 };
 
 /// Not thread-safe; the context's lock guards it.

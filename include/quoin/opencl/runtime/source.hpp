@@ -12,6 +12,9 @@
 
 namespace quoin::detail::opencl {
 
+/// The most that any kernel has.
+inline constexpr int max_arguments = 19;
+
 /// What a file declares on a line such as "// Needs: shuffles, group_count".
 enum Need : unsigned {
   needs_shuffles = 1,       ///< For joined_lanes.
