@@ -1,3 +1,4 @@
+#include <quoin/array.hpp>
 #include <quoin/safetensors.hpp>
 
 #include "support/catch.hpp"
@@ -36,6 +37,19 @@ TEST_CASE("safetensors keep names, shapes, values and metadata", "[host]") {
   CHECK(file.load<bool>("none").shape() == Shape{0, 2});
   CHECK_FAILS(FileError, file.load<int>("w"), "w is F16", "int32");
   CHECK_FAILS(FileError, file.shape("v"), "model.safetensors", "no tensor v");
+}
+
+TEST_CASE("an Array is saved as its Tensor would be", "[host]") {
+  const test::ScratchFolder folder;
+  const auto w = tensor<half>({2, 3}, {1, 2, 3, 4, 5, 6.5}).transpose(0, 1).slice(0, 1, 3);
+  const auto ids = arange<std::int64_t>(0, 5).slice(0, 2, 5);
+  save_safetensors(folder / "typed", {{"w", w}, {"ids", ids}});
+  save_safetensors(folder / "arrays", {{"w", Array(w)}, {"ids", Array(ids)}});
+  CHECK(test::contents_of(folder / "arrays") == test::contents_of(folder / "typed"));
+  CHECK(SafeTensors(folder / "arrays").load<std::int64_t>("ids").to_vector() ==
+        std::vector<std::int64_t>{2, 3, 4});
+  CHECK_REFUSED(save_safetensors(folder / "z", {{"z", Array(w).as(DType::complex128)}}),
+                "z is complex128");
 }
 
 TEST_CASE("a save that fails leaves the old safetensors file", "[host]") {

@@ -119,25 +119,43 @@ class SafeTensors {
   std::map<std::string, std::string> metadata_;
 };
 
-/// A tensor of any type and backend, and the name to save it under.
+/// A Tensor or an Array, and the name to save it under. It makes no Array of a Tensor, which would
+/// bring every kernel into a header-only build.
 class NamedTensor {
  public:
-  template <class T, class Backend>
-  NamedTensor(std::string name, const Tensor<T, Backend>& x)
+  template <detail::Strided X>
+  NamedTensor(std::string name, const X& x)
       : name_(std::move(name)),
         shape_(x.shape()),
-        format_(&detail::format_of(detail::element_type_of<T>())),
+        format_(&detail::format_of(stored_type(x))),
         bytes_(x.size() * format_->bytes),
         write_([x, bytes = bytes_](std::ostream& file) {
-          file.write(reinterpret_cast<const char*>(x.to(Cpu()).contiguous().data()), bytes);
+          using namespace detail;
+          const auto host = x.to(Cpu()).contiguous();
+          run_pending();
+          if (bytes > 0)
+            file.write(static_cast<const char*>(address_of(Access::view(host, stored_type(x), {}))),
+                       bytes);
         }) {
-    static_assert(*detail::format_of(detail::element_type_of<T>()).safetensors_code != '\0',
-                  "quoin: safetensors has no such element type");
+    if (*format_->safetensors_code == '\0')
+      detail::refuse("save_safetensors", name_, " is ", format_->id, ", which safetensors lacks");
   }
 
  private:
   friend void save_safetensors(const std::filesystem::path&, std::vector<NamedTensor>,
                                const std::map<std::string, std::string>&);
+
+  template <class X>
+  static detail::ElementType stored_type(const X& x) {
+    if constexpr (detail::IsArray<X>) {
+      return x.dtype();
+    } else {
+      constexpr detail::ElementType type = detail::element_type_of<detail::ValueOf<X>>();
+      static_assert(*detail::format_of(type).safetensors_code != '\0',
+                    "quoin: safetensors has no such element type");
+      return type;
+    }
+  }
 
   std::string name_;
   Shape shape_;
