@@ -74,6 +74,7 @@ class KernelSpec {
 
   QUOIN_NOINLINE KernelSpec& add(std::initializer_list<Define> defines) {
     for (const Define& define : defines) {
+      if (count_ == std::size(defines_)) refuse(file->name, "the kernel has too many macros");
       digest_ = mixed(digest_, define.macro.digest + static_cast<std::uint32_t>(define.value));
       defines_[count_++] = define;
     }
