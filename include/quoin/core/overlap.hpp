@@ -120,7 +120,8 @@ QUOIN_PREBUILT bool share_elements(const View& a, const View& b) {
   if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
   const ByteSpan first = byte_span(a);
   const ByteSpan second = byte_span(b);
-  return first.begin < second.end && second.begin < first.end && interleaved_views_meet(a, b);
+  return first.begin < second.end && second.begin < first.end &&
+         (first.begin == second.begin || interleaved_views_meet(a, b));
 }
 
 /// Whether each index of `b`, broadcast to a's shape, names the very element it names in `a`.
@@ -133,10 +134,26 @@ QUOIN_PREBUILT bool same_elements(const View& a, const View& b) {
   return byte_span(a).begin == byte_span(b).begin;
 }
 
+/// Whether each axis steps past all that the axes with shorter steps reach, as in any slice or
+/// transpose of a dense tensor.
+inline bool has_nested_strides(const Layout& layout) {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.extent(axis) == 1) continue;
+    const Index step = magnitude(layout.stride(axis));
+    Index reach = 0;
+    for (int other = 0; other < layout.rank(); ++other) {
+      if (other != axis && magnitude(layout.stride(other)) <= step)
+        reach += magnitude(layout.stride(other)) * (layout.extent(other) - 1);
+    }
+    if (step <= reach) return false;
+  }
+  return true;
+}
+
 /// Two indices that name one element first differ on some axis: by at least 1 there, and by any
 /// amount, up or down, on each later axis.
 QUOIN_PREBUILT bool repeats_elements(const Layout& layout) {
-  if (layout.size() == 0) return false;
+  if (layout.size() == 0 || has_nested_strides(layout)) return false;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.extent(axis) == 1) continue;
     BoundedSum sum;

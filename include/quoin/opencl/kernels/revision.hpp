@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x3605c1d7eb446b7cU;
+inline constexpr std::uint64_t revision = 0x980af813384741acU;
 }

@@ -148,9 +148,9 @@ class Context final : public DeviceMemory, public std::enable_shared_from_this<C
   }
 
   void check(const View& view) override {
-    const Suspects::Causes causes = suspects_.causes_of({&view, 1});
-    for (const auto& [log, calls] : causes) log->throw_any(calls, false);
-    if (!causes.empty()) suspects_.prune();
+    const Causes causes = suspects_.causes_of({&view, 1});
+    for (const auto& [log, calls] : causes.by_log) log->throw_any(calls, false);
+    if (!causes.by_log.empty()) suspects_.prune();
   }
 
   void drain() const noexcept override {

@@ -49,14 +49,15 @@ class Executor {
 
   /// The results are spoiled if an input is, or if this call finds a fault.
   void suspect(const Call& call, const Plan& plan) {
-    Suspects::Causes causes = context_.suspects().causes_of(call.operands.subspan(call.outputs));
+    Causes causes = context_.suspects().causes_of(call.operands.subspan(call.outputs));
     if (plan.explain_fault != nullptr) {
       const auto& log = context_.fault_logs.back();
-      causes[log] |= log->add({call.operation, ++context_.checked_calls[call.operation],
-                               call.operands[0].shape(), plan.explain_fault});
+      causes.add({log, log->add({call.operation, ++context_.checked_calls[call.operation],
+                                 call.operands[0].shape(), plan.explain_fault})});
     }
-    for (const View& output : call.operands.first(call.outputs))
-      context_.suspects().replace(output, causes);
+    for (std::size_t i = 1; i < call.outputs; ++i)
+      context_.suspects().replace(call.operands[i], causes);
+    if (call.outputs > 0) context_.suspects().replace(call.operands[0], std::move(causes));
   }
 
   Context& context_;

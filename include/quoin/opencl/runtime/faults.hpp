@@ -7,6 +7,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
+#include <vector>
 
 #include "quoin/core/backend.hpp"
 #include "quoin/core/overlap.hpp"
@@ -88,23 +90,54 @@ class FaultLog {
   std::map<std::size_t, std::string> errors_;
 };
 
+/// The calls that may have spoiled a view.
+struct Causes {
+  struct Cause {
+    std::shared_ptr<FaultLog> log;
+    FaultLog::Calls calls;
+  };
+  std::vector<Cause> by_log;
+
+  void add(const Cause& cause) {
+    for (Cause& own : by_log) {
+      if (own.log == cause.log) return void(own.calls |= cause.calls);
+    }
+    by_log.push_back(cause);
+  }
+
+  void add(const Causes& others) {
+    for (const Cause& cause : others.by_log) add(cause);
+  }
+
+  bool includes(const Causes& others) const {
+    return std::all_of(others.by_log.begin(), others.by_log.end(), [&](const Cause& cause) {
+      return std::any_of(by_log.begin(), by_log.end(), [&](const Cause& own) {
+        return own.log == cause.log && (cause.calls & ~own.calls).none();
+      });
+    });
+  }
+
+  /// Drops the calls that their logs have shown to be sound.
+  void drop_cleared() {
+    for (Cause& cause : by_log) cause.calls = cause.log->faulty(cause.calls, false);
+    std::erase_if(by_log, [](const Cause& cause) { return cause.calls.none(); });
+  }
+};
+
 /// The views of one context that are suspect. Any thread may call.
 class Suspects {
  public:
-  using Causes = std::map<std::shared_ptr<FaultLog>, FaultLog::Calls>;
-
   QUOIN_NOINLINE Causes causes_of(std::span<const View> views) {
     const std::lock_guard lock(mutex_);
     Causes causes;
     for (const View& view : views) {
       for (auto [at, end] = suspects_.equal_range(view.memory); at != end; ++at) {
-        if (!share_elements(view, at->second.in(view))) continue;
-        for (const auto& [log, calls] : at->second.causes) {
-          if (const FaultLog::Calls open = log->faulty(calls, false); open.any())
-            causes[log] |= open;
-        }
+        // The operands of a call mostly have the same causes, and that test is the quicker.
+        if (!causes.includes(at->second.causes) && share_elements(view, at->second.in(view)))
+          causes.add(at->second.causes);
       }
     }
+    causes.drop_cleared();
     return causes;
   }
 
@@ -112,8 +145,9 @@ class Suspects {
   QUOIN_NOINLINE void replace(const View& view, Causes causes) {
     const std::lock_guard lock(mutex_);
     ByteSpan span = byte_span(view);
-    const bool is_crowded = suspects_.count(view.memory) > max_per_buffer;
-    for (auto [at, end] = suspects_.equal_range(view.memory); at != end;) {
+    auto [at, end] = suspects_.equal_range(view.memory);
+    const bool is_crowded = std::distance(at, end) > max_per_buffer;
+    while (at != end) {
       const View old = at->second.in(view);
       const ByteSpan old_span = byte_span(old);
       const bool is_covered =
@@ -122,11 +156,11 @@ class Suspects {
               : old.shape() == view.shape() && same_elements(view, old);
       if (!is_covered && is_crowded) {
         span = {std::min(span.begin, old_span.begin), std::max(span.end, old_span.end)};
-        for (const auto& [log, calls] : at->second.causes) causes[log] |= calls;
+        causes.add(at->second.causes);
       }
       at = is_covered || is_crowded ? suspects_.erase(at) : std::next(at);
     }
-    if (causes.empty()) return;
+    if (causes.by_log.empty()) return;
     is_empty_ = false;
     suspects_.emplace(view.memory, is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
                                                         ElementType::uint8,
@@ -137,11 +171,8 @@ class Suspects {
   /// Drops those that the logs have cleared.
   QUOIN_NOINLINE void prune() {
     const std::lock_guard lock(mutex_);
-    std::erase_if(suspects_, [](const auto& entry) {
-      return std::none_of(
-          entry.second.causes.begin(), entry.second.causes.end(),
-          [](const auto& cause) { return cause.first->faulty(cause.second, false).any(); });
-    });
+    for (auto& [memory, suspect] : suspects_) suspect.causes.drop_cleared();
+    std::erase_if(suspects_, [](const auto& entry) { return entry.second.causes.by_log.empty(); });
     is_empty_ = suspects_.empty();
   }
 
@@ -161,7 +192,7 @@ class Suspects {
 
  private:
   /// Past this, a buffer's suspects are joined into one that spans them all, so that none is slow.
-  static constexpr std::size_t max_per_buffer = 16;
+  static constexpr std::ptrdiff_t max_per_buffer = 16;
 
   struct Suspect {
     Layout layout;
@@ -172,7 +203,7 @@ class Suspects {
   };
 
   std::mutex mutex_;
-  std::multimap<void*, Suspect> suspects_;
+  std::unordered_multimap<void*, Suspect> suspects_;
   std::atomic<bool> is_empty_ = true;
 };
 
