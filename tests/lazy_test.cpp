@@ -1,4 +1,5 @@
 // lazily: what it fuses, and that nothing else about the calls changes.
+#include <functional>
 #include <quoin/array.hpp>
 #include <quoin/lazy.hpp>
 #include <random>
@@ -97,6 +98,53 @@ TEST_ON_BACKENDS(products_take_what_is_around_them, "[lazy]") {
              filters = uniform<float>({6, 4, 3, 3}, -1, 1, 10, backend);
   CHECK(FUSED(relu(conv(image, filters) + b.slice(0, 0, 6).reshape({6, 1, 1}))) == 1);
   CHECK(FUSED(conv(image, filters, {.padding = {1}}) + b.slice(0, 0, 6)) == 2);
+}
+
+TEST_ON_BACKENDS(weights_side_by_side_make_one_product, "[lazy]") {
+  const auto draw = [&](const Shape& shape, std::uint64_t seed) {
+    return uniform<float>(shape, -0.2, 0.2, seed, backend);
+  };
+  using Prepare = std::function<Array(const Tensor<float, Backend>&)>;
+  const Prepare plain = [](const auto&w) { return w; },
+                packed =
+                    [](const auto&w) {
+                      return pack_rhs(Array(w).as(DType::float16).transpose(0, 1));
+                    },
+                quantized = [](const auto&w) { return quantize(w, Quantization::q8_0); };
+  for (const Prepare& prepare : {plain, packed, quantized}) {
+    std::vector<Array> apart, biases;
+    // Every backend's panels divide 192.
+    for (const std::int64_t n : {192, 192, 384, 20}) {
+      apart.push_back(prepare(draw({n, 64}, apart.size())));
+      biases.push_back(Array(draw({n}, 9 + apart.size())).as(apart[0].dtype()));
+    }
+    const std::vector<Array> w = side_by_side(apart), b = side_by_side(biases);
+    for (std::size_t i = 0; i < w.size(); ++i) CHECK(first_difference(w[i], apart[i], 0) == -1);
+    const double share = apart[0].dtype() == DType::float16 ? 2e-3 : 2e-5;
+    for (const std::int64_t rows : {2, 20}) {
+      const Array x = Array(draw({rows, 64}, 7)).as(w[0].dtype());
+      const auto all = [&](const std::vector<Array>& weights, const std::vector<Array>& addends) {
+        return fused_count(
+            [&] {
+              std::vector<Array> parts;
+              for (std::size_t i = 0; i < 4; ++i)
+                parts.push_back(linear(x, weights[i]) + addends[i]);
+              parts[1] = parts[1].reshape({rows, -1, 4}).select(2, 3);
+              return concat(parts, 1);
+            },
+            share);
+      };
+      CHECK(all(w, b) == 2);
+      CHECK(all(w, biases) == 3);
+      CHECK(fused_count([&] { return swiglu(linear(x, w[0]), linear(x, w[1])); }, share) == 1);
+      // A view across rows cannot be moved among the columns of a wider result.
+      fused_count(
+          [&] {
+            return concat({linear(x, w[0]).reshape({-1}), linear(x, w[1]).reshape({-1})}, 0);
+          },
+          share);
+    }
+  }
 }
 
 TEST_ON_BACKENDS(attention_takes_its_rotations_and_its_caches_write, "[lazy]") {
@@ -232,7 +280,7 @@ class RandomProgram {
     const Array a = operand(depth), b = operand(depth);
     const Array row = b.select(0, 0), weight = held_[1], other = held_[2];
     const ReduceOptions over{{static_cast<std::int64_t>(below(2))}, true};
-    switch (below(16)) {
+    switch (below(17)) {
       case 0:
         return (a + b) * 0.5;
       case 1:
@@ -263,6 +311,12 @@ class RandomProgram {
         return concat({a.slice(0, 0, 3), (b * 0.5).slice(0, 3, 8)}, 0);
       case 14:
         return cumsum(a * 0.125, 0);
+      case 15: {
+        const Array top = linear(a, b.slice(0, 0, 3)), rest = linear(a, b.slice(0, 3, 8));
+        if (below(3) == 0) write();
+        return below(2) == 0 ? tanh(concat({rest, top}, 1))
+                             : tanh(gemm(top, rest.transpose(0, 1).slice(0, 1, 4)));
+      }
       default: {
         const Array powers = exp(a - amax(a, over));
         if (below(3) == 0) write();

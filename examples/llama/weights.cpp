@@ -28,6 +28,14 @@ Array prepared(const Array& weight) {
   return weight.rank() == 2 && !weight.is_quantized() ? pack_rhs(weight.transpose(0, 1)) : weight;
 }
 
+/// For those that multiply one input.
+void keep_together(std::initializer_list<Array*> weights) {
+  std::vector<Array> given;
+  for (const Array* weight : weights) given.push_back(*weight);
+  const std::vector<Array> placed = side_by_side(given);
+  for (std::size_t i = 0; Array * weight : weights) *weight = placed[i++];
+}
+
 }  // namespace
 
 Weights::Weights(const Checkpoint& checkpoint, const ModelOptions& options, const Share& share)
@@ -78,6 +86,9 @@ Weights::Weights(const Checkpoint& checkpoint, const ModelOptions& options, cons
     layer.query = to_heads("attn_q", queries, share.heads);
     layer.key = to_heads("attn_k", keys, share.shared_heads);
     layer.value = to_heads("attn_v", keys, share.shared_heads);
+    keep_together({&layer.query.weight, &layer.key.weight, &layer.value.weight});
+    if (config.has_biases)
+      keep_together({&*layer.query.bias, &*layer.key.bias, &*layer.value.bias});
     if (config.norms_heads) {
       layer.query_norm = vector("attn_q_norm", config.head_size);
       layer.key_norm = vector("attn_k_norm", config.head_size);
@@ -91,6 +102,7 @@ Weights::Weights(const Checkpoint& checkpoint, const ModelOptions& options, cons
         prepared(rows("ffn_gate" + suffix, with_experts(config.hidden_width, width), share.hidden));
     layer.up =
         prepared(rows("ffn_up" + suffix, with_experts(config.hidden_width, width), share.hidden));
+    if (config.experts == 0) keep_together({&layer.gate, &layer.up});
     layer.down =
         columns("ffn_down" + suffix, with_experts(width, config.hidden_width), share.hidden);
     for (Array* cache : {&layer.keys, &layer.values}) {

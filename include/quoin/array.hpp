@@ -40,6 +40,12 @@ Array pack_rhs(const A& b) {
   return detail::ArrayCalls::pack("pack_rhs", b, detail::Side::right);
 }
 
+/// The weights, or the biases, of several `linear`s of one input. Those that are alike are copied
+/// next to each other, so that `lazily` can run their products as one.
+inline std::vector<Array> side_by_side(std::vector<Array> weights) {
+  return detail::ArrayCalls::side_by_side(std::move(weights));
+}
+
 template <detail::IsArray A>
 std::ostream& operator<<(std::ostream& stream, const A& x) {
   detail::ArrayCalls::print(stream, x);

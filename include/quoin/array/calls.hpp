@@ -2,33 +2,45 @@
 #pragma once
 
 #include "quoin/array/handle.hpp"
+#include "quoin/core/short_list.hpp"
 
 namespace quoin::detail {
 
 struct ArrayCalls {
+  /// Operands are pointed to, since a copy of each would double the cost of a call.
+  using Arrays = std::span<const Array* const>;
+  using Views = ShortList<View, 12>;
+
   template <class Op, std::size_t Outputs, class... X>
   static void apply_into(const char* called, const typename Op::Options& options, const X&... x) {
-    Array operands[] = {x...};
-    if constexpr (std::is_same_v<Op, Gather>) {
-      if (operands[1].is_quantized()) return decode(called, operands, options.axis);
-    }
-    run(called, operation_of<Op>(), Op::signature, &options, operands, Outputs);
+    with_arrays(
+        [&](Arrays operands) {
+          if constexpr (std::is_same_v<Op, Gather>) {
+            if (operands[1]->is_quantized()) return decode(called, operands, options.axis);
+          }
+          run(called, operation_of<Op>(), Op::signature, &options, operands, Outputs);
+        },
+        x...);
   }
 
   template <class Op, std::size_t Which, class... X>
   static Array result_for(const char* called, const typename Op::Options& options, const X&... x) {
-    const Array inputs[] = {x...};
-    const ElementType type =
-        result_type(Op::signature.gives[Which], main_type(called, Op::signature, inputs));
-    std::vector<View> views = views_of(inputs);
-    if constexpr (std::is_same_v<Op, Gather>)
-      std::construct_at(views.data(), as_matrices(views[0]));
-    return inputs[0].new_beside(type, Op::result(called, options, views));
+    return with_arrays(
+        [&](Arrays inputs) {
+          const ElementType type =
+              result_type(Op::signature.gives[Which], main_type(called, Op::signature, inputs));
+          Views views = views_of(inputs);
+          if constexpr (std::is_same_v<Op, Gather>)
+            std::construct_at(views.begin(), as_matrices(views[0]));
+          return inputs[0]->new_beside(type, Op::result(called, options, views));
+        },
+        x...);
   }
 
   static Array concat(const std::vector<Array>& parts, Index axis);
-  static void concat_into(const char* called, const Array& out, std::vector<Array> parts,
+  static void concat_into(const char* called, const Array& out, const std::vector<Array>& parts,
                           Index axis);
+  static std::vector<Array> side_by_side(std::vector<Array> weights);
 
   /// An operand of an element-wise function, or of fuse.
   struct Given {
@@ -81,14 +93,20 @@ struct ArrayCalls {
  private:
   friend class quoin::Array;
 
-  static std::vector<View> views_of(std::span<const Array> arrays);
+  template <class Use, class... X>
+  static auto with_arrays(const Use& use, const X&... x) {
+    // An Array that is made of a Tensor lasts until the call returns.
+    const auto address = [](const Array& array) { return &array; };
+    return use(std::initializer_list<const Array*>{address(x)...});
+  }
+
+  static Views views_of(Arrays arrays);
   /// What the inputs that share a type promote to.
-  static ElementType main_type(const char* called, const Signature& signature,
-                               std::span<const Array> inputs);
+  static ElementType main_type(const char* called, const Signature& signature, Arrays inputs);
   static void check_writable(const char* called, const Array& out);
   static void run(const char* called, const Operation& operation, const Signature& signature,
-                  const void* options, std::span<Array> operands, std::size_t outputs);
-  static void decode(const char* called, std::span<Array> operands, Index axis);
+                  const void* options, Arrays operands, std::size_t outputs);
+  static void decode(const char* called, Arrays operands, Index axis);
 
   static ElementType promote(const Function& function, std::span<Given> operands);
   static ElementType promote(const char* called, const Folding& how, std::span<Given> operands);

@@ -1,6 +1,8 @@
 // Defines what handle.hpp and calls.hpp declare.
 #pragma once
 
+#include <forward_list>
+
 #include "quoin/array/calls.hpp"
 #include "quoin/array/promotion.hpp"
 
@@ -14,22 +16,21 @@ inline void check_types(const char* called, TypeFault fault, std::span<const Ele
   refuse(called, text_of(fault), " (they are: ", names, ")");
 }
 
-QUOIN_DEFINITION std::vector<View> ArrayCalls::views_of(std::span<const Array> arrays) {
-  std::vector<View> views;
-  views.reserve(arrays.size());
-  for (const Array& array : arrays) views.push_back(array.operand());
+QUOIN_DEFINITION ArrayCalls::Views ArrayCalls::views_of(Arrays arrays) {
+  Views views(arrays.size());
+  for (const Array* array : arrays) views.push_back(array->operand());
   return views;
 }
 
 QUOIN_DEFINITION ElementType ArrayCalls::main_type(const char* called, const Signature& signature,
-                                                   std::span<const Array> inputs) {
+                                                   Arrays inputs) {
   if (inputs.empty()) refuse(called, "there are no parts");
-  ElementType main = inputs[0].dtype();
+  ElementType main = inputs[0]->dtype();
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Role role = signature.role_of(i);
-    const ElementType own = inputs[i].dtype();
+    const ElementType own = inputs[i]->dtype();
     const bool stays =
-        role == Role::index || role == Role::position || inputs[i].is_quantized() ||
+        role == Role::index || role == Role::position || inputs[i]->is_quantized() ||
         (role == Role::mask && own == ElementType::boolean) ||
         ((role == Role::wide || role == Role::twin) && is_narrow(main) && own == wide_of(main));
     if (!stays) main = promoted(called, main, own);
@@ -51,57 +52,105 @@ inline ElementType type_in_role(Role role, ElementType own, ElementType main, El
 
 QUOIN_DEFINITION void ArrayCalls::run(const char* called, const Operation& operation,
                                       const Signature& signature, const void* options,
-                                      std::span<Array> operands, std::size_t outputs) {
-  const std::span<Array> inputs = operands.subspan(outputs);
+                                      Arrays operands, std::size_t outputs) {
+  const Arrays inputs = operands.subspan(outputs);
   const ElementType main = main_type(called, signature, inputs);
   check_types(called, fault_of(signature.domain, main), {&main, 1});
-  std::vector<ElementType> types;
-  types.reserve(operands.size());
-  for (const Array& out : operands.first(outputs)) {
-    check_writable(called, out);
-    types.push_back(out.type_);
+  ShortList<ElementType, 12> types(operands.size());
+  ShortList<const Array*, 12> taken(operands);
+  std::forward_list<Array> converted;
+  for (const Array* out : operands.first(outputs)) {
+    check_writable(called, *out);
+    types.push_back(out->type_);
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Role role = signature.role_of(i);
-    Array& input = inputs[i];
-    if (!input.packing_) {
-      input = input.as(type_in_role(role, input.type_, main, types.back()));
-    } else if (role != Role::weight && (role != Role::matrix || input.is_quantized())) {
+    const Array*& input = taken[outputs + i];
+    if (!input->packing_) {
+      const ElementType type = type_in_role(role, input->type_, main, types.end()[-1]);
+      if (type != input->type_) input = &converted.emplace_front(input->as(type));
+    } else if (role != Role::weight && (role != Role::matrix || input->is_quantized())) {
       refuse(called, "it cannot take a packed or a quantised matrix there");
-    } else if (input.is_quantized()) {
+    } else if (input->is_quantized()) {
       check_types(called, fault_of(Domain::real, main), {&main, 1});
     }
-    types.push_back(input.is_quantized() ? main : input.type_);
+    types.push_back(input->is_quantized() ? main : input->type_);
   }
   const std::span<const ElementType> all = types;
   check_types(called, fault_of(signature, all.first(outputs), all.subspan(outputs)), all);
-  perform(operation, {{called, views_of(operands), outputs}, operands[0].engine_}, options);
+  const Views views = views_of(taken);
+  perform(operation, {{called, views, outputs}, operands[0]->engine_}, options);
 }
 
-QUOIN_DEFINITION void ArrayCalls::decode(const char* called, std::span<Array> operands,
-                                         Index axis) {
+QUOIN_DEFINITION void ArrayCalls::decode(const char* called, Arrays operands, Index axis) {
+  const Array& out = *operands[0];
   if (axis != 0) refuse(called, "a quantised table gives only rows, on axis 0");
-  check_writable(called, operands[0]);
-  check_types(called, fault_of(Domain::real, operands[0].type_), {&operands[0].type_, 1});
+  check_writable(called, out);
+  check_types(called, fault_of(Domain::real, out.type_), {&out.type_, 1});
+  std::optional<Array> indices;
   if (operands.size() > 2) {
-    Array& indices = operands[2];
-    indices = indices.as(type_in_role(Role::index, indices.dtype(), {}, {}));
-    check_types(called, fault_of(Role::index, indices.type_, {}, {}), {&indices.type_, 1});
+    indices = operands[2]->as(type_in_role(Role::index, operands[2]->dtype(), {}, {}));
+    check_types(called, fault_of(Role::index, indices->type_, {}, {}), {&indices->type_, 1});
   }
-  perform<Decode>({{called, views_of(operands)}, operands[0].engine_}, {});
+  Views views{out.operand(), operands[1]->operand()};
+  if (indices) views.push_back(indices->operand());
+  perform<Decode>({{called, views}, out.engine_}, {});
+}
+
+inline std::vector<const Array*> addresses_of(const std::vector<Array>& arrays) {
+  std::vector<const Array*> addresses;
+  addresses.reserve(arrays.size() + 1);
+  for (const Array& array : arrays) addresses.push_back(&array);
+  return addresses;
 }
 
 QUOIN_DEFINITION Array ArrayCalls::concat(const std::vector<Array>& parts, Index axis) {
-  const Layout layout = Concat::result("concat", axis, views_of(parts));
-  const Array out = parts[0].new_beside(main_type("concat", Concat::signature, parts), layout);
+  const std::vector<const Array*> inputs = addresses_of(parts);
+  const Views views = views_of(inputs);
+  const Layout layout = Concat::result("concat", axis, views);
+  const Array out = parts[0].new_beside(main_type("concat", Concat::signature, inputs), layout);
   concat_into("concat", out, parts, axis);
   return out;
 }
 
 QUOIN_DEFINITION void ArrayCalls::concat_into(const char* called, const Array& out,
-                                              std::vector<Array> parts, Index axis) {
-  parts.insert(parts.begin(), out);
-  run(called, operation_of<Concat>(), Concat::signature, &axis, parts, 1);
+                                              const std::vector<Array>& parts, Index axis) {
+  std::vector<const Array*> operands = addresses_of(parts);
+  operands.insert(operands.begin(), &out);
+  run(called, operation_of<Concat>(), Concat::signature, &axis, operands, 1);
+}
+
+QUOIN_DEFINITION std::vector<Array> ArrayCalls::side_by_side(std::vector<Array> weights) {
+  const auto can_follow = [](const Array& a, const Array& b) {
+    if (a.type_ != b.type_ || a.engine_.device != b.engine_.device || a.rank() != b.rank() ||
+        a.rank() == 0 || !a.packing_ != !b.packing_)
+      return false;
+    if (!a.packing_)
+      return std::equal(a.shape().begin() + 1, a.shape().end(), b.shape().begin() + 1);
+    const std::optional<Packing> both = joined_packing(*a.packing_, *b.packing_);
+    // A backend may want a wider matrix in another form.
+    return both && (both->is_quantized() ||
+                    packing_for("side_by_side", a.engine_,
+                                {nullptr, both->layout, a.type_, nullptr}, Side::right)
+                            .form == both->form);
+  };
+  for (auto first = weights.begin(), end = first; first != weights.end(); first = end) {
+    while (++end != weights.end() && can_follow(end[-1], *end)) {
+    }
+    if (end - first == 1) continue;
+    std::vector<Array> storages(first, end);
+    for (Array& storage : storages) storage.packing_ = nullptr;
+    const Array whole = concat(storages, 0);
+    for (Index row = 0; Array & weight : std::span(first, end)) {
+      const Index top = std::exchange(row, row + weight.layout_.extent(0));
+      static_cast<Elements&>(weight) = whole.slice(0, top, row);
+      if (!weight.packing_ || weight.is_quantized()) continue;
+      Packing moved = *weight.packing_;
+      moved.layout.offset = weight.offset();
+      weight.packing_ = std::make_shared<Packing>(moved);
+    }
+  }
+  return weights;
 }
 
 /// The mask of a choice keeps its type, and has no say in that of the other operands.
@@ -233,13 +282,8 @@ QUOIN_DEFINITION void ArrayCalls::print(std::ostream& stream, const Array& x) {
 }  // namespace detail
 
 QUOIN_DEFINITION Array Array::new_beside(DType type, const detail::Layout& layout) const {
-  Array result = *this;
-  result.holding_ = detail::new_storage(engine_, layout.size() * detail::bytes_of(type));
-  result.layout_ = layout;
-  result.packing_ = nullptr;
-  result.type_ = type;
-  result.is_read_only_ = false;
-  return result;
+  return {*this, detail::new_storage(engine_, layout.size() * detail::bytes_of(type)), layout,
+          type};
 }
 
 QUOIN_DEFINITION Array Array::converted(const char* operation, DType type) const {
@@ -251,11 +295,12 @@ QUOIN_DEFINITION Array Array::converted(const char* operation, DType type) const
     return apply<Pack>(operation, {*packing_, true}, storage).as(type);
   }
   if (is_quantized() && !is_real(type)) return as(DType::float32).as(type);
-  Array both[] = {new_beside(type, dense_layout(operation, shape())), *this};
-  const View operands[] = {both[0].operand(), operand()};
+  Array out = new_beside(type, dense_layout(operation, shape()));
+  const Array* const both[] = {&out, this};
+  const View operands[] = {out.operand(), operand()};
   is_quantized() ? Calls::decode(operation, both, 0)
                  : perform<Copy>({{operation, operands}, engine_}, {});
-  return both[0];
+  return out;
 }
 
 QUOIN_DEFINITION Array Array::as(DType type) const {

@@ -89,15 +89,22 @@ class Array : public detail::Elements, public detail::Views<Array> {
     engine_.backend = backend_.get();
   }
 
+  /// Other elements, on the backend of `beside`.
+  Array(const Array& beside, detail::Holding holding, const detail::Layout& layout, DType type,
+        bool is_read_only = false)
+      : Elements(std::move(holding), layout),
+        backend_(beside.backend_),
+        engine_(beside.engine_),
+        type_(type),
+        is_read_only_(is_read_only) {}
+
   const detail::Layout& strided() const {
     if (packing_) detail::refuse("Array", "a packed or a quantised matrix has no views");
     return layout_;
   }
 
   Array with(const detail::Layout& other) const {
-    Array view = *this;
-    view.layout_ = other;
-    return view;
+    return {*this, holding_, other, type_, is_read_only_};
   }
 
   detail::View operand() const {

@@ -116,7 +116,7 @@ inline bool add_cache_write(Graph& graph, Node& root) {
     options.interleaved = of_keys->options_of<Rotary>().interleaved;
     if (options.interleaved != of_queries->options_of<Rotary>().interleaved) return false;
     operands[3] = of_queries->input(0);
-    operands.insert(operands.end(), {of_keys->input(1), of_keys->input(2)});
+    for (const Slot& table : of_keys->inputs().subspan(1)) operands.push_back(table);
   }
   for (const Slot& written : std::span(operands).first(3)) {
     if (Graph::touches(std::span(operands).subspan(3), written)) return false;

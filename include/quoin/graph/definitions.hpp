@@ -30,11 +30,10 @@ inline void run_graph(Graph& graph, Node*& running) {
   for (Value& value : graph.values) {
     if (value.escapes && value.writers == 0) make_storage(value);
   }
-  std::vector<View> views;
   for (Node& node : graph.nodes) {
     if (node.is_dropped) continue;
     running = &node;
-    views.clear();
+    ShortList<View, 12> views(node.operands.size());
     for (const Slot& slot : node.operands) {
       if (slot.value != Slot::existing) make_storage(graph.value_of(slot));
       void* const memory =
@@ -51,7 +50,13 @@ inline void run_graph(Graph& graph, Node*& running) {
   }
 }
 
-QUOIN_DEFINITION Recording::Recording() : next_address_(first_address) { current_recorder = this; }
+QUOIN_DEFINITION Recording::Recording() : next_address_(first_address) {
+  constexpr std::size_t usual = 32;
+  graph_.nodes.reserve(usual);
+  graph_.values.reserve(usual);
+  storages_.reserve(usual);
+  current_recorder = this;
+}
 
 QUOIN_DEFINITION Recording::~Recording() { current_recorder = nullptr; }
 
@@ -123,7 +128,6 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
   Slot* const operands = graph_.arena.room_for<Slot>(step.operands.size());
   for (std::size_t i = 0; i < step.operands.size(); ++i)
     std::construct_at(operands + i, slot_of(step.operands[i]));
-  if (graph_.nodes.empty()) graph_.nodes.reserve(32);
   graph_.nodes.push_back({operation,
                           step.operation,
                           kept(step.engine),
@@ -135,25 +139,32 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
 
 QUOIN_DEFINITION std::size_t Recording::run_counting() {
   if (graph_.nodes.empty() && graph_.values.empty()) return 0;
-  Graph graph = std::exchange(graph_, {});
-  const std::vector<std::shared_ptr<void>> storages = std::exchange(storages_, {});
-  next_address_ = first_address;
-  const Eagerly eagerly;
+  // Nothing that runs is recorded, so the graph stays as it is until the end.
+  struct Pause {
+    Recording& own;
+    Recorder* before = std::exchange(current_recorder, nullptr);
+    ~Pause() {
+      own.graph_.clear();
+      own.storages_.clear();
+      own.next_address_ = first_address;
+      current_recorder = before;
+    }
+  } const pause{*this};
   Node* running = nullptr;
   try {
-    graph.count_uses();
-    fuse_graph(graph);
-    run_graph(graph, running);
+    graph_.count_uses();
+    fuse_graph(graph_);
+    run_graph(graph_, running);
   } catch (...) {
     // As with plain calls, what follows a failure does not happen, and its results do not exist.
-    for (Value& value : graph.values) {
+    for (Value& value : graph_.values) {
       const bool was_written =
           value.producer == nullptr || (running != nullptr && value.producer < running);
       if (!was_written || value.cell->maker != nullptr) value.cell->maker = value.cell.get();
     }
     throw;
   }
-  return to_size(std::count_if(graph.nodes.begin(), graph.nodes.end(),
+  return to_size(std::count_if(graph_.nodes.begin(), graph_.nodes.end(),
                                [](const Node& node) { return !node.is_dropped; }));
 }
 

@@ -71,7 +71,7 @@ class Joiner {
   using Places = std::array<std::uint8_t, 256>;
 
   Joiner(const Node& user, const Recipe& own)
-      : operands(user.operands.begin(), user.inputs().begin()), outputs_(user.outputs) {
+      : operands(user.operands.first(user.outputs)), outputs_(user.outputs) {
     recipe.name = own.how.fold == Fold::none ? "fuse" : "fuse_reduce";
     recipe.how = own.how;
     recipe.formula.type = own.formula.type;
@@ -136,10 +136,11 @@ class Joiner {
 
 /// Whether a formula may write its results while it reads this, which it did not read before.
 inline bool may_read(const Node& user, const Folding& how, const Slot& input) {
-  return std::all_of(user.operands.begin(), user.inputs().begin(), [&](const Slot& out) {
-    return out.address != input.address ||
-           (how.fold == Fold::none && user.outputs == 1 && out == input);
-  });
+  return std::all_of(user.operands.data(), user.operands.data() + user.outputs,
+                     [&](const Slot& out) {
+                       return out.address != input.address ||
+                              (how.fold == Fold::none && user.outputs == 1 && out == input);
+                     });
 }
 
 inline bool have_one_arithmetic(const Formula& a, const Formula& b) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quoin/core/operation.hpp"
+#include "quoin/core/short_list.hpp"
 #include "quoin/problems/packing.hpp"
 
 namespace quoin::detail::graph {
@@ -12,6 +13,18 @@ namespace quoin::detail::graph {
 /// Memory for objects that need no destructor, and that all go at once.
 class Arena {
  public:
+  // Written out, so that the first block is not filled with zeros.
+  Arena() {}  // NOLINT(modernize-use-equals-default)
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena() = default;
+
+  void clear() {
+    blocks_.clear();
+    next_ = first_block_;
+    left_ = block_bytes;
+  }
+
   void* copy_bytes(const void* from, std::size_t bytes) {
     return std::memcpy(take(bytes), from, bytes);
   }
@@ -36,8 +49,9 @@ class Arena {
   }
 
   std::vector<std::unique_ptr<std::byte[]>> blocks_;
-  std::byte* next_ = nullptr;
-  std::size_t left_ = 0;
+  alignas(std::max_align_t) std::byte first_block_[block_bytes];
+  std::byte* next_ = first_block_;
+  std::size_t left_ = block_bytes;
 };
 
 inline bool same_layout(const Layout& a, const Layout& b) {
@@ -72,7 +86,7 @@ struct Node {
   const char* called;
   const Engine* engine;
   const void* options;
-  std::span<const Slot> operands;  ///< Those that are written come first.
+  std::span<Slot> operands;  ///< Those that are written come first.
   std::size_t outputs;
   bool is_dropped = false;
   bool must_round = false;  ///< Its result is that of an explicit cast.
@@ -107,6 +121,12 @@ class Graph {
   std::vector<Node> nodes;
   std::vector<Value> values;
   Arena arena;
+
+  void clear() {
+    nodes.clear();
+    values.clear();
+    arena.clear();
+  }
 
   /// Called once all the nodes are there.
   void count_uses() {
@@ -218,11 +238,11 @@ class Graph {
 };
 
 /// The operands of a node that a rule is putting together.
-using Slots = std::vector<Slot>;
+using Slots = ShortList<Slot, 20>;
 
 /// Those of `producer`, with another result.
 inline Slots operands_into(const Slot& out, const Node& producer) {
-  Slots operands(producer.operands.begin(), producer.operands.end());
+  Slots operands(producer.operands);
   operands[0] = out;
   return operands;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quoin/graph/linears.hpp"
+#include "quoin/graph/neighbours.hpp"
 #include "quoin/graph/patterns.hpp"
 #include "quoin/ops/conv.hpp"
 
@@ -31,7 +32,8 @@ inline bool add_addend(Graph& graph, Node& root, const Slot& result, const Slot&
         options.given.activation != Activation::none)
       return false;
     options.third = Linear::Third::bias;
-    operands.insert(operands.begin() + 3, addend);
+    operands.push_back(addend);
+    std::rotate(operands.begin() + 3, operands.end() - 1, operands.end());
     graph.replace<Linear>(root, options, operands);
   } else if (product->is<Conv>() && operands.size() == 3 && addend.address != root.out().address) {
     const std::optional<Slot> bias = as_channel_bias(addend, result.shape());
@@ -131,6 +133,14 @@ inline bool add_gates(Graph& graph, Node& root, const Slot& gates, const Slot& r
       second->must_round || options.third == Linear::Third::bias ||
       second->options_of<Linear>().given.activation != Activation::none)
     return false;
+  if (options.third == Linear::Third::none) {
+    if (const std::optional<Slot> both = joined_rows(graph, first->input(1), second->input(1))) {
+      Slots operands = operands_into(root.out(), *first);
+      operands[2] = *both;
+      graph.replace<Linear>(root, options, operands);
+      return true;
+    }
+  }
   Slots operands{root.out()};
   add_inputs(operands, std::array{first, second});
   graph.replace<Linears>(root, {options, 2}, operands);
@@ -161,7 +171,7 @@ inline bool join_products(Graph& graph, Node& first) {
   const auto is_new = [&](const Node& node) {
     return node.out().value != Slot::existing && graph.value_of(node.out()).writers == 1;
   };
-  std::vector<Node*> products{&first};
+  ShortList<Node*, LinearProblem::most_together> products{&first};
   Node* const end = std::min(&first + Graph::reach, graph.nodes.data() + graph.nodes.size());
   for (Node* node = &first + 1;
        is_new(first) && node < end && products.size() < LinearProblem::most_together; ++node) {
@@ -173,9 +183,10 @@ inline bool join_products(Graph& graph, Node& first) {
       products.push_back(node);
   }
   if (products.size() == 1) return false;
+  if (join_neighbours(graph, products)) return true;
   Slots operands;
   for (const Node* product : products) operands.push_back(product->out());
-  add_inputs(operands, products);
+  add_inputs(operands, {products.begin(), products.size()});
   graph.replace<Linears>(first, {first.options_of<Linear>(), products.size()}, operands,
                          products.size());
   for (Node* product : std::span(products).subspan(1)) graph.drop(*product);
@@ -210,7 +221,7 @@ inline bool add_norm(Graph& graph, Node& root) {
   const RmsNormOptions& how = norm->options_of<RmsNorm>();
   if (resolve_axis(norm->called, how.axis, x.layout.rank()) != x.layout.rank() - 1) return false;
   options.shared.epsilon = how.epsilon;
-  Slots operands(root.operands.begin(), root.operands.end());
+  Slots operands(root.operands);
   operands[root.outputs] = norm->input(0);
   operands.push_back(norm->input(1));
   root.is<Linear>() ? graph.replace<Linear>(root, options.shared, operands)

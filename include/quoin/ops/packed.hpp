@@ -1,6 +1,8 @@
 // PackedMatrix: an operand of gemm that is rearranged once, to be multiplied many times.
 #pragma once
 
+#include <optional>
+
 #include "quoin/ops/requirements.hpp"
 #include "quoin/problems/packing.hpp"
 
@@ -54,6 +56,26 @@ QUOIN_PREBUILT Packing packing_of(const char* operation, const Shape& shape, Sid
   strides[packing.line_axis()] = packing.is_blocked ? 0 : form.lines == 1 ? blocks.group_stride : 1;
   strides[-3 - packing.line_axis()] = packing.is_blocked ? 0 : blocks.depth_stride;
   return packing;
+}
+
+/// Where the storage of `next` follows that of `first`, both together may be one weight of linear.
+QUOIN_PREBUILT std::optional<Packing> joined_packing(Packing first, const Packing& next) {
+  if (first.layout.rank() != 2 || next.layout.rank() != 2 ||
+      first.panels.format != next.panels.format)
+    return std::nullopt;
+  Shape& shape = first.layout.shape;
+  if (first.is_quantized()) {
+    if (shape[0] % PanelLayout::rows != 0 || shape[1] != next.layout.extent(1)) return std::nullopt;
+    shape[0] += next.layout.extent(0);
+    return first;
+  }
+  if (first.side != Side::right || next.side != Side::right || first.form != next.form ||
+      first.steps() != next.steps() || first.lines() != first.padded_lines())
+    return std::nullopt;
+  shape[1] += next.lines();
+  Packing both = packing_of("linear", shape, Side::right, first.form, first.has_layout);
+  both.layout.offset = first.layout.offset;
+  return both;
 }
 
 inline void check_block_side(const char* operation, const char* name, Index side) {

@@ -109,6 +109,8 @@ struct PackedForm {
   bool interleaves = false;      ///< The blocks of a group, run by run.
   Index steps_unit = 1;          ///< k is padded to a multiple of this,
   bool odd_units = false;  ///< which must be odd, to keep lines out of each other's cache sets.
+
+  friend bool operator==(const PackedForm&, const PackedForm&) = default;
 };
 
 }  // namespace quoin::detail
