@@ -1,7 +1,7 @@
 """Holds the README and docs/ to the code: check.py COMPILER LIBRARY, a built quoin::compiled.
 
 A `cpp` block with a `main` is run, and must print each line of the `text` block that comes next. A
-`cmake` block builds the program after it, header-only. Other `cpp` blocks are only compiled, after
+`cmake` block builds the program after it. Other `cpp` blocks are only compiled, after
 names.hpp: at file scope if they start with an #include, a template or a namespace, else as a body.
 A `c` block quotes the source.
 """
