@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
 
@@ -12,10 +13,11 @@ namespace quoin::detail {
 template <class T, std::size_t Usual>
 class ShortList {
   static_assert(std::is_trivially_destructible_v<T>);
+  static constexpr std::size_t item_bytes = sizeof(std::array<T, 1>);
 
  public:
   explicit ShortList(std::size_t most = Usual)
-      : most_(most), spilled_(most > Usual ? new std::byte[most * sizeof(T)] : nullptr) {}
+      : most_(most), spilled_(most > Usual ? new std::byte[most * item_bytes] : nullptr) {}
   explicit ShortList(std::span<const T> items) : ShortList(std::max(items.size(), Usual)) {
     for (const T& item : items) push_back(item);
   }
@@ -37,7 +39,7 @@ class ShortList {
   std::size_t most_;
   std::size_t size_ = 0;
   std::unique_ptr<std::byte[]> spilled_;
-  alignas(T) std::byte bytes_[Usual * sizeof(T)];
+  alignas(T) std::byte bytes_[Usual * item_bytes];
 };
 
 }  // namespace quoin::detail
