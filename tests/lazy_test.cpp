@@ -100,6 +100,29 @@ TEST_ON_BACKENDS(products_take_what_is_around_them, "[lazy]") {
   CHECK(FUSED(conv(image, filters, {.padding = {1}}) + b.slice(0, 0, 6)) == 2);
 }
 
+TEST_ON_BACKENDS(convolutions_take_a_residual, "[lazy]") {
+  for (const DType type : {DType::float32, DType::float16}) {
+    const auto draw = [&](const Shape& shape, std::uint64_t seed, bool has_channels_last) {
+      const Array values = Array(uniform<float>(shape, -1, 1, seed, backend)).as(type);
+      return has_channels_last ? values.transpose(1, 3).contiguous().transpose(1, 3).transpose(2, 3)
+                               : values;
+    };
+    const double share = type == DType::float32 ? 2e-5 : 0x1p-9;
+    for (const int order : {0, 1, 2, 3}) {
+      const Array x = draw({2, 16, 24, 24}, 1, order / 2 == 1),
+                  residual = draw({2, 16, 24, 24}, 2, order % 2 == 1);
+      for (const auto& [taps, groups] : {std::pair{1, 1}, {3, 1}, {3, 2}, {3, 16}}) {
+        CAPTURE(order, taps, groups);
+        const Array filters = draw({16, 16 / groups, taps, taps}, 3, false);
+        const ConvOptions same{.padding = {taps / 2}, .groups = groups};
+        const auto block = [&] { return relu(residual + conv(x, filters, same)); };
+        CHECK(fused_count(block, share) == (groups == 16 ? 2 : 1));
+        CHECK(first_difference(relu(conv(x, filters, residual, same)), block(), share) == -1);
+      }
+    }
+  }
+}
+
 TEST_ON_BACKENDS(weights_side_by_side_make_one_product, "[lazy]") {
   const auto draw = [&](const Shape& shape, std::uint64_t seed) {
     return uniform<float>(shape, -0.2, 0.2, seed, backend);

@@ -36,10 +36,15 @@ inline bool add_addend(Graph& graph, Node& root, const Slot& result, const Slot&
     std::rotate(operands.begin() + 3, operands.end() - 1, operands.end());
     graph.replace<Linear>(root, options, operands);
   } else if (product->is<Conv>() && operands.size() == 3 && addend.address != root.out().address) {
+    const ConvOptions& options = product->options_of<Conv>();
     const std::optional<Slot> bias = as_channel_bias(addend, result.shape());
-    if (!bias || product->options_of<Conv>().activation != Activation::none) return false;
-    operands.push_back(*bias);
-    graph.replace<Conv>(root, product->options_of<Conv>(), operands);
+    // A residual would cost a depthwise convolution its own kernel.
+    const bool is_residual =
+        addend.shape() == result.shape() &&
+        !is_depthwise(result.shape(), product->input(0).shape(), options.groups);
+    if ((!bias && !is_residual) || options.activation != Activation::none) return false;
+    operands.push_back(bias.value_or(addend));
+    graph.replace<Conv>(root, options, operands);
   } else {
     return false;
   }

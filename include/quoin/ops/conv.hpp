@@ -41,9 +41,14 @@ QUOIN_PREBUILT void check_conv(const char* operation, const View& out, const Vie
   check_input(operation, out, "weight", weight);
   if (bias == nullptr) return;
   check_input(operation, out, "bias", *bias);
-  if (bias->shape() != Shape{weight.shape()[0]})
+  if (bias->shape() != Shape{weight.shape()[0]} && bias->shape() != out.shape())
     refuse(operation, "bias is ", bias->shape(), ", but weight, ", weight.shape(), ", has ",
-           weight.shape()[0], " filters");
+           weight.shape()[0], " filters, and the result is ", out.shape());
+}
+
+/// Whether each channel of the result comes from just that channel of x.
+inline bool is_depthwise(const Shape& result, const Shape& x, Index groups) {
+  return groups > 1 && x[1] == groups && result[1] == groups;
 }
 
 /// Whether each pixel of the result comes from just that pixel of x.
@@ -60,9 +65,9 @@ QUOIN_PREBUILT Loop<1> joined_axes(const Layout& layout, int first, int end) {
   return joined;
 }
 
-/// All have their channels last. The image's pixels, the result's, and each filter's elements are
-/// evenly spaced; if the image is `unfolded`, it is dense. If it goes `by_image`, each is a product
-/// of its own, and only its own pixels need be.
+/// All have their channels last. The pixels of the image, the result and a residual, and each
+/// filter's elements, are evenly spaced; if the image is `unfolded`, it is dense. If it goes
+/// `by_image`, each is a product of its own, and only its own pixels need be.
 QUOIN_PREBUILT GemmProblem conv_product(const View& out, const View& image, const View& filters,
                                         const View* bias, Index groups, bool unfolded,
                                         bool by_image, const GemmOptions& options) {
@@ -80,8 +85,12 @@ QUOIN_PREBUILT GemmProblem conv_product(const View& out, const View& image, cons
   p.out = as_matrix(out);
   p.a = as_matrix(image);
   p.b = {filters.origin(), filter.strides[0], filters.layout.stride_from_end(last)};
-  if (bias != nullptr) p.c = {bias->origin(), 0, bias->layout.stride_from_end(0)};
-  if (by_image) p.batch.add(out.shape()[0], {out.layout.stride(0), image.layout.stride(0), 0, 0});
+  const bool has_residual = bias != nullptr && bias->layout.rank() > 1;
+  if (bias != nullptr)
+    p.c = has_residual ? as_matrix(*bias) : Matrix{bias->origin(), 0, bias->layout.stride(0)};
+  if (by_image)
+    p.batch.add(out.shape()[0], {out.layout.stride(0), image.layout.stride(0), 0,
+                                 has_residual ? bias->layout.stride(0) : 0});
   p.batch.add(groups, {p.n * p.out.column_stride, filters.shape()[last] * p.a.column_stride,
                        p.n * p.b.column_stride, p.n * p.c.column_stride});
   if (unfolded) p.a = {image.origin()};
@@ -120,7 +129,7 @@ QUOIN_PREBUILT void run_depthwise(const Step& step, const Window& window, Activa
   step.engine.submit(problem, {step.operation, operands}, x.type);
 }
 
-/// Inputs: x, the weight, and maybe a bias.
+/// Inputs: x, the weight, and maybe a bias or a residual.
 struct Conv {
   static constexpr NameId id = id_of("conv");
   using Options = ConvOptions;
@@ -144,7 +153,8 @@ QUOIN_PREBUILT void Conv::run(const Step& step, const Options& options) {
   check_conv(step.operation, out, x, weight, bias, window, epilogue);
   const Index groups = options.groups;
   if (step.is_idle()) return;
-  if (groups > 1 && x.shape()[1] == groups && out.shape()[1] == groups)
+  const bool has_residual = bias != nullptr && bias->layout.rank() > 1;
+  if (is_depthwise(out.shape(), x.shape(), groups) && !has_residual)
     return run_depthwise(step, window, options.activation);
 
   Operand image = with_channels_last({step, x});
@@ -171,11 +181,15 @@ QUOIN_PREBUILT void Conv::run(const Step& step, const Options& options) {
   if (!joins(filters, 1, last + 1)) filters = filters.clone();
   const bool is_direct = by_image || joins(result, 0, last);
   if (!is_direct) result = Operand(step, x.type, result.shape());
+  Operand addend{step, bias != nullptr ? *bias : weight};
+  if (has_residual) addend = with_channels_last(addend);
+  if (has_residual && !joins(addend, by_image ? 1 : 0, last)) addend = addend.clone();
 
+  const View operands[] = {result, image, filters, addend};
   const ConvProblem problem{
-      conv_product(result, image, filters, bias, groups, unfolds, by_image, epilogue),
+      conv_product(result, image, filters, bias != nullptr ? &operands[3] : nullptr, groups,
+                   unfolds, by_image, epilogue),
       {window, channels, groups * channels}};
-  const View operands[] = {result, image, filters, bias != nullptr ? *bias : weight};
   unfolds ? step.engine.submit(problem, {step.operation, operands}, x.type)
           : step.engine.submit(problem.product, {step.operation, operands}, x.type);
   if (!is_direct) with_channels_last({step, out}).copy_from(result);
@@ -185,8 +199,9 @@ QUOIN_PREBUILT void Conv::run(const Step& step, const Options& options) {
 
 QUOIN_BINARY_OPERATION(conv, Conv, ConvOptions, x, weight)
 
-/// x is [batch, in, ...], the weight [out, in / groups, ...] and the bias [out]. If the channels of
-/// x are last in memory, which is fastest, so are the result's.
+/// x is [batch, in, ...], the weight [out, in / groups, ...] and the bias [out], or a residual of
+/// the result's shape. If the channels of x are last in memory, which is fastest, so are the
+/// result's.
 QUOIN_TERNARY_OPERATION(conv, Conv, ConvOptions, x, weight, bias)
 
 }  // namespace quoin
