@@ -26,17 +26,24 @@ std::int64_t first_difference(const Array& got, const Array& want, double share)
   return -1;
 }
 
-/// Checks that both ways agree, and returns how many operations the lazy one ran.
+using detail::graph::Recording;
+
+/// Checks that both ways agree, and returns how the lazy one went.
 template <class Function>
-std::size_t fused_count(const Function& function, double share = 2e-5) {
-  std::size_t count = 0;
+Recording::Outcome outcome_of(const Function& function, double share = 2e-5) {
+  Recording::Outcome outcome;
   const Array got = lazily([&] {
     Array result = function();
-    count = static_cast<detail::graph::Recording*>(detail::current_recorder)->run_counting();
+    outcome = static_cast<Recording*>(detail::current_recorder)->run_counting();
     return result;
   });
   CHECK(first_difference(got, function(), share) == -1);
-  return count;
+  return outcome;
+}
+
+template <class Function>
+std::size_t fused_count(const Function& function, double share = 2e-5) {
+  return outcome_of(function, share).operations;
 }
 
 #define FUSED(...) fused_count([&]() -> Array { return __VA_ARGS__; })
@@ -220,6 +227,62 @@ TEST_ON_BACKENDS(spelled_out_operations_are_found_and_keep_their_nans, "[lazy]")
   }
 }
 
+TEST_ON_BACKENDS(a_plan_serves_other_tensors_that_lie_alike, "[lazy]") {
+  const auto draw = [&](std::uint64_t seed) {
+    return uniform<float>({32, 32}, -1, 1, seed, backend);
+  };
+  const auto reuses = [](const Array& x, const Array& w, const Array& addend) {
+    return outcome_of([&] { return relu(linear(x, w) + addend); }).reused_plan;
+  };
+  const auto a = draw(1), b = draw(2), c = draw(3);
+  CHECK(!reuses(a, b, c));
+  CHECK(reuses(draw(4), draw(5), a));
+  CHECK(!reuses(a, b, a));
+  CHECK(!reuses(a, b, c.transpose(0, 1)));
+  CHECK(!reuses(a, quantize(b, Quantization::q8_0), c));
+  CHECK(reuses(b, quantize(c, Quantization::q8_0), a));
+  CHECK(reuses(c, a, b));
+
+  // The calls of a plan, but a value that it fused away is wanted.
+  std::optional<Array> product;
+  CHECK(!outcome_of([&] {
+           const Array own = linear(Array(a), Array(b));
+           if (!product) product = own;
+           return relu(own + Array(c));
+         }).reused_plan);
+  CHECK(first_difference(*product, linear(a, b), 2e-5) == -1);
+}
+
+TEST_CASE("a plan is not reused for calls that only look the same", "[lazy][cpu]") {
+  const auto x = full<float>({1, 1}, 1), other = x.clone(), row = full<float>({2}, 1);
+  for (const double zero : {0.0, -0.0}) {
+    const auto is_negative = [](const Tensor<float>& y) { return std::signbit(y.data()[0]); };
+    CHECK(is_negative(lazily([&] { return x * zero; })) == std::signbit(zero));
+    CHECK(is_negative(lazily([&] {
+            return pad(row, {.before = {1}, .after = {0}, .value = zero});
+          })) == std::signbit(zero));
+  }
+  const auto integers = zeros<std::int64_t>({1});
+  for (const std::int64_t value : {std::int64_t{1} << 60, (std::int64_t{1} << 60) + 1})
+    CHECK(lazily([&] {
+            return pad(integers, {.before = {1}, .after = {0}, .value = value});
+          }).data()[0] == value);
+
+  lazily([&] { return gemm(x, x); });
+  lazily([&] { CHECK_REFUSED(gemm(x, x, {.beta = 1}), "beta"); });
+  lazily([&] { gemm_into(other, x, x); });
+  lazily([&] { CHECK_REFUSED(gemm_into(x, x, x), "overlaps"); });
+}
+
+#if defined(QUOIN_TEST_OPENCL)
+TEST_CASE("a plan does not hide an operand on another device", "[lazy][opencl]") {
+  const Array here = full<float>({2}, 1), also_here = here.clone(),
+              there = full<float>({2}, 1, OpenCL());
+  lazily([&] { return here + also_here; });
+  lazily([&] { CHECK_REFUSED(here + there, "different device"); });
+}
+#endif
+
 TEST_ON_BACKENDS(handing_out_runs_what_is_pending, "[lazy]") {
   const auto x = full<float>({3}, 1, backend);
   Tensor<float, Backend> kept;
@@ -270,8 +333,9 @@ TEST_CASE("lazily reads borrowed memory at once, and loses only what follows a f
 /// so that there are temporaries to fuse, and gives the rest.
 class RandomProgram {
  public:
-  RandomProgram(unsigned seed, std::vector<Array> inputs)
-      : random_(seed), held_(std::move(inputs)) {}
+  /// It differs from the seed's own program at the choice numbered `changed`, from 1.
+  RandomProgram(unsigned seed, unsigned changed, std::vector<Array> inputs)
+      : random_(seed), changed_(changed), held_(std::move(inputs)) {}
 
   std::vector<Array> run() {
     const std::size_t inputs = held_.size();
@@ -284,7 +348,9 @@ class RandomProgram {
   }
 
  private:
-  std::size_t below(std::size_t count) { return random_() % count; }
+  std::size_t below(std::size_t count) {
+    return (random_() + (++choices_ == changed_ ? 1 : 0)) % count;
+  }
   std::int64_t place() { return static_cast<std::int64_t>(below(8)); }
 
   Array viewed(const Array& x) {
@@ -366,6 +432,8 @@ class RandomProgram {
   }
 
   std::mt19937 random_;
+  unsigned choices_ = 0;
+  unsigned changed_;
   std::vector<Array> held_;
 };
 
@@ -374,17 +442,20 @@ TEST_ON_BACKENDS(random_programs_agree_both_ways, "[lazy]") {
   const unsigned count = given != nullptr               ? static_cast<unsigned>(std::stoi(given))
                          : std::is_same_v<Backend, Cpu> ? 1500
                                                         : 4;
-  for (unsigned seed = 0; seed < count; ++seed) {
+  // The second round finds the plan of the first, and the third one that begins like its own.
+  const unsigned rounds = std::is_same_v<Backend, Cpu> ? 3 : 2;
+  for (unsigned draw = 0; draw < count * rounds; ++draw) {
+    const unsigned seed = draw / rounds, changed = draw % rounds == 2 ? 2 + seed % 61 : 0;
     const bool is_double = seed % 4 != 0;
     const auto run = [&] {
       std::vector<Array> inputs;
       for (unsigned i = 0; i < 3; ++i)
-        inputs.push_back(Array(uniform<float>({8, 8}, -1, 1, 3 * seed + i, backend))
+        inputs.push_back(Array(uniform<float>({8, 8}, -1, 1, 3 * draw + i, backend))
                              .as(is_double ? DType::float64 : DType::float32));
-      return RandomProgram(seed, inputs).run();
+      return RandomProgram(seed, changed, inputs).run();
     };
     const std::vector<Array> got = lazily(run), want = run();
-    CAPTURE(seed);
+    CAPTURE(draw);
     for (std::size_t i = 0; i < want.size(); ++i)
       REQUIRE(first_difference(got[i], want[i], is_double ? 1e-11 : 1e-3) == -1);
   }

@@ -104,6 +104,8 @@ struct ElementBytes {
   }
 
   alignas(16) unsigned char bytes[16] = {};
+
+  bool operator==(const ElementBytes&) const = default;
 };
 
 /// Of a contiguous result. It has no inputs.

@@ -43,6 +43,8 @@ struct Layout {
   Index stride_from_end(int back) const {
     return extent_from_end(back) == 1 ? 0 : stride(rank() - 1 - back);
   }
+
+  bool operator==(const Layout&) const = default;
 };
 
 inline Layout empty_layout() { return {{0}, {1}, 0}; }

@@ -1,6 +1,7 @@
 // How a number that the caller gives becomes an element.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -42,6 +43,10 @@ T element_from(const char* operation, From number) {
   return convert<T>(number);
 }
 
+inline bool same_bits(double a, double b) {
+  return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
+}
+
 /// A real number, or an integer with all its bits, that waits to learn its element type.
 class ExactNumber {
  public:
@@ -56,6 +61,13 @@ class ExactNumber {
   }
 
   constexpr operator double() const { return real_; }
+
+  /// A template, so that a plain number is still compared as a double.
+  template <OneOf<ExactNumber> Other>
+  bool operator==(const Other& other) const {
+    return same_bits(real_, other.real_) && bits_ == other.bits_ &&
+           is_integer_ == other.is_integer_;
+  }
 
   template <class T>
   T as(const char* operation) const {

@@ -2,11 +2,11 @@
 //
 // An operation is a struct with:
 //   id          what a rule knows it by
-//   Options     all its arguments but the tensors, which can be copied as bytes
-//   signature   the element types that it takes and gives
-//   Needs<Out, In...>   the kernels that it may ask for, with those types
-//   result(called, options, inputs)   the layout of a new result
-//   run(step, options)   its checks, and then its problem or the operations that it stands for
+//   Options     all its arguments but the tensors, which can be copied as bytes; equal ones give
+//   equal bits signature   the element types that it takes and gives Needs<Out, In...>   the
+//   kernels that it may ask for, with those types result(called, options, inputs)   the layout of a
+//   new result run(step, options)   its checks, and then its problem or the operations that it
+//   stands for
 #pragma once
 
 #include "quoin/core/engine.hpp"
@@ -41,18 +41,28 @@ struct Operation {
   NameId id;
   std::uint32_t options_bytes;
   void (*run)(const Step& step, const void* options);
+  bool (*same_options)(const void* first, const void* second);
 };
+
+template <class Options>
+bool same_options(const void* first, const void* second) {
+  return *static_cast<const Options*>(first) == *static_cast<const Options*>(second);
+}
 
 template <class Op>
 constexpr Operation operation_of() {
   using Options = typename Op::Options;
   static_assert(std::is_trivially_copyable_v<Options>);
-  return {Op::id, sizeof(Options), [](const Step& step, const void* options) {
+  return {Op::id, sizeof(Options),
+          [](const Step& step, const void* options) {
             Op::run(step, *static_cast<const Options*>(options));
-          }};
+          },
+          same_options<Options>};
 }
 
-struct NoOptions {};
+struct NoOptions {
+  bool operator==(const NoOptions&) const = default;
+};
 
 /// Takes a thread's operations in the place of their backends.
 class Recorder {

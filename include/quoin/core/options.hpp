@@ -81,39 +81,62 @@ struct GemmOptions {
   Precision precision = Precision::full;
   detail::Flag conjugate_a = false;
   detail::Flag conjugate_b = false;
+
+  /// Equal numbers may still mean different things: by a zero's sign, or if one is not given.
+  bool operator==(const GemmOptions& other) const {
+    const auto same = [](const Scalar& a, const Scalar& b) {
+      return detail::same_bits(a.real(), b.real()) && detail::same_bits(a.imag(), b.imag()) &&
+             a.is_given() == b.is_given();
+    };
+    return same(alpha, other.alpha) && same(beta, other.beta) && activation == other.activation &&
+           precision == other.precision && conjugate_a == other.conjugate_a &&
+           conjugate_b == other.conjugate_b;
+  }
 };
 
 struct NormOptions {
   Shape axes = {};  ///< Empty means all.
   detail::Flag keep_dims = false;
+
+  bool operator==(const NormOptions&) const = default;
 };
 
 struct ReduceOptions {
   Shape axes = {};  ///< Empty means all.
   detail::Flag keep_dims = false;
+
+  bool operator==(const ReduceOptions&) const = default;
 };
 
 struct VarianceOptions {
   Shape axes = {};  ///< Empty means all.
   detail::Flag keep_dims = false;
   double correction = 0;  ///< Taken from the count that the squares are divided by.
+
+  bool operator==(const VarianceOptions&) const = default;
 };
 
 struct NormalizeOptions {
   std::int64_t axis = -1;
   double epsilon = 1e-12;
+
+  bool operator==(const NormalizeOptions&) const = default;
 };
 
 struct RmsNormOptions {
   /// The first of the axes that a mean is taken over; all later ones are too.
   std::int64_t axis = -1;
   double epsilon = 1e-5;
+
+  bool operator==(const RmsNormOptions&) const = default;
 };
 
 struct LayerNormOptions {
   /// The first of the axes that a mean is taken over; all later ones are too.
   std::int64_t axis = -1;
   double epsilon = 1e-5;
+
+  bool operator==(const LayerNormOptions&) const = default;
 };
 
 struct GroupNormOptions {
@@ -122,15 +145,21 @@ struct GroupNormOptions {
 
 struct SoftmaxOptions {
   std::int64_t axis = -1;
+
+  bool operator==(const SoftmaxOptions&) const = default;
 };
 
 struct ArgmaxOptions {
   std::int64_t axis = -1;
   detail::Flag keep_dims = false;
+
+  bool operator==(const ArgmaxOptions&) const = default;
 };
 
 struct GatherOptions {
   std::int64_t axis = 0;
+
+  bool operator==(const GatherOptions&) const = default;
 };
 
 struct CumsumOptions {
@@ -139,12 +168,16 @@ struct CumsumOptions {
 
 struct TakeOptions {
   std::int64_t axis = -1;
+
+  bool operator==(const TakeOptions&) const = default;
 };
 
 struct ScatterOptions {
   std::int64_t axis = -1;
   detail::Flag add =
       false;  ///< Whether values are added to what is there. If not, the last one wins.
+
+  bool operator==(const ScatterOptions&) const = default;
 };
 
 struct TopKOptions {
@@ -164,6 +197,8 @@ struct LinearOptions {
   detail::Flag quantize_input = false;
   /// The first half of the weight's rows are gates, and the result is activation(gates) * the rest.
   detail::Flag gated = false;
+
+  bool operator==(const LinearOptions&) const = default;
 };
 
 /// Each list has one value for all the axes of an image, or one for each. `padding` may also have
@@ -175,6 +210,8 @@ struct ConvOptions {
   std::int64_t groups = 1;
   Activation activation = Activation::none;
   Precision precision = Precision::full;
+
+  bool operator==(const ConvOptions&) const = default;
 };
 
 /// The lists are as those of ConvOptions.
@@ -184,6 +221,8 @@ struct MaxPoolOptions {
   Shape padding = {};
   Shape dilation = {};
   detail::Flag ceil_mode = false;  ///< Whether a last window may reach past the padding.
+
+  bool operator==(const MaxPoolOptions&) const = default;
 };
 
 struct AveragePoolOptions {
@@ -193,6 +232,8 @@ struct AveragePoolOptions {
   Shape dilation = {};
   detail::Flag ceil_mode = false;
   detail::Flag count_padding = false;  ///< Whether the padding counts as zeros.
+
+  bool operator==(const AveragePoolOptions&) const = default;
 };
 
 enum class PadMode { constant, edge, reflect, wrap };
@@ -202,6 +243,8 @@ struct PadOptions {
   Shape after = {};
   PadMode mode = PadMode::constant;
   detail::ExactNumber value = 0;
+
+  bool operator==(const PadOptions&) const = default;
 };
 
 struct AttentionOptions {
@@ -212,6 +255,8 @@ struct AttentionOptions {
   double softcap = 0;                ///< Unless 0, a score s becomes softcap * tanh(s / softcap).
   /// If causal, a query sees its own key and the `window - 1` before it. 0 means all.
   std::int64_t window = 0;
+
+  bool operator==(const AttentionOptions&) const = default;
 };
 
 /// The attention is causal, and the last three are as in AttentionOptions.
@@ -220,6 +265,8 @@ struct CachedAttentionOptions {
   std::optional<double> scale = {};
   double softcap = 0;
   std::int64_t window = 0;
+
+  bool operator==(const CachedAttentionOptions&) const = default;
 };
 
 enum class RopeType { none, linear, llama3, yarn };
@@ -248,6 +295,8 @@ struct RotaryOptions {
   detail::Flag interleaved = false;
   std::int64_t sequence_axis = -2;
   RopeScaling scaling = {};
+
+  bool operator==(const RotaryOptions&) const = default;
 };
 
 }  // namespace quoin

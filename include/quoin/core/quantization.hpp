@@ -132,6 +132,8 @@ struct PanelLayout {
   Index scales_at = 0;
   Index codes_at = 0;
   Index bytes = 0;
+
+  bool operator==(const PanelLayout&) const = default;
 };
 
 }  // namespace detail

@@ -58,7 +58,7 @@ inline Node* writer_of_last(Graph& graph, Node& attention, const Slot& cache) {
   const Slot last = cache.with(sliced(cache.layout, 2, end - tokens, end, 1));
   for (Node* node = &attention; node != graph.nodes.data() && &attention - node < Graph::reach;) {
     --node;
-    if (!node->is_dropped && node->out() == last && node->engine == attention.engine) return node;
+    if (!node->is_dropped && node->out() == last && node->context == attention.context) return node;
   }
   return nullptr;
 }
@@ -100,8 +100,9 @@ inline bool add_cache_write(Graph& graph, Node& root) {
   Node *const of_keys = writer_of_last(graph, root, keys), *const of_values =
                                                                writer_of_last(graph, root, values);
   if (of_keys == nullptr || of_values == nullptr || !is_plain_copy(*of_values) ||
-      share_elements({keys.address, keys.layout, keys.type, root.engine->device},
-                     {values.address, values.layout, values.type, root.engine->device}) ||
+      (keys.storage == values.storage &&
+       share_elements({nullptr, keys.layout, keys.type, nullptr},
+                      {nullptr, values.layout, values.type, nullptr})) ||
       !can_wait({of_keys, of_values}, root))
     return false;
 

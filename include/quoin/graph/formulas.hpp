@@ -138,7 +138,7 @@ class Joiner {
 inline bool may_read(const Node& user, const Folding& how, const Slot& input) {
   return std::all_of(user.operands.data(), user.operands.data() + user.outputs,
                      [&](const Slot& out) {
-                       return out.address != input.address ||
+                       return out.storage != input.storage ||
                               (how.fold == Fold::none && user.outputs == 1 && out == input);
                      });
 }
@@ -178,7 +178,7 @@ inline bool inline_formula(Graph& graph, Node& user, const Slot& view, const Nod
   unsigned replaced = 0;
   part = 0;
   for (const Slot& input : user.inputs()) {
-    if (input.value != view.value) {
+    if (input.storage != view.storage) {
       add_input(input, of_user, part);
       continue;
     }

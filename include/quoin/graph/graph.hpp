@@ -19,12 +19,6 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena() = default;
 
-  void clear() {
-    blocks_.clear();
-    next_ = first_block_;
-    left_ = block_bytes;
-  }
-
   void* copy_bytes(const void* from, std::size_t bytes) {
     return std::memcpy(take(bytes), from, bytes);
   }
@@ -33,6 +27,12 @@ class Arena {
   T* room_for(std::size_t count) {
     static_assert(std::is_trivially_destructible_v<T>);
     return static_cast<T*>(take(count * sizeof(T)));
+  }
+
+  template <class T>
+  std::span<T> copy_of(std::span<const T> items) {
+    T* const first = room_for<T>(items.size());
+    return {first, std::uninitialized_copy(items.begin(), items.end(), first)};
   }
 
  private:
@@ -64,19 +64,18 @@ inline bool same_layout(const Layout& a, const Layout& b) {
 
 /// An operand of a node.
 struct Slot {
-  static constexpr int existing = -1;
-
-  void* address;  ///< It tells storages apart, whether or not they are made.
-  int value;      ///< The graph's value that it is a view of, or `existing`.
+  /// The number of the graph's value that it views. Storages that exist already count down from -1.
+  int storage;
   ElementType type;
   const Packing* packing;
   Layout layout;
 
+  bool exists() const { return storage < 0; }
   const Shape& shape() const { return layout.shape; }
-  Slot with(const Layout& other) const { return {address, value, type, packing, other}; }
+  Slot with(const Layout& other) const { return {storage, type, packing, other}; }
 
   friend bool operator==(const Slot& a, const Slot& b) {
-    return a.address == b.address && a.type == b.type && a.packing == b.packing &&
+    return a.storage == b.storage && a.type == b.type && a.packing == b.packing &&
            same_layout(a.layout, b.layout);
   }
 };
@@ -84,7 +83,7 @@ struct Slot {
 struct Node {
   Operation operation;
   const char* called;
-  const Engine* engine;
+  const void* context;  ///< It tells backends apart.
   const void* options;
   std::span<Slot> operands;  ///< Those that are written come first.
   std::size_t outputs;
@@ -106,14 +105,15 @@ struct Node {
 
 /// A result whose storage is not made yet.
 struct Value {
-  std::shared_ptr<Deferred> cell;
-  const Engine* engine;
+  const void* context;
   Index bytes;
   int readers = 0;
   int writers = 0;
   Node* producer = nullptr;  ///< Its first writer, which writes all of it.
   Node* last_user = nullptr;
   bool escapes = false;  ///< Whether the program still has a tensor of it.
+
+  bool operator==(const Value&) const = default;
 };
 
 class Graph {
@@ -122,24 +122,16 @@ class Graph {
   std::vector<Value> values;
   Arena arena;
 
-  void clear() {
-    nodes.clear();
-    values.clear();
-    arena.clear();
-  }
-
   /// Called once all the nodes are there.
   void count_uses() {
-    for (Value& value : values) value.escapes = value.cell.use_count() > 1;
     for (Node& node : nodes) add_uses(node);
   }
 
   /// The node that alone wrote what a slot views, if it could as well run in the place of `user`.
   Node* source_of(const Slot& slot, const Node& user) {
-    if (slot.value == Slot::existing || value_of(slot).writers != 1 || slot.packing != nullptr)
-      return nullptr;
+    if (slot.exists() || value_of(slot).writers != 1 || slot.packing != nullptr) return nullptr;
     Node* const producer = value_of(slot).producer;
-    const bool fits = producer->outputs == 1 && producer->engine == user.engine &&
+    const bool fits = producer->outputs == 1 && producer->context == user.context &&
                       producer < &user && slot.layout.size() > 0 &&
                       stay_unwritten(producer->inputs(), *producer, user);
     return fits ? producer : nullptr;
@@ -158,15 +150,15 @@ class Graph {
   }
 
   bool is_only_for(const Slot& slot, const Node& user) {
-    if (slot.value == Slot::existing || value_of(slot).escapes) return false;
+    if (slot.exists() || value_of(slot).escapes) return false;
     return value_of(slot).readers ==
            std::count_if(user.inputs().begin(), user.inputs().end(),
-                         [&](const Slot& input) { return input.value == slot.value; });
+                         [&](const Slot& input) { return input.storage == slot.storage; });
   }
 
   static bool touches(std::span<const Slot> operands, const Slot& other) {
     return std::any_of(operands.begin(), operands.end(),
-                       [&](const Slot& slot) { return slot.address == other.address; });
+                       [&](const Slot& slot) { return slot.storage == other.storage; });
   }
 
   /// Whether no node between the two writes to the storages of these slots.
@@ -184,11 +176,9 @@ class Graph {
   void replace(Node& node, const Operation& operation, const void* options,
                std::span<const Slot> operands, std::size_t outputs = 1) {
     const Node before = node;
-    Slot* const kept = arena.room_for<Slot>(operands.size());
-    std::uninitialized_copy(operands.begin(), operands.end(), kept);
     node.operation = operation;
     node.options = arena.copy_bytes(options, operation.options_bytes);
-    node.operands = {kept, operands.size()};
+    node.operands = arena.copy_of(operands);
     node.outputs = outputs;
     add_uses(node);
     remove_uses(before);
@@ -210,7 +200,7 @@ class Graph {
     if (!std::exchange(node.is_dropped, true)) remove_uses(node);
   }
 
-  Value& value_of(const Slot& slot) { return values[to_size(slot.value)]; }
+  Value& value_of(const Slot& slot) { return values[to_size(slot.storage)]; }
 
   /// How many nodes apart a rule looks, which keeps fusion linear in their count.
   static constexpr std::ptrdiff_t reach = 64;
@@ -218,7 +208,7 @@ class Graph {
  private:
   void add_uses(Node& node) {
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      if (node.operands[i].value == Slot::existing) continue;
+      if (node.operands[i].exists()) continue;
       Value& value = value_of(node.operands[i]);
       ++(i < node.outputs ? value.writers : value.readers);
       if (i < node.outputs && (value.producer == nullptr || &node < value.producer))
@@ -228,7 +218,7 @@ class Graph {
 
   void remove_uses(const Node& node) {
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      if (node.operands[i].value == Slot::existing) continue;
+      if (node.operands[i].exists()) continue;
       Value& value = value_of(node.operands[i]);
       --(i < node.outputs ? value.writers : value.readers);
       const bool is_unread = i >= node.outputs && value.readers == 0 && !value.escapes;

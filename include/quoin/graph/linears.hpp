@@ -14,6 +14,8 @@ struct Linears {
   struct Options {
     Linear::Options shared;
     std::size_t count;
+
+    bool operator==(const Options&) const = default;
   };
 
   static void run(const Step& step, const Options& options) {

@@ -11,7 +11,7 @@ namespace quoin::detail::graph {
 
 /// Two weights, or two biases, as one, if the rows of `next` start where those of `first` end.
 inline std::optional<Slot> joined_rows(Graph& graph, const Slot& first, const Slot& next) {
-  if (first.address != next.address || first.type != next.type || first.layout.rank() == 0 ||
+  if (first.storage != next.storage || first.type != next.type || first.layout.rank() == 0 ||
       first.layout.strides != next.layout.strides ||
       (first.packing == nullptr) != (next.packing == nullptr))
     return std::nullopt;
@@ -52,11 +52,11 @@ struct Columns {
 /// Calls `visit` with each slot that reads a product's result, while it returns true.
 template <class Visit>
 bool for_each_reader(Graph& graph, Node& product, const Visit& visit) {
-  const int value = product.out().value;
+  const int value = product.out().storage;
   int left = graph.value_of(product.out()).readers;
   for (Node* node = &product + 1; left > 0 && node - &product < Graph::reach; ++node) {
     for (Slot& slot : node->operands.first(node->is_dropped ? 0 : node->operands.size())) {
-      if (slot.value != value) continue;
+      if (slot.storage != value) continue;
       // A packed matrix is read as dense storage, whatever its view says.
       if (node->is<Pack>() || slot.packing != nullptr || !visit(slot)) return false;
       --left;

@@ -18,7 +18,7 @@ inline std::optional<Slot> as_channel_bias(const Slot& slot, const Shape& result
 
 inline bool add_addend(Graph& graph, Node& root, const Slot& result, const Slot& addend) {
   const Node* const product = graph.sole_maker_of(result, root);
-  if (product == nullptr || product->must_round || addend.value == result.value ||
+  if (product == nullptr || product->must_round || addend.storage == result.storage ||
       result.shape() != root.out().shape())
     return false;
   Slots operands = operands_into(root.out(), *product);
@@ -35,7 +35,7 @@ inline bool add_addend(Graph& graph, Node& root, const Slot& result, const Slot&
     operands.push_back(addend);
     std::rotate(operands.begin() + 3, operands.end() - 1, operands.end());
     graph.replace<Linear>(root, options, operands);
-  } else if (product->is<Conv>() && operands.size() == 3 && addend.address != root.out().address) {
+  } else if (product->is<Conv>() && operands.size() == 3 && addend.storage != root.out().storage) {
     const ConvOptions& options = product->options_of<Conv>();
     const std::optional<Slot> bias = as_channel_bias(addend, result.shape());
     // A residual would cost a depthwise convolution its own kernel.
@@ -80,7 +80,7 @@ inline bool add_activation(Graph& graph, Node& root) {
 
 /// Whether two linear nodes could share a launch, but for their activations.
 inline bool share_input(const Node& a, const Node& b) {
-  if (!a.is<Linear>() || !b.is<Linear>() || a.engine != b.engine || !(a.input(0) == b.input(0)))
+  if (!a.is<Linear>() || !b.is<Linear>() || a.context != b.context || !(a.input(0) == b.input(0)))
     return false;
   const Linear::Options &first = a.options_of<Linear>(), &second = b.options_of<Linear>();
   return is_real(a.out().type) && a.out().type == b.out().type && a.out().layout.size() > 0 &&
@@ -118,12 +118,12 @@ inline bool add_gates(Graph& graph, Node& root, const Slot& gates, const Slot& r
   Linear::Options options = first->options_of<Linear>();
   const bool has_activation = options.given.activation != Activation::none;
   if (options.given.gated ||
-      (has_activation && (activation != Activation::none || gates.value == rest.value)))
+      (has_activation && (activation != Activation::none || gates.storage == rest.storage)))
     return false;
   if (!has_activation) options.given.activation = activation;
   options.given.gated = true;
 
-  if (gates.value == rest.value) {
+  if (gates.storage == rest.storage) {
     const Layout& both = first->out().layout;
     const Index half_way = gates.shape().empty() ? 0 : gates.shape()[-1];
     if (both.shape[-1] != 2 * half_way ||
@@ -174,7 +174,7 @@ inline bool join_products(Graph& graph, Node& first) {
   if (!first.is<Linear>() || first.options_of<Linear>().third == Linear::Third::choices)
     return false;
   const auto is_new = [&](const Node& node) {
-    return node.out().value != Slot::existing && graph.value_of(node.out()).writers == 1;
+    return !node.out().exists() && graph.value_of(node.out()).writers == 1;
   };
   ShortList<Node*, LinearProblem::most_together> products{&first};
   Node* const end = std::min(&first + Graph::reach, graph.nodes.data() + graph.nodes.size());

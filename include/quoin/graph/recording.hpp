@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "quoin/graph/graph.hpp"
+#include "quoin/graph/plans.hpp"
 
 namespace quoin::detail::graph {
 
@@ -18,8 +18,11 @@ class Recording final : public Recorder {
   void record(const Operation& operation, const Step& step, const void* options) override;
   void run_pending() override { run_counting(); }
 
-  /// Returns how many operations were left after fusion.
-  std::size_t run_counting();
+  struct Outcome {
+    std::size_t operations = 0;  ///< After fusion.
+    bool reused_plan = false;
+  };
+  Outcome run_counting();
 
  private:
   /// A backend that pending operations run on, with all its kernels.
@@ -29,12 +32,24 @@ class Recording final : public Recorder {
     Engine engine;
   };
 
-  const Engine* kept(const Engine& engine);
+  /// Keeps the backend, and returns its context.
+  const void* keep(const Engine& engine);
+  const Engine& engine_for(const void* context) const;
+  Plan& draft();
   Slot slot_of(const View& view);
+  /// Whether a plan began with the draft's calls, up to the one that was just added.
+  bool follow_plan();
+  /// The kept plan that is the draft's whole, or null.
+  std::shared_ptr<Plan> finished_plan() const;
+  void* address_of(const Graph& graph, int storage);
+  void run(Graph& graph, const Node*& running);
 
-  Graph graph_;
+  std::shared_ptr<Plan> draft_;
+  std::shared_ptr<Plan> followed_;
   std::list<Kept> backends_;
-  std::vector<std::shared_ptr<void>> storages_;  ///< Of the pending operations' existing tensors.
+  std::vector<std::shared_ptr<Deferred>> cells_;  ///< One for each of the draft's results.
+  std::vector<void*> addresses_;                  ///< Of the storages that exist, by their numbers.
+  std::vector<std::shared_ptr<void>> owners_;     ///< Of the same.
   Index next_address_;
 };
 

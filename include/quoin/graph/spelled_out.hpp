@@ -47,7 +47,7 @@ class Finder {
   /// Whether the root may write its result as it reads x, which has that shape.
   bool may_take(const Slot& x) const {
     return x.type == root_.out().type && x.shape() == root_.out().shape() &&
-           (x.address != root_.out().address || x == root_.out());
+           (x.storage != root_.out().storage || x == root_.out());
   }
 
  private:
@@ -124,8 +124,8 @@ inline bool find_norm(Graph& graph, Node& root) {
 inline bool add_factor_to_norm(Graph& graph, Node& root) {
   const auto takes = [&](std::size_t inputs, const Slot& normed, const Slot& factor) {
     const Node* const norm = graph.sole_maker_of(normed, root);
-    if (norm == nullptr || norm->inputs().size() != inputs || factor.value == normed.value ||
-        factor.address == root.out().address ||
+    if (norm == nullptr || norm->inputs().size() != inputs || factor.storage == normed.storage ||
+        factor.storage == root.out().storage ||
         !(norm->is<LayerNorm>() || (norm->is<RmsNorm>() && inputs == 1)))
       return false;
     const Shape& shape = normed.shape();
@@ -165,8 +165,8 @@ struct Scores {
 /// gemm(q, k'), maybe times or over a number.
 inline std::optional<Scores> scores_of(Graph& graph, Node& root, const Slot& slot) {
   const auto maker = [&](const Slot& made) {
-    const bool has_one_use = made.value != Slot::existing && graph.value_of(made).readers == 1 &&
-                             !graph.value_of(made).escapes;
+    const bool has_one_use =
+        !made.exists() && graph.value_of(made).readers == 1 && !graph.value_of(made).escapes;
     return has_one_use ? graph.maker_of(made, root) : nullptr;
   };
   Scores scores{maker(slot), 1};
@@ -191,7 +191,7 @@ inline bool find_attention(Graph& graph, Node& root) {
   if (!is_bare_product(&root) || !(root.options_of<Gemm>().alpha == 1)) return false;
   const Slot &weights = root.input(0), &v = root.input(1);
   const Node* const softmax = graph.sole_maker_of(weights, root);
-  if (softmax == nullptr || !softmax->is<Softmax>() || v.value == weights.value) return false;
+  if (softmax == nullptr || !softmax->is<Softmax>() || v.storage == weights.storage) return false;
   const int rank = weights.layout.rank();
   if (resolve_axis(root.called, softmax->options_of<Softmax>().axis, rank) != rank - 1)
     return false;

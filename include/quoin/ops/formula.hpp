@@ -12,6 +12,8 @@ struct Term {
   std::uint8_t real = 0;
   std::uint8_t imag = absent;
   ElementType type = {};  ///< Kept only where no C++ type says it.
+
+  bool operator==(const Term&) const = default;
 };
 
 /// What a formula's values are reduced by, if they are.
@@ -22,6 +24,8 @@ struct Folding {
   bool sums_squares = false;  ///< As in FormulaProblem.
 
   bool keeps_shape() const { return fold == Fold::none || fold == Fold::running_sum; }
+
+  bool operator==(const Folding&) const = default;
 };
 
 /// A formula without its tensors.
@@ -30,6 +34,8 @@ struct Recipe {
   Folding how;
   Term results[Formula::max_operands / 2];
   Formula formula;  ///< It has no outputs yet.
+
+  bool operator==(const Recipe&) const = default;
 };
 
 /// The parts of a complex tensor are two operands.

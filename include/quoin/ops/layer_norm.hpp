@@ -59,6 +59,8 @@ struct GroupNorm : Standardizing {
   struct Options {
     Index groups;
     double epsilon;
+
+    bool operator==(const Options&) const = default;
   };
 
   static void run(const Step& step, const Options& options);

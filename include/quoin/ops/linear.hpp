@@ -45,6 +45,8 @@ struct Linear {
     LinearOptions given;
     Third third = Third::none;
     std::optional<double> epsilon = {};  ///< Set if there is a norm.
+
+    bool operator==(const Options&) const = default;
   };
 
   static LinearOperands operands_of(const char* called, const Options& options,

@@ -128,6 +128,8 @@ struct Pack {
   struct Options {
     Packing packing;
     bool unpacks = false;
+
+    bool operator==(const Options&) const = default;
   };
 
   static Layout result(const char* called, const Options& options, std::span<const View> /*in*/) {

@@ -55,6 +55,8 @@ struct Triangle : LikeInput {
   struct Options {
     bool keeps_upper;
     Index diagonal;  ///< It is kept.
+
+    bool operator==(const Options&) const = default;
   };
 
   static void run(const Step& step, const Options& options);

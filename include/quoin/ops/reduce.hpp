@@ -32,6 +32,8 @@ struct Reduce {
       if (how.fold == Fold::running_sum || input == ElementType::boolean) return sum_of(input);
       return input;
     }
+
+    bool operator==(const Options&) const = default;
   };
 
   static Layout result(const char* called, const Options& options, std::span<const View> in) {

@@ -20,6 +20,8 @@ struct Sorting {
   Index axis;
   bool descends;
   std::optional<Index> keep = {};
+
+  bool operator==(const Sorting&) const = default;
 };
 
 QUOIN_PREBUILT Shape sorted_shape(const char* operation, Shape shape, const Sorting& how) {

@@ -61,6 +61,8 @@ struct Formula {
   struct Step {
     Op op;
     std::uint8_t a, b, c, d;
+
+    bool operator==(const Step&) const = default;
   };
 
   /// Real, and then it works in what that sums in; or an integer, at whose width each step wraps.
@@ -74,6 +76,14 @@ struct Formula {
   std::int64_t numbers[max_numbers];  ///< Integers, or the bits of doubles.
 
   int operands() const { return inputs + outputs; }
+
+  bool operator==(const Formula& other) const {
+    return type == other.type && inputs == other.inputs &&
+           std::equal(results, results + outputs, other.results, other.results + other.outputs) &&
+           std::equal(steps, steps + step_count, other.steps, other.steps + other.step_count) &&
+           std::equal(numbers, numbers + number_count, other.numbers,
+                      other.numbers + other.number_count);
+  }
 };
 
 using OperandLoop = Loop<Formula::max_operands>;

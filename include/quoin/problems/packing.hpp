@@ -38,6 +38,8 @@ struct Packing {
              b.depth_stride, b.step_stride},
             0};
   }
+
+  bool operator==(const Packing&) const = default;
 };
 
 /// The matrices that an operand stands for, packed or not.
