@@ -28,20 +28,22 @@ INLINE Total both(const Total a, const Total b) { return a + b; }
 INLINE real value_of(const Total total) { return isfinite(total.x) ? total.x : total.y * GROW; }
 
 #elif IS_REAL_PRODUCT
-// Stands for fraction * 2^exponent.
-typedef struct {
-  long exponent;
-  real fraction;
-} Total;
+// Stands for fraction * 2^exponent, with the exponent in x and the fraction's bits in y. It is a
+// vector since unrolled loops copy it, and Mesa 25.0 would drop the stores to a struct.
+typedef long2 Total;
 
 // Moves a power of two from x to `exponent`. A normal x is left between 1/2 and 8, and the product
 // of any four is normal. With its last two bits fixed, the exponent's field stays off both ends.
 #if USES_DOUBLE
 #define TOP_EXPONENT 1000
+INLINE long bits_of_fraction(const real fraction) { return as_long(fraction); }
+INLINE real fraction_in(const Total total) { return as_double(total.y); }
 INLINE real power_of_two(const int n) { return as_double((ulong)(n + 1023) << 52); }
 INLINE int coarse_exponent(const real x) { return (((int)(as_ulong(x) >> 52) & 0x7FC) | 2) - 1024; }
 #else
 #define TOP_EXPONENT 100
+INLINE long bits_of_fraction(const real fraction) { return as_uint(fraction); }
+INLINE real fraction_in(const Total total) { return as_float((uint)total.y); }
 INLINE real power_of_two(const int n) { return as_float((uint)(n + 127) << 23); }
 INLINE int coarse_exponent(const real x) { return (((int)(as_uint(x) >> 23) & 0xFC) | 2) - 128; }
 #endif
@@ -53,23 +55,21 @@ INLINE real fraction_of(const real x, int* exponent) {
 }
 
 INLINE Total scaled_total(const real product, const long exponent) {
-  Total total;
   int own = 0;
-  total.fraction = fraction_of(product, &own);
-  total.exponent = exponent + own;
-  return total;
+  const real fraction = fraction_of(product, &own);
+  return (Total)(exponent + own, bits_of_fraction(fraction));
 }
 
 INLINE Total total_of(const real product) { return scaled_total(product, 0); }
 
 INLINE Total both(const Total a, const Total b) {
-  return scaled_total(a.fraction * b.fraction, a.exponent + b.exponent);
+  return scaled_total(fraction_in(a) * fraction_in(b), a.x + b.x);
 }
 
 // In two steps, of which only the second rounds.
 INLINE real value_of(const Total total) {
-  const int exponent = clamp(total.exponent, -2L * TOP_EXPONENT, 2L * TOP_EXPONENT);
-  return total.fraction * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+  const int exponent = clamp(total.x, -2L * TOP_EXPONENT, 2L * TOP_EXPONENT);
+  return fraction_in(total) * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
 }
 
 #else
