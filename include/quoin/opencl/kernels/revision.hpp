@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x2f203368d72e82b2U;
+inline constexpr std::uint64_t revision = 0xc6fa5770551f5c6fU;
 }

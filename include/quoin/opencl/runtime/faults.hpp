@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <bitset>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -131,7 +132,7 @@ class Suspects {
     const std::lock_guard lock(mutex_);
     Causes causes;
     for (const View& view : views) {
-      for (auto [at, end] = suspects_.equal_range(view.memory); at != end; ++at) {
+      for (auto [at, end] = suspects_.equal_range(key_of(view.memory)); at != end; ++at) {
         // The operands of a call mostly have the same causes, and that test is the quicker.
         if (!causes.includes(at->second.causes) && share_elements(view, at->second.in(view)))
           causes.add(at->second.causes);
@@ -145,7 +146,7 @@ class Suspects {
   QUOIN_NOINLINE void replace(const View& view, Causes causes) {
     const std::lock_guard lock(mutex_);
     ByteSpan span = byte_span(view);
-    auto [at, end] = suspects_.equal_range(view.memory);
+    auto [at, end] = suspects_.equal_range(key_of(view.memory));
     const bool is_crowded = std::distance(at, end) > max_per_buffer;
     while (at != end) {
       const View old = at->second.in(view);
@@ -162,10 +163,11 @@ class Suspects {
     }
     if (causes.by_log.empty()) return;
     is_empty_ = false;
-    suspects_.emplace(view.memory, is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
-                                                        ElementType::uint8,
-                                                        std::move(causes)}
-                                              : Suspect{view.layout, view.type, std::move(causes)});
+    suspects_.emplace(key_of(view.memory),
+                      is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
+                                           ElementType::uint8,
+                                           std::move(causes)}
+                                 : Suspect{view.layout, view.type, std::move(causes)});
   }
 
   /// Drops those that the logs have cleared.
@@ -181,13 +183,13 @@ class Suspects {
 
   bool has(void* memory) {
     const std::lock_guard lock(mutex_);
-    return suspects_.contains(memory);
+    return suspects_.contains(key_of(memory));
   }
 
   void forget(void* memory) {
     if (is_empty()) return;
     const std::lock_guard lock(mutex_);
-    suspects_.erase(memory);
+    suspects_.erase(key_of(memory));
   }
 
  private:
@@ -202,8 +204,12 @@ class Suspects {
     View in(const View& other) const { return {other.memory, layout, type, other.device}; }
   };
 
+  /// Debian 12 pairs libc++ 22's headers with an older library, where a pointer's hash does not
+  /// link.
+  static std::uintptr_t key_of(void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
+
   std::mutex mutex_;
-  std::unordered_multimap<void*, Suspect> suspects_;
+  std::unordered_multimap<std::uintptr_t, Suspect> suspects_;
   std::atomic<bool> is_empty_ = true;
 };
 
