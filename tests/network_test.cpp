@@ -91,6 +91,14 @@ TEST_ON_TYPES_AND_BACKENDS(rms_norm_and_softmax_take_views, "[network]") {
   }
 }
 
+// A work-item takes several such rows, in a loop that a GPU's compiler unrolls.
+TEST_ON_TYPES_AND_BACKENDS(softmax_takes_short_rows, "[network]") {
+  for (const int64_t length : {2, 8}) {
+    const auto x = uniform<T>({9, length}, -1, 1, 1, backend);
+    CHECK_PASSES(compare(softmax(x), testing::reference_softmax(x)));
+  }
+}
+
 TEST_ON_BACKENDS(rms_norm_and_softmax_take_extreme_values, "[network]") {
   const auto x = tensor<float>(
       {4, 4}, {3e30F, 4e30F, -1e30F, 0, 3e-30F, 4e-30F, 0, 0, 0, 0, 0, 0, 1, NAN, 2, 3}, backend);

@@ -219,12 +219,12 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       if (!p.leaves_summaries)
         store_lone_result(out, at[set / WIDTH].to + set % WIDTH * p.next_out, whole[set]);
     }
-    scalings[set] = scaling_of(whole[set], epsilon, p.epsilon_exponent, gain);
+    set_scaling(&scalings[set], whole[set], epsilon, p.epsilon_exponent, gain);
   }
 
   if (has_edge && WRITES_ROWS && !p.leaves_summaries) {
     real alone[COUNT] = {edge_value};
-    scale(alone, scalings[0]);
+    scale(alone, &scalings[0]);
     if (HAS_WEIGHT) alone[0] *= load_value(TYPE, weight, edge - head);
     if (HAS_BIAS) alone[0] += load_value(TYPE, bias, edge - head);
     store_value(TYPE, out, at[0].to - head + edge, alone[0]);
@@ -243,7 +243,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       for (int i = 0; i < COUNT; ++i) values[set][i] *= factor;
 #else
       unpack(values[set], packs, set);
-      scale(values[set], scalings[set]);
+      scale(values[set], &scalings[set]);
 #endif
     }
     if (HAS_WEIGHT) apply_factor(false, values, weight, p.weight_stride, chunk);

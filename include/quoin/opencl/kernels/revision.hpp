@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xc6fa5770551f5c6fU;
+inline constexpr std::uint64_t revision = 0xaa1083dce9ebaef5U;
 }

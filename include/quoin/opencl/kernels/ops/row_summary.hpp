@@ -5,7 +5,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile row_summary{"row_summary", ((0x64499c32b825df4eU) * 31 + range.digest) * 31 + square_sum.digest, {&range, &square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
+inline constexpr SourceFile row_summary{"row_summary", ((0xac28852e76159c89U) * 31 + range.digest) * 31 + square_sum.digest, {&range, &square_sum, }, R"quoin(// The arithmetic of each OPERATION of rows.cl, on the values of one row that a lane has at a time.
 
 
 
@@ -222,46 +222,46 @@ typedef struct {
 } Scaling;
 
 // For rms_norm, `epsilon` is one more element of each row, and `gain` turns a division by the norm
-// into one by the root of the mean.
-INLINE Scaling scaling_of(Summary summary, real epsilon, const int exponent, const real gain) {
-  Scaling s = {0, 0, gain, 1};
+// into one by the root of the mean. It fills `s` in place, since Mesa 25.0 loses a copy of it.
+INLINE void set_scaling(Scaling* s, Summary summary, real epsilon, const int exponent,
+                        const real gain) {
+  s->factor = gain;
 #if OPERATION == RMS_NORM
   add_squares(1, 1, &summary, &epsilon);
-  s.by = divisor_of(summary, 0, 1);
+  s->by = divisor_of(summary, 0, 1);
 #elif OPERATION == L2_NORMALIZE
-  s.by = divisor_of(summary, epsilon, exponent);
+  s->by = divisor_of(summary, epsilon, exponent);
 #elif EXPONENTIATES
-  s.shift = summary.largest;
-  s.offset = log(summary.total + summary.error);
-  s.factor = 1 / (summary.total + summary.error);
+  s->shift = summary.largest;
+  s->offset = log(summary.total + summary.error);
+  s->factor = 1 / (summary.total + summary.error);
 #elif OPERATION == LAYER_NORM
   const real count = fabs(summary.count);
-  s.unit = summary.count < 0 ? SHRINK : 1;
-  s.shift = summary.shift;
-  s.offset = summary.sum / count;
-  const real variance = fmax(summary.squares / count - s.offset * s.offset, 0);
-  s.factor = isfinite(summary.squares) ? rsqrt(variance + epsilon * s.unit * s.unit) : NAN;
+  s->unit = summary.count < 0 ? SHRINK : 1;
+  s->shift = summary.shift;
+  s->offset = summary.sum / count;
+  const real variance = fmax(summary.squares / count - s->offset * s->offset, 0);
+  s->factor = isfinite(summary.squares) ? rsqrt(variance + epsilon * s->unit * s->unit) : NAN;
 #endif
-  return s;
 }
 
 // Turns a row's COUNT values into results, but for the weight and the bias.
-INLINE void scale(real* values, const Scaling s) {
+INLINE void scale(real* values, const Scaling* s) {
 #if SQUARES
   UNROLL
   for (int i = 0; i < COUNT; i += CHAIN)
-    divide_values(CHAIN, values + i, s.by, OPERATION == L2_NORMALIZE && BYTES(TYPE) > 2);
+    divide_values(CHAIN, values + i, s->by, OPERATION == L2_NORMALIZE && BYTES(TYPE) > 2);
 #endif
   UNROLL
   for (int i = 0; i < COUNT; ++i) {
 #if OPERATION == SOFTMAX
-    values[i] = EXP(values[i] - s.shift) * s.factor;
+    values[i] = EXP(values[i] - s->shift) * s->factor;
 #elif OPERATION == LOG_SOFTMAX
-    values[i] = values[i] - s.shift - s.offset;
+    values[i] = values[i] - s->shift - s->offset;
 #elif OPERATION == LAYER_NORM
-    values[i] = (values[i] * s.unit - s.shift - s.offset) * s.factor;
+    values[i] = (values[i] * s->unit - s->shift - s->offset) * s->factor;
 #elif OPERATION == RMS_NORM
-    values[i] *= s.factor;
+    values[i] *= s->factor;
 #endif
   }
 }

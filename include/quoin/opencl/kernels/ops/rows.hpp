@@ -23,7 +23,7 @@ struct RowArguments {
   Index leaves_summaries;
 };
 namespace kernels {
-inline constexpr SourceFile rows{"rows", (((0x9369a9fbc5c96d85U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
+inline constexpr SourceFile rows{"rows", (((0xb8f297ce0994af92U) * 31 + nest.digest) * 31 + row_summary.digest) * 31 + lanes.digest, {&nest, &row_summary, &lanes, }, R"quoin(// Reduces rows of type TYPE, as OPERATION says.
 //
 // A work-group is cut into slots, and each slot into `lanes`. A lane takes PACKS loads of each of
 // its rows at a time, and sums them up in a Summary; the lanes' are then joined. A load has VECTOR
@@ -244,12 +244,12 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       if (!p.leaves_summaries)
         store_lone_result(out, at[set / WIDTH].to + set % WIDTH * p.next_out, whole[set]);
     }
-    scalings[set] = scaling_of(whole[set], epsilon, p.epsilon_exponent, gain);
+    set_scaling(&scalings[set], whole[set], epsilon, p.epsilon_exponent, gain);
   }
 
   if (has_edge && WRITES_ROWS && !p.leaves_summaries) {
     real alone[COUNT] = {edge_value};
-    scale(alone, scalings[0]);
+    scale(alone, &scalings[0]);
     if (HAS_WEIGHT) alone[0] *= load_value(TYPE, weight, edge - head);
     if (HAS_BIAS) alone[0] += load_value(TYPE, bias, edge - head);
     store_value(TYPE, out, at[0].to - head + edge, alone[0]);
@@ -268,7 +268,7 @@ KERNEL void rows(global uchar* out, global const uchar* x, global const uchar* w
       for (int i = 0; i < COUNT; ++i) values[set][i] *= factor;
 #else
       unpack(values[set], packs, set);
-      scale(values[set], scalings[set]);
+      scale(values[set], &scalings[set]);
 #endif
     }
     if (HAS_WEIGHT) apply_factor(false, values, weight, p.weight_stride, chunk);
