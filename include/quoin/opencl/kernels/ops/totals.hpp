@@ -4,7 +4,7 @@
 #include "quoin/opencl/runtime/source.hpp"
 namespace quoin::detail::opencl {
 namespace kernels {
-inline constexpr SourceFile totals{"totals", (0xb1bc2b432d9d86a8U) * 31 + formula.digest, {&formula, }, R"quoin(// The Total of some values, as FOLD says, in a form that is not lost by overflow or underflow.
+inline constexpr SourceFile totals{"totals", (0xcc2cb45b16f18597U) * 31 + formula.digest, {&formula, }, R"quoin(// The Total of some values, as FOLD says, in a form that is not lost by overflow or underflow.
 //
 // Defined by the host: FOLD.
 
@@ -43,13 +43,11 @@ typedef long2 Total;
 #if USES_DOUBLE
 #define TOP_EXPONENT 1000
 INLINE long bits_of_fraction(const real fraction) { return as_long(fraction); }
-INLINE real fraction_in(const Total total) { return as_double(total.y); }
 INLINE real power_of_two(const int n) { return as_double((ulong)(n + 1023) << 52); }
 INLINE int coarse_exponent(const real x) { return (((int)(as_ulong(x) >> 52) & 0x7FC) | 2) - 1024; }
 #else
 #define TOP_EXPONENT 100
 INLINE long bits_of_fraction(const real fraction) { return as_uint(fraction); }
-INLINE real fraction_in(const Total total) { return as_float((uint)total.y); }
 INLINE real power_of_two(const int n) { return as_float((uint)(n + 127) << 23); }
 INLINE int coarse_exponent(const real x) { return (((int)(as_uint(x) >> 23) & 0xFC) | 2) - 128; }
 #endif
@@ -69,13 +67,14 @@ INLINE Total scaled_total(const real product, const long exponent) {
 INLINE Total total_of(const real product) { return scaled_total(product, 0); }
 
 INLINE Total both(const Total a, const Total b) {
-  return scaled_total(fraction_in(a) * fraction_in(b), a.x + b.x);
+  return scaled_total(VALUE_OF_BITS(a.y) * VALUE_OF_BITS(b.y), a.x + b.x);
 }
 
 // In two steps, of which only the second rounds.
 INLINE real value_of(const Total total) {
   const int exponent = clamp(total.x, -2L * TOP_EXPONENT, 2L * TOP_EXPONENT);
-  return fraction_in(total) * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+  return VALUE_OF_BITS(total.y) * power_of_two(exponent / 2) *
+         power_of_two(exponent - exponent / 2);
 }
 
 #else
