@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0xaa1083dce9ebaef5U;
+inline constexpr std::uint64_t revision = 0x8d6d18696971887eU;
 }

@@ -132,7 +132,7 @@ class Suspects {
     const std::lock_guard lock(mutex_);
     Causes causes;
     for (const View& view : views) {
-      for (auto [at, end] = suspects_.equal_range(key_of(view.memory)); at != end; ++at) {
+      for (auto [at, end] = suspects_.equal_range(view.memory); at != end; ++at) {
         // The operands of a call mostly have the same causes, and that test is the quicker.
         if (!causes.includes(at->second.causes) && share_elements(view, at->second.in(view)))
           causes.add(at->second.causes);
@@ -146,7 +146,7 @@ class Suspects {
   QUOIN_NOINLINE void replace(const View& view, Causes causes) {
     const std::lock_guard lock(mutex_);
     ByteSpan span = byte_span(view);
-    auto [at, end] = suspects_.equal_range(key_of(view.memory));
+    auto [at, end] = suspects_.equal_range(view.memory);
     const bool is_crowded = std::distance(at, end) > max_per_buffer;
     while (at != end) {
       const View old = at->second.in(view);
@@ -163,11 +163,10 @@ class Suspects {
     }
     if (causes.by_log.empty()) return;
     is_empty_ = false;
-    suspects_.emplace(key_of(view.memory),
-                      is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
-                                           ElementType::uint8,
-                                           std::move(causes)}
-                                 : Suspect{view.layout, view.type, std::move(causes)});
+    suspects_.emplace(view.memory, is_crowded ? Suspect{{{span.end - span.begin}, {1}, span.begin},
+                                                        ElementType::uint8,
+                                                        std::move(causes)}
+                                              : Suspect{view.layout, view.type, std::move(causes)});
   }
 
   /// Drops those that the logs have cleared.
@@ -183,13 +182,13 @@ class Suspects {
 
   bool has(void* memory) {
     const std::lock_guard lock(mutex_);
-    return suspects_.contains(key_of(memory));
+    return suspects_.contains(memory);
   }
 
   void forget(void* memory) {
     if (is_empty()) return;
     const std::lock_guard lock(mutex_);
-    suspects_.erase(key_of(memory));
+    suspects_.erase(memory);
   }
 
  private:
@@ -204,12 +203,16 @@ class Suspects {
     View in(const View& other) const { return {other.memory, layout, type, other.device}; }
   };
 
-  /// Debian 12 pairs libc++ 22's headers with an older library, where a pointer's hash does not
-  /// link.
-  static std::uintptr_t key_of(void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
+  /// Debian 12 pairs libc++ 22's headers with an older library, where std::hash of a pointer does
+  /// not link.
+  struct AddressHash {
+    std::size_t operator()(void* memory) const noexcept {
+      return reinterpret_cast<std::uintptr_t>(memory);
+    }
+  };
 
   std::mutex mutex_;
-  std::unordered_multimap<std::uintptr_t, Suspect> suspects_;
+  std::unordered_multimap<void*, Suspect, AddressHash> suspects_;
   std::atomic<bool> is_empty_ = true;
 };
 
