@@ -238,6 +238,14 @@ TEST_CASE("a rank runs out of memory inside a call", "[.][no-memory]") {
 }
 
 TEST_CASE("a rank ends MPI while the others call", "[.][leaves]") {
+  // MPI_Finalize deletes this after quoin's own attribute, and no rank may get so far.
+  const auto complain = [](MPI_Comm, int, void*, void*) {
+    std::fputs("the job went on\n", stderr);
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, complain, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   const auto x = zeros<float>({1});
   mpi::all_reduce(x, MPI_COMM_WORLD);
   REQUIRE(x.item() == 0);

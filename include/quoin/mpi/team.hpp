@@ -217,12 +217,12 @@ class Team : public Communicator {
       refuse(operation, "call it between MPI_Init and MPI_Finalize");
   }
 
-  /// FNV-1a, which unlike std::hash is the same in every build.
+  /// FNV-1a, which unlike std::hash is the same in every build. It is positive.
   static Index digest_of(const std::string& text) {
     std::uint64_t hash = 0xCBF29CE484222325U;
     for (const char letter : text)
       hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001B3U;
-    return static_cast<Index>(hash >> 1);
+    return static_cast<Index>(hash >> 1 | 1);
   }
 
   /// Gives the largest of each field.
@@ -245,7 +245,10 @@ class Team : public Communicator {
   /// A rank that ends early, say after catching an error, tells those that would wait for it.
   static int leave(MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {
     const Team& team = **static_cast<Held*>(value);
-    team.vote({0, 0, 0, team.rank() + 1});
+    const bool others_call = team.vote({0, 0, 0, team.rank() + 1}).digest != 0;
+    // They now end the job, and never reach this barrier. Open MPI's launcher may crash or hang
+    // if that finds a rank further into MPI_Finalize.
+    if (others_call) MPI_Barrier(team.handle());
     return MPI_SUCCESS;
   }
 
