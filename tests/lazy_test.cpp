@@ -253,6 +253,62 @@ TEST_ON_BACKENDS(a_plan_serves_other_tensors_that_lie_alike, "[lazy]") {
   CHECK(first_difference(*product, linear(a, b), 2e-5) == -1);
 }
 
+TEST_ON_BACKENDS(a_growing_cache_takes_one_plan, "[lazy]") {
+  const auto draw = [&](const Shape& shape, std::int64_t seed) -> Array {
+    return uniform<float>(shape, -1, 1, static_cast<std::uint64_t>(seed), backend);
+  };
+  const Array turns = draw({2, 6, 8}, 1), mask = draw({4, 1, 6}, 2);
+  for (const auto& [way, operations] : {std::pair{0, 1U}, {1, 4U}, {2, 1U}, {3, 3U}}) {
+    const Array cache = draw({2, 1, 2, 6, 16}, 3), plain_cache = cache.clone();
+    for (std::int64_t at = 0; at < 6; ++at) {
+      const Array q = draw({1, 4, 1, 16}, at), k = draw({1, 2, 1, 16}, 10 + at),
+                  v = draw({1, 2, 1, 16}, 20 + at);
+      const auto attend = [&, own = way](const Array& whole) {
+        const Array keys = whole.select(0, 0).slice(2, 0, at + 1),
+                    values = whole.select(0, 1).slice(2, 0, at + 1);
+        const Array cos = turns.select(0, 0).slice(0, at, at + 1),
+                    sin = turns.select(0, 1).slice(0, at, at + 1);
+        if (own == 2) return cached_attention(q, k, v, KvCache{keys, values}, cos, sin);
+        const auto turned = [&](const Array& x) {
+          return own == 0   ? rotary_embedding(x, cos, sin)
+                 : own == 1 ? rotary_embedding(x, {.offset = at})
+                            : x;
+        };
+        keys.slice(2, at, at + 1).copy_from(turned(k));
+        values.slice(2, at, at + 1).copy_from(v);
+        return own == 3 ? attention(q, keys, values, mask.slice(2, 0, at + 1))
+                        : attention(turned(q), keys, values, {.causal = true});
+      };
+      CAPTURE(way, at);
+      const Recording::Outcome outcome = outcome_of(
+          [&] { return attend(detail::current_recorder != nullptr ? cache : plain_cache); });
+      CHECK(outcome.reused_plan == (at > 0));
+      CHECK(outcome.operations == operations);
+    }
+    CHECK(first_difference(cache, plain_cache, 2e-5) == -1);
+  }
+}
+
+TEST_CASE("what a plan leaves open is still checked", "[lazy][cpu]") {
+  const auto q = uniform<float>({1, 1, 1, 4}, -1, 1, 1), v = uniform<float>({1, 1, 9, 4}, -1, 1, 2);
+  const auto k = v.clone();
+  const auto attend_into_keys = [&](std::int64_t first) {
+    attention_into(k.slice(2, 0, 1), q, k.slice(2, first, 9), v.slice(2, first, 9));
+  };
+  lazily([&] { attend_into_keys(1); });
+  lazily([&] { CHECK_REFUSED(attend_into_keys(0), "overlaps"); });
+  lazily([&] { return rotary_embedding(q, {.base = 10}); });
+  lazily([&] { CHECK_REFUSED(rotary_embedding(q, {.base = -10}), "base"); });
+
+  // Only their earlier tokens overlap, which cached_attention would refuse.
+  const auto fresh = q.clone(), keys = k.slice(2, 0, 5), values = k.slice(2, 1, 6);
+  CHECK(fused_count([&] {
+          keys.slice(2, 4, 5).copy_from(fresh);
+          values.slice(2, 4, 5).copy_from(fresh);
+          return attention(q, keys, values, {.causal = true});
+        }) == 3);
+}
+
 TEST_CASE("a plan is not reused for calls that only look the same", "[lazy][cpu]") {
   const auto x = full<float>({1, 1}, 1), other = x.clone(), row = full<float>({2}, 1);
   for (const double zero : {0.0, -0.0}) {
@@ -442,7 +498,8 @@ TEST_ON_BACKENDS(random_programs_agree_both_ways, "[lazy]") {
   const unsigned count = given != nullptr               ? static_cast<unsigned>(std::stoi(given))
                          : std::is_same_v<Backend, Cpu> ? 1500
                                                         : 4;
-  // The second round finds the plan of the first, and the third one that begins like its own.
+  // The second round finds the plan of the first at other offsets, and the third one that begins
+  // like its own.
   const unsigned rounds = std::is_same_v<Backend, Cpu> ? 3 : 2;
   for (unsigned draw = 0; draw < count * rounds; ++draw) {
     const unsigned seed = draw / rounds, changed = draw % rounds == 2 ? 2 + seed % 61 : 0;
@@ -450,8 +507,10 @@ TEST_ON_BACKENDS(random_programs_agree_both_ways, "[lazy]") {
     const auto run = [&] {
       std::vector<Array> inputs;
       for (unsigned i = 0; i < 3; ++i)
-        inputs.push_back(Array(uniform<float>({8, 8}, -1, 1, 3 * draw + i, backend))
-                             .as(is_double ? DType::float64 : DType::float32));
+        inputs.push_back(
+            Array(uniform<float>({8 + (draw + i) % 3, 8}, -1, 1, 3 * draw + i, backend))
+                .as(is_double ? DType::float64 : DType::float32)
+                .slice(0, (draw + i) % 3, 8 + (draw + i) % 3));
       return RandomProgram(seed, changed, inputs).run();
     };
     const std::vector<Array> got = lazily(run), want = run();

@@ -40,7 +40,7 @@ inline bool write_in_place(Graph& graph, Node& copy) {
   const std::optional<Layout> layout = with_axes_of(maker->out().layout, from.layout, to.layout);
   if (!layout || (from.type != to.type && !widens && !decodes)) return false;
   copy.must_round = copy.must_round || maker->must_round;
-  graph.replace(copy, maker->operation, maker->options, operands_into(to.with(*layout), *maker));
+  graph.replace(copy, *maker, operands_into(to.with(*layout), *maker));
   return true;
 }
 

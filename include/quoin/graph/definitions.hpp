@@ -15,8 +15,6 @@ inline constexpr std::size_t usual_pending = 32;
 
 QUOIN_DEFINITION Recording::Recording() : next_address_(first_address) {
   cells_.reserve(usual_pending);
-  addresses_.reserve(usual_pending);
-  owners_.reserve(usual_pending);
   current_recorder = this;
 }
 
@@ -61,29 +59,14 @@ QUOIN_DEFINITION Holding Recording::defer(const Engine& engine, Index bytes) {
   return {.owner = std::move(cell), .deferred = deferred};
 }
 
-QUOIN_DEFINITION Slot Recording::slot_of(const View& view) {
-  const Holding& holding = *view.holding;
-  const Packing* const packing =
-      view.packing != nullptr ? draft().fused.arena.copy_of(std::span(view.packing, 1)).data()
-                              : nullptr;
-  if (holding.deferred != nullptr && holding.deferred->maker != nullptr)
-    return {static_cast<int>(holding.deferred->number), view.type, packing, view.layout};
-  const auto number =
-      std::find(addresses_.begin(), addresses_.end(), holding.address()) - addresses_.begin();
-  if (number == std::ssize(addresses_)) {
-    owners_.push_back(holding.owner);
-    addresses_.push_back(holding.address());
-  }
-  return {-1 - static_cast<int>(number), view.type, packing, view.layout};
-}
-
-QUOIN_DEFINITION bool Recording::follow_plan() {
+QUOIN_DEFINITION const Node* Recording::follow_plan() {
   const std::ptrdiff_t earlier = std::ssize(draft_->calls) - 1;
-  if (followed_ != nullptr ? !begins_like(*followed_, *draft_, earlier) : earlier == 0) {
-    followed_ = of_this_thread<Plans>().find(
-        [&](const Plan& plan) { return &plan != followed_.get() && begins_like(plan, *draft_); });
+  if (followed_ != nullptr ? !begins_like(*followed_, draft_->calls, earlier) : earlier == 0) {
+    followed_ = of_this_thread<Plans>().find([&](const Plan& plan) {
+      return &plan != followed_.get() && begins_like(plan, draft_->calls);
+    });
   }
-  return followed_ != nullptr;
+  return followed_ != nullptr ? &followed_->calls[to_size(earlier)] : nullptr;
 }
 
 QUOIN_DEFINITION std::shared_ptr<Plan> Recording::finished_plan() const {
@@ -92,15 +75,14 @@ QUOIN_DEFINITION std::shared_ptr<Plan> Recording::finished_plan() const {
   };
   if (followed_ == nullptr || ends_alike(*followed_)) return followed_;
   return of_this_thread<Plans>().find(
-      [&](const Plan& plan) { return ends_alike(plan) && begins_like(plan, *draft_); });
+      [&](const Plan& plan) { return ends_alike(plan) && begins_like(plan, draft_->calls); });
 }
 
 /// Makes the storage of a value that has none yet.
-QUOIN_DEFINITION void* Recording::address_of(const Graph& graph, int storage) {
-  if (storage < 0) return addresses_[to_size(-1 - storage)];
-  Deferred& cell = *cells_[to_size(storage)];
+QUOIN_DEFINITION void* Recording::storage_for(const Graph& graph, int number) {
+  Deferred& cell = *cells_[to_size(number)];
   if (cell.maker != nullptr) {
-    const Value& value = graph.values[to_size(storage)];
+    const Value& value = graph.values[to_size(number)];
     cell.storage = engine_for(value.context).allocate(value.bytes);
     cell.address = cell.storage.get();
     cell.maker = nullptr;
@@ -109,9 +91,10 @@ QUOIN_DEFINITION void* Recording::address_of(const Graph& graph, int storage) {
 }
 
 /// A temporary has storage only from its first node to its last, so later ones share its memory.
-QUOIN_DEFINITION void Recording::run(Graph& graph, const Node*& running) {
+QUOIN_DEFINITION void Recording::run(Plan& plan, const Node*& running) {
+  Graph& graph = plan.fused;
   for (int number = 0; const Value& value : graph.values) {
-    if (value.escapes && value.writers == 0) address_of(graph, number);
+    if (value.escapes && value.writers == 0) storage_for(graph, number);
     ++number;
   }
   for (const Node& node : graph.nodes) {
@@ -119,11 +102,18 @@ QUOIN_DEFINITION void Recording::run(Graph& graph, const Node*& running) {
     running = &node;
     const Engine& engine = engine_for(node.context);
     ShortList<View, 12> views(node.operands.size());
+    ShortList<Layout, 12> layouts(node.operands.size());
     for (const Slot& slot : node.operands) {
-      views.push_back({address_of(graph, slot.storage), slot.layout, slot.type, engine.device,
-                       nullptr, nullptr, slot.packing});
+      const bool is_moved = arguments_.is_moved(slot);
+      if (is_moved) layouts.push_back(arguments_.own_layout(slot));
+      views.push_back(
+          {slot.exists() ? arguments_.address_of(slot) : storage_for(graph, slot.storage),
+           is_moved ? layouts.end()[-1] : slot.layout, slot.type, engine.device, nullptr, nullptr,
+           slot.packing});
     }
-    node.operation.run({{node.called, views, node.outputs}, engine}, node.options);
+    const Node& given =
+        node.call != nullptr ? draft_->calls[to_size(node.call - plan.calls.data())] : node;
+    node.operation.run({{node.called, views, node.outputs}, engine}, given.options);
     for (const Slot& slot : node.operands) {
       if (slot.exists()) continue;
       const Value& value = graph.value_of(slot);
@@ -133,12 +123,24 @@ QUOIN_DEFINITION void Recording::run(Graph& graph, const Node*& running) {
   }
 }
 
-/// Rules rewrite operands in place, so they get copies.
+inline void copy_arguments(Node& call, Arena& arena) {
+  call.options = arena.copy_bytes(call.options, call.operation.options_bytes);
+  call.operands = arena.copy_of<Slot>(call.operands);
+  for (Slot& slot : call.operands) {
+    if (slot.packing != nullptr) slot.packing = arena.copy_of(std::span(slot.packing, 1)).data();
+  }
+}
+
 inline void fuse_calls(Plan& plan) {
   Graph& graph = plan.fused;
-  graph.nodes = plan.calls;
   graph.values = plan.results;
-  for (Node& node : graph.nodes) node.operands = graph.arena.copy_of<Slot>(node.operands);
+  for (Node& call : plan.calls) {
+    copy_arguments(call, graph.arena);  // which may be another plan's
+    call.options_were_read = false;
+    Node& node = graph.nodes.emplace_back(call);
+    node.operands = graph.arena.copy_of<Slot>(call.operands);  // since rules rewrite them in place
+    node.call = &call;
+  }
   graph.count_uses();
   fuse_graph(graph);
   for (Node& node : graph.nodes) {
@@ -176,21 +178,30 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
     const Eagerly eagerly;
     return run_afresh(operation, step, options, false);
   }
-  Arena& arena = draft().fused.arena;
-  Slot* const operands = arena.room_for<Slot>(step.operands.size());
-  bool has_one_device = true;  // which a slot does not say
-  for (std::size_t i = 0; i < step.operands.size(); ++i) {
-    new (operands + i) Slot(slot_of(step.operands[i]));
-    has_one_device = has_one_device && step.operands[i].device == step.engine.device;
+  const EarlierTokens earlier(operation, step.operands);
+  ShortList<Slot, 12> operands(step.operands.size());
+  bool needs_checks = earlier.exist();  // since no slot says how many
+  for (const View& view : step.operands) {
+    const std::size_t i = operands.size();
+    operands.push_back({0, view.type, view.packing, view.layout});
+    if (const Deferred* cell = view.holding->deferred; cell != nullptr && cell->maker != nullptr) {
+      operands[i].storage = static_cast<int>(cell->number);
+    } else {
+      arguments_.take(operands[i], *view.holding, earlier.of_operand(i));
+    }
+    needs_checks = needs_checks || view.device != step.engine.device;  // nor on which device
   }
-  draft_->calls.push_back({operation,
-                           step.operation,
-                           keep(step.engine),
-                           arena.copy_bytes(options, operation.options_bytes),
-                           {operands, step.operands.size()},
-                           step.outputs});
+  Node& call = draft().calls.emplace_back(
+      Node{operation, step.operation, keep(step.engine), options, operands, step.outputs});
   try {
-    if (!follow_plan() || !has_one_device) run_afresh(operation, step, options, true);
+    const Node* const planned = follow_plan();
+    if (planned != nullptr && have_same_options(call, *planned)) {
+      call = *planned;  // whose plan is kept until the draft has run
+    } else {
+      copy_arguments(call, draft_->fused.arena);
+      needs_checks = true;
+    }
+    if (needs_checks) run_afresh(operation, step, options, true);
   } catch (...) {
     draft_->calls.pop_back();
     throw;
@@ -207,8 +218,7 @@ QUOIN_DEFINITION Recording::Outcome Recording::run_counting() {
     ~Pause() {
       own.draft_ = own.followed_ = nullptr;
       own.cells_.clear();
-      own.addresses_.clear();
-      own.owners_.clear();
+      own.arguments_.clear();
       own.next_address_ = first_address;
       current_recorder = before;
     }
@@ -221,7 +231,7 @@ QUOIN_DEFINITION Recording::Outcome Recording::run_counting() {
   try {
     if (known == nullptr) fuse_calls(*plan);
     of_this_thread<Plans>().put_first(plan);
-    run(graph, running);
+    run(*plan, running);
   } catch (...) {
     // As with plain calls, what follows a failure does not happen, and its results do not exist.
     for (std::size_t i = 0; i < cells_.size(); ++i) {

@@ -69,6 +69,8 @@ struct Slot {
   ElementType type;
   const Packing* packing;
   Layout layout;
+  /// If not negative, the number of the Growth that its layout leaves out. See arguments.hpp.
+  std::int16_t growth = -1;
 
   bool exists() const { return storage < 0; }
   const Shape& shape() const { return layout.shape; }
@@ -76,7 +78,7 @@ struct Slot {
 
   friend bool operator==(const Slot& a, const Slot& b) {
     return a.storage == b.storage && a.type == b.type && a.packing == b.packing &&
-           same_layout(a.layout, b.layout);
+           a.growth == b.growth && same_layout(a.layout, b.layout);
   }
 };
 
@@ -89,6 +91,9 @@ struct Node {
   std::size_t outputs;
   bool is_dropped = false;
   bool must_round = false;  ///< Its result is that of an explicit cast.
+  Node* call = nullptr;     ///< The recorded call whose options it has, unless a rule made them.
+  /// Of a recorded call. If no rule read them, its plan suits any options.
+  bool options_were_read = false;
 
   template <class Op>
   bool is() const {
@@ -96,6 +101,7 @@ struct Node {
   }
   template <class Op>
   const typename Op::Options& options_of() const {
+    if (call != nullptr) call->options_were_read = true;
     return *static_cast<const typename Op::Options*>(options);
   }
   const Slot& out() const { return operands[0]; }
@@ -180,6 +186,7 @@ class Graph {
     node.options = arena.copy_bytes(options, operation.options_bytes);
     node.operands = arena.copy_of(operands);
     node.outputs = outputs;
+    node.call = nullptr;
     add_uses(node);
     remove_uses(before);
   }
@@ -193,6 +200,12 @@ class Graph {
   void replace(Node& node, const typename Op::Options& options,
                std::initializer_list<Slot> operands) {
     replace<Op>(node, options, std::span(operands));
+  }
+
+  /// Puts the operation of `other` in a node's place, with its options unread.
+  void replace(Node& node, const Node& other, std::span<const Slot> operands) {
+    replace(node, other.operation, other.options, operands);
+    node.call = other.call;
   }
 
   /// For a node whose work another has taken over.

@@ -7,8 +7,8 @@
 
 namespace quoin::detail::graph {
 
-/// Calls as they were recorded, and what they were fused into. It has only the numbers of storages,
-/// so it holds no tensor, and serves any that lie and overlap alike.
+/// Calls as they were recorded, and what they were fused into. It holds no tensor, and serves any
+/// that lie and overlap alike.
 struct Plan {
   std::vector<Node> calls;
   std::vector<Value> results;
@@ -16,26 +16,30 @@ struct Plan {
 };
 
 inline bool same_operand(const Slot& a, const Slot& b) {
-  return a.storage == b.storage && a.type == b.type && a.layout == b.layout &&
+  return a.storage == b.storage && a.type == b.type && a.growth == b.growth &&
+         a.layout == b.layout &&
          (a.packing != nullptr && b.packing != nullptr ? *a.packing == *b.packing
                                                        : a.packing == b.packing);
 }
 
+inline bool have_same_options(const Node& now, const Node& before) {
+  return now.options == before.options || now.operation.same_options(now.options, before.options);
+}
+
 /// Nothing that `before` points to in a library is used unless `now` does too: it may be unloaded.
-inline bool same_call(const Node& now, const Node& before) {
+inline bool fuses_alike(const Node& now, const Node& before) {
   return now.operation.id == before.operation.id && now.operation.run == before.operation.run &&
          now.called == before.called && now.context == before.context &&
          now.outputs == before.outputs &&
          std::equal(now.operands.begin(), now.operands.end(), before.operands.begin(),
                     before.operands.end(), same_operand) &&
-         now.operation.same_options(now.options, before.options);
+         (!before.options_were_read || have_same_options(now, before));
 }
 
-/// Whether a plan began with the draft's calls, of which the first `known` need no look.
-inline bool begins_like(const Plan& plan, const Plan& draft, std::ptrdiff_t known = 0) {
-  return plan.calls.size() >= draft.calls.size() &&
-         std::equal(draft.calls.begin() + known, draft.calls.end(), plan.calls.begin() + known,
-                    same_call);
+/// Whether a plan began with these calls, of which the first `known` need no look.
+inline bool begins_like(const Plan& plan, std::span<const Node> calls, std::ptrdiff_t known = 0) {
+  return plan.calls.size() >= calls.size() &&
+         std::equal(calls.begin() + known, calls.end(), plan.calls.begin() + known, fuses_alike);
 }
 
 class Plans {

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "quoin/graph/arguments.hpp"
 #include "quoin/graph/plans.hpp"
 
 namespace quoin::detail::graph {
@@ -36,20 +37,18 @@ class Recording final : public Recorder {
   const void* keep(const Engine& engine);
   const Engine& engine_for(const void* context) const;
   Plan& draft();
-  Slot slot_of(const View& view);
-  /// Whether a plan began with the draft's calls, up to the one that was just added.
-  bool follow_plan();
+  /// The same call in a plan that began with the draft's calls, up to the one just added; or null.
+  const Node* follow_plan();
   /// The kept plan that is the draft's whole, or null.
   std::shared_ptr<Plan> finished_plan() const;
-  void* address_of(const Graph& graph, int storage);
-  void run(Graph& graph, const Node*& running);
+  void* storage_for(const Graph& graph, int number);
+  void run(Plan& plan, const Node*& running);
 
   std::shared_ptr<Plan> draft_;
   std::shared_ptr<Plan> followed_;
   std::list<Kept> backends_;
   std::vector<std::shared_ptr<Deferred>> cells_;  ///< One for each of the draft's results.
-  std::vector<void*> addresses_;                  ///< Of the storages that exist, by their numbers.
-  std::vector<std::shared_ptr<void>> owners_;     ///< Of the same.
+  Arguments arguments_;
   Index next_address_;
 };
 

@@ -135,7 +135,7 @@ inline bool add_factor_to_norm(Graph& graph, Node& root) {
     if (!broadcasts_to(factor.layout, std::span(shape.begin() + first, shape.end()))) return false;
     Slots operands = operands_into(root.out(), *norm);
     operands.push_back(factor);
-    graph.replace(root, norm->operation, norm->options, operands);
+    graph.replace(root, *norm, operands);
     return true;
   };
   return in_either_order(Op::multiply, &root,
