@@ -5,15 +5,27 @@
 
 #include "quoin/array/calls.hpp"
 #include "quoin/array/promotion.hpp"
+#include "quoin/core/per_thread.hpp"
+#include "quoin/core/recent.hpp"
 
 namespace quoin {
 namespace detail {
 
-inline void check_types(const char* called, TypeFault fault, std::span<const ElementType> types) {
-  if (fault == TypeFault::none) return;
+[[noreturn]] QUOIN_COLD inline void refuse_types(const char* called, TypeFault fault,
+                                                 std::span<const ElementType> types) {
   std::string names;
   for (const ElementType type : types) names += message(names.empty() ? "" : ", ", type);
   refuse(called, text_of(fault), " (they are: ", names, ")");
+}
+
+inline void check_types(const char* called, TypeFault fault, std::span<const ElementType> types) {
+  if (fault != TypeFault::none) refuse_types(called, fault, types);
+}
+
+/// The layers of a model so share a few packings, which stay in the processor's cache.
+QUOIN_DEFINITION std::shared_ptr<const Packing> shared_packing(const Packing& packing) {
+  using Recent = RecentValues<Packing, std::shared_ptr<const Packing>, 32>;
+  return of_this_thread<Recent>().get(packing, [&] { return std::make_shared<Packing>(packing); });
 }
 
 QUOIN_DEFINITION ArrayCalls::Views ArrayCalls::views_of(Arrays arrays) {
@@ -29,6 +41,7 @@ QUOIN_DEFINITION ElementType ArrayCalls::main_type(const char* called, const Sig
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Role role = signature.role_of(i);
     const ElementType own = inputs[i]->dtype();
+    if (own == main) continue;
     const bool stays =
         role == Role::index || role == Role::position || inputs[i]->is_quantized() ||
         (role == Role::mask && own == ElementType::boolean) ||
@@ -147,7 +160,7 @@ QUOIN_DEFINITION std::vector<Array> ArrayCalls::side_by_side(std::vector<Array> 
       if (!weight.packing_ || weight.is_quantized()) continue;
       Packing moved = *weight.packing_;
       moved.layout.offset = weight.offset();
-      weight.packing_ = std::make_shared<Packing>(moved);
+      weight.packing_ = shared_packing(moved);
     }
   }
   return weights;
@@ -267,7 +280,7 @@ QUOIN_DEFINITION Array ArrayCalls::pack(const char* called, const Array& x, Side
   check_types(called, fault_of(Pack::signature.domain, x.type_), {&x.type_, 1});
   const Packing packing = packing_for(called, x.engine_, x.operand(), side);
   Array packed = apply<Pack>(called, {packing}, x);
-  packed.packing_ = std::make_shared<Packing>(packing);
+  packed.packing_ = shared_packing(packing);
   packed.is_read_only_ = true;
   return packed;
 }

@@ -10,6 +10,8 @@ using DType = detail::ElementType;
 namespace detail {
 struct ArrayCalls;
 
+std::shared_ptr<const Packing> shared_packing(const Packing& packing);
+
 inline std::ostream& operator<<(std::ostream& stream, ElementType type) {
   return stream << (type == ElementType::bool8 ? "bool8" : format_of(type).id);
 }
@@ -31,11 +33,11 @@ class Array : public detail::Elements, public detail::Views<Array> {
   /// These two are read-only and have no views. They go where the matrices themselves do.
   template <class T, class Backend>
   Array(const PackedMatrix<T, Backend>& x) : Array(x.storage()) {
-    packing_ = std::make_shared<detail::Packing>(detail::Access::packing(x));
+    packing_ = detail::shared_packing(detail::Access::packing(x));
   }
   template <class Backend>
   Array(const QuantizedMatrix<Backend>& x) : Array(detail::Access::storage(x)) {
-    packing_ = std::make_shared<detail::Packing>(detail::Access::packing(x));
+    packing_ = detail::shared_packing(detail::Access::packing(x));
   }
 
   QUOIN_NOINLINE Array(const Array&) = default;

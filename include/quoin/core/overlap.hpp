@@ -116,8 +116,14 @@ QUOIN_PREBUILT bool interleaved_views_meet(const View& a, const View& b) {
   return sum.can_reach(distance / unit - 1);
 }
 
+/// Whether their storages tell that two views share no element.
+QUOIN_INLINE bool lie_apart(const View& a, const View& b) {
+  const bool go_by_address = a.device == nullptr && (a.may_be_borrowed || b.may_be_borrowed);
+  return a.device != b.device || (a.memory != b.memory && !go_by_address);
+}
+
 QUOIN_PREBUILT bool share_elements(const View& a, const View& b) {
-  if (a.device != b.device || (a.device != nullptr && a.memory != b.memory)) return false;
+  if (lie_apart(a, b)) return false;
   const ByteSpan first = byte_span(a);
   const ByteSpan second = byte_span(b);
   return first.begin < second.end && second.begin < first.end &&
@@ -126,8 +132,7 @@ QUOIN_PREBUILT bool share_elements(const View& a, const View& b) {
 
 /// Whether each index of `b`, broadcast to a's shape, names the very element it names in `a`.
 QUOIN_PREBUILT bool same_elements(const View& a, const View& b) {
-  if (a.type != b.type || a.device != b.device) return false;
-  if (a.device != nullptr && a.memory != b.memory) return false;
+  if (a.type != b.type || lie_apart(a, b)) return false;
   for (int back = 0; back < a.layout.rank(); ++back) {
     if (a.layout.stride_from_end(back) != b.layout.stride_from_end(back)) return false;
   }
@@ -184,7 +189,7 @@ QUOIN_PREBUILT void check_input(const char* operation, const View& out, const ch
     refuse(operation, name,
            " and the result belong to different device contexts; move one with to()");
   }
-  if (in_place == InPlace::allowed && same_elements(out, input)) return;
+  if (lie_apart(out, input) || (in_place == InPlace::allowed && same_elements(out, input))) return;
   if (share_elements(out, input)) {
     refuse(operation, "out, ", out.shape(), ", overlaps ", name, ", ", input.shape());
   }

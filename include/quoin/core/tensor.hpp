@@ -137,7 +137,8 @@ struct Access {
 
   QUOIN_INLINE static View view(const Elements& x, ElementType type, DeviceMemory* device) {
     check_usable(x.holding_);
-    return {x.holding_.address(), x.layout_, type, device, nullptr, &x.holding_};
+    return {x.holding_.address(),  x.layout_, type, device, nullptr, &x.holding_, nullptr,
+            x.holding_.is_borrowed};
   }
 };
 

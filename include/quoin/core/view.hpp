@@ -59,13 +59,17 @@ struct View {
   const Holding* holding = nullptr;  ///< Set for a caller's tensor, as an operation is given it.
   /// Set for a packed or a quantised matrix. The view is then of the storage that it lies in.
   const Packing* packing = nullptr;
+  /// Unless set, `memory` is the start of a storage of quoin's, which no other storage overlaps.
+  bool may_be_borrowed = true;
 
   void announce_write() const {
     if (holding != nullptr && holding->watcher != nullptr) holding->watcher->before_write(memory);
   }
   const Shape& shape() const { return layout.shape; }
   Origin origin() const { return {memory, layout.offset, type}; }
-  View with(const Layout& other) const { return {memory, other, type, device}; }
+  View with(const Layout& other) const {
+    return {memory, other, type, device, nullptr, nullptr, nullptr, may_be_borrowed};
+  }
 };
 
 }  // namespace quoin::detail

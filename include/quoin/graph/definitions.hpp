@@ -38,11 +38,7 @@ QUOIN_DEFINITION const Engine& Recording::engine_for(const void* context) const 
 }
 
 QUOIN_DEFINITION Plan& Recording::draft() {
-  if (draft_ == nullptr) {
-    draft_.reset(new Plan);  // NOLINT(modernize-make-shared): that would clear its arena
-    draft_->calls.reserve(usual_pending);
-    draft_->results.reserve(usual_pending);
-  }
+  if (draft_ == nullptr) draft_ = of_this_thread<Plans>().blank();
   return *draft_;
 }
 
@@ -109,7 +105,7 @@ QUOIN_DEFINITION void Recording::run(Plan& plan, const Node*& running) {
       views.push_back(
           {slot.exists() ? arguments_.address_of(slot) : storage_for(graph, slot.storage),
            is_moved ? layouts.end()[-1] : slot.layout, slot.type, engine.device, nullptr, nullptr,
-           slot.packing});
+           slot.packing, false});
     }
     const Node& given =
         node.call != nullptr ? draft_->calls[to_size(node.call - plan.calls.data())] : node;
@@ -241,6 +237,7 @@ QUOIN_DEFINITION Recording::Outcome Recording::run_counting() {
     }
     throw;
   }
+  if (known != nullptr) of_this_thread<Plans>().recycle(std::move(draft_));
   return {to_size(std::count_if(graph.nodes.begin(), graph.nodes.end(),
                                 [](const Node& node) { return !node.is_dropped; })),
           known != nullptr};

@@ -23,6 +23,12 @@ class Arena {
     return std::memcpy(take(bytes), from, bytes);
   }
 
+  void clear() {
+    blocks_.clear();
+    next_ = first_block_;
+    left_ = block_bytes;
+  }
+
   template <class T>
   T* room_for(std::size_t count) {
     static_assert(std::is_trivially_destructible_v<T>);

@@ -60,8 +60,23 @@ class Plans {
     std::rotate(plans_.begin(), place, place + 1);
   }
 
+  std::shared_ptr<Plan> blank() {
+    if (spare_ != nullptr) return std::move(spare_);
+    return std::shared_ptr<Plan>(
+        new Plan);  // NOLINT(modernize-make-shared): that would clear its arena
+  }
+
+  /// Takes back a draft that was never fused, since to allocate one costs as much as a few calls.
+  void recycle(std::shared_ptr<Plan> draft) {
+    draft->calls.clear();
+    draft->results.clear();
+    draft->fused.arena.clear();
+    spare_ = std::move(draft);
+  }
+
  private:
   std::array<std::shared_ptr<Plan>, 8> plans_;
+  std::shared_ptr<Plan> spare_;
 };
 
 }  // namespace quoin::detail::graph

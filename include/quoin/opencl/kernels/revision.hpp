@@ -2,5 +2,5 @@
 #pragma once
 #include <cstdint>
 namespace quoin::detail::opencl {
-inline constexpr std::uint64_t revision = 0x8d6d18696971887eU;
+inline constexpr std::uint64_t revision = 0x2f3129801c413a40U;
 }
