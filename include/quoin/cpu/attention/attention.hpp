@@ -10,9 +10,11 @@ template <class T>
 class AttentionTask {
  public:
   static constexpr Index max_rows = 192;
+  static constexpr Index max_thin_rows = 4;
 
+  /// Of the keys that its rows can see, it takes one of `key_parts`.
   AttentionTask(Path path, const AttentionProblem& problem, Index batch, Index shared_head,
-                Share rows)
+                Share rows, Index key_parts, Index key_part)
       : path_(path),
         p_(problem),
         batch_(batch),
@@ -20,7 +22,7 @@ class AttentionTask {
         first_(rows.begin),
         rows_(rows.size()),
         columns_(tile_shape<R>(path).columns),
-        is_thin_(rows_ <= 4 && p_.k.at.column == 1 && p_.v.at.column == 1),
+        is_thin_(rows_ <= max_thin_rows && p_.k.at.column == 1 && p_.v.at.column == 1),
         is_paired_(OneOf<T, bfloat16> && rows_ >= 16 && multiplies_pairs(path)),
         block_(is_thin_ || is_paired_ ? 512 : 256),
         first_key_(p_.first_key(first_ / p_.group)),
@@ -28,6 +30,11 @@ class AttentionTask {
         q_{nullptr, padded_row<R>(p_.depth), 1},
         sums_{nullptr, padded_row<R>(p_.value_depth), 1},
         scores_{nullptr, padded_row<R>(block_), 1} {
+    if (key_parts > 1) {
+      const Share keys(keys_ - first_key_, key_parts, key_part, 16);
+      keys_ = first_key_ + keys.end;
+      first_key_ += keys.begin;
+    }
     const Index panels = is_paired_ ? rows_ * scores_.row_stride
                          : is_thin_
                              ? 0
@@ -42,7 +49,7 @@ class AttentionTask {
 
   /// A hidden key has a weight of 0, which still passes on a NaN. That is rare, so only a task that
   /// ends with one is done again, and carefully.
-  void run() {
+  void sum() {
     for (Index r = 0; r < rows_; ++r) {
       const Grid<const T> query = row_of<const T>(p_.q, r);
       if (!is_paired_)
@@ -58,6 +65,42 @@ class AttentionTask {
     if (may_hide && !is_finite(QUOIN_CPU_KERNEL(path_, largest_of<R>)({sums_.data, 1},
                                                                       rows_ * sums_.row_stride, 1)))
       sum_values(true);
+  }
+
+  /// For each row: its sums, the total of its weights, and its largest score.
+  static Index state_size(const AttentionProblem& p, Index rows) {
+    return rows * (p.value_depth + 2);
+  }
+
+  void save(Wide<T>* state) const {
+    for (Index r = 0; r < rows_; ++r) {
+      state = std::copy_n(sums_.row(r).data, p_.value_depth, state);
+      *state++ = running_[r].total;
+      *state++ = running_[r].largest;
+    }
+  }
+
+  /// Takes on what was saved for each part of the keys, in their order.
+  void merge(const Wide<T>* states, Index parts) {
+    const Index depth = p_.value_depth;
+    for (Index r = 0; r < rows_; ++r) {
+      const Grid<const R> saved{states + state_size(p_, r), state_size(p_, rows_), 1};
+      RunningSoftmax<R>& all = running_[r] = {};
+      for (Index i = 0; i < parts; ++i)
+        all.largest = std::max(all.largest, saved.row(i)[depth + 1]);
+      R* const factors = scores_.data;
+      for (Index i = 0; i < parts; ++i) {
+        const R total = saved.row(i)[depth];
+        factors[i] = total == 0 ? 0 : std::exp(saved.row(i)[depth + 1] - all.largest);
+        all.total += factors[i] * total;
+      }
+      std::fill_n(sums_.row(r).data, depth, R{0});
+      QUOIN_CPU_KERNEL(path_, add_product_by_rows<R>)
+      (sums_.from(r, 0), scores_, saved, 1, depth, parts);
+    }
+  }
+
+  void store() {
     for (Index r = 0; r < rows_; ++r) {
       const R total = running_[r].total;
       if (total == 0) std::fill_n(sums_.row(r).data, p_.value_depth, R{0});
@@ -280,8 +323,38 @@ class AttentionTask {
   RunningSoftmax<R> running_[max_rows];
 };
 
+/// Into how many parts to cut the keys of a few rows, so that every thread has as much to read.
+inline Index key_parts_for(const AttentionProblem& p, Index sets, Index threads) {
+  constexpr Index least_keys = 128, most_parts = 256;
+  const Index keys = p.visible_keys(p.queries - 1) - p.first_key(0);
+  if (sets >= 4 * threads) return 1;
+  return std::min(
+      {threads / gcd(sets, threads), ceil_div(4 * threads, sets), keys / least_keys, most_parts});
+}
+
+/// The task that is last to finish a set's part of the keys merges them all.
+template <class T>
+void run_by_keys(Context& context, const AttentionProblem& p, int threads, Index parts) {
+  const Index shared_heads = p.heads / p.group, sets = p.batch * shared_heads;
+  const Share rows(p.queries * p.group);
+  const Index size = AttentionTask<T>::state_size(p, rows.size());
+  const std::unique_ptr<Wide<T>[]> states(new Wide<T>[to_size(sets * parts * size)]);
+  std::vector<std::atomic<Index>> finished(to_size(sets));
+  context.pool.run(threads, sets * parts, [&](Index task) {
+    const Index set = task / parts;
+    AttentionTask<T> own(context.path, p, set / shared_heads, set % shared_heads, rows, parts,
+                         task % parts);
+    own.sum();
+    own.save(states.get() + task * size);
+    if (++finished[to_size(set)] < parts) return;
+    own.merge(states.get() + set * parts * size, parts);
+    own.store();
+  });
+}
+
 template <class T>
 void run(Context& context, const AttentionProblem& p, Types<T> /*types*/) {
+  using Task = AttentionTask<T>;
   const Index shared_heads = p.heads / p.group;
   const Index sets = p.batch * shared_heads;
   const Index rows = p.queries * p.group;
@@ -289,15 +362,18 @@ void run(Context& context, const AttentionProblem& p, Types<T> /*types*/) {
                       static_cast<double>(p.keys * (p.depth + p.value_depth));
   const int threads =
       static_cast<int>(std::clamp<double>(work / min_work_per_thread, 1, context.pool.size()));
+  const Index key_parts = rows <= Task::max_thin_rows ? key_parts_for(p, sets, threads) : 1;
+  if (key_parts > 1) return run_by_keys<T>(context, p, threads, key_parts);
   // Long runs of rows get spare tasks, since a causal mask makes the later ones cost more.
   const Index wanted = ceil_div((rows >= 128 && threads > 1 ? 3 : 1) * threads, sets);
-  const Index parts = std::max(ceil_div(rows, AttentionTask<T>::max_rows), std::min(wanted, rows));
+  const Index parts = std::max(ceil_div(rows, Task::max_rows), std::min(wanted, rows));
   context.pool.run(threads, sets * parts, [&](Index task) {
     const Index set = task / parts;
     const Index order = task % parts;
     const Index part = order % 2 == 0 ? parts - 1 - order / 2 : order / 2;
-    AttentionTask<T>(context.path, p, set / shared_heads, set % shared_heads, {rows, parts, part})
-        .run();
+    Task own(context.path, p, set / shared_heads, set % shared_heads, {rows, parts, part}, 1, 0);
+    own.sum();
+    own.store();
   });
 }
 

@@ -1,10 +1,17 @@
 // Products of a few rows, which read b once, where it lies, at the speed of memory.
 // `a` is already widened, and its rows and those of `sums` are contiguous.
 
+/// How many rows of `length` elements on to prefetch. Short ones take less time than memory does.
+template <class In>
+QUOIN_INLINE Index rows_ahead(Index least, Index length) {
+  return length * least >= 64 * per_line<In> ? least
+                                             : 64 * per_line<In> / std::max<Index>(length, 1);
+}
+
 /// Adds `Depth` rows of b, weighted by each row of `a`, to that row of `sums`.
 template <int Depth, class In>
 void add_weighted_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
-                       Index n) {
+                       Index n, Index ahead) {
   constexpr Index lanes = width<In>;
   Index j = 0;
   for (; j + 2 * lanes <= n; j += 2 * lanes) {
@@ -14,7 +21,7 @@ void add_weighted_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const I
       const In* const from = b.data + d * b.row_stride + j;
       QUOIN_UNROLL
       for (int v = 0; v < 2; ++v) {
-        if (v * lanes % per_line<In> == 0) prefetch<false>(from, Depth * b.row_stride + v * lanes);
+        if (v * lanes % per_line<In> == 0) prefetch<false>(from, ahead + v * lanes);
         rows[d][v] = load(from + v * lanes);
       }
     }
@@ -53,11 +60,12 @@ template <class In>
 void add_product_by_rows(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b, Index m,
                          Index n, Index k) {
   constexpr int depth = registers / 4;
+  const Index ahead = rows_ahead<In>(depth, n) * b.row_stride;
   Index at = 0;
   for (; at + depth <= k; at += depth) {
-    add_weighted_rows<depth>(sums, a.from(0, at), b.from(at, 0), m, n);
+    add_weighted_rows<depth>(sums, a.from(0, at), b.from(at, 0), m, n, ahead);
   }
-  for (; at < k; ++at) add_weighted_rows<1>(sums, a.from(0, at), b.from(at, 0), m, n);
+  for (; at < k; ++at) add_weighted_rows<1>(sums, a.from(0, at), b.from(at, 0), m, n, ahead);
 }
 
 /// Rows are padded to whole vectors.
@@ -70,10 +78,27 @@ void add_rows_to_first(Grid<R> x, Index rows, Index columns) {
   }
 }
 
+/// The sum of each vector's lanes, row by row. As many as a vector has lanes are added up at once.
+template <class V, std::size_t Rows, std::size_t Columns>
+QUOIN_INLINE void store_sums(Lane<V>* to, const V (&x)[Rows][Columns]) {
+  constexpr std::size_t count = Rows * Columns, lanes = V::width;
+  QUOIN_UNROLL
+  for (std::size_t first = 0; first + lanes <= count; first += lanes) {
+    V some[lanes];
+    QUOIN_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i)
+      some[i] = x[(first + i) / Columns][(first + i) % Columns];
+    store(to + first, sum_each(some));
+  }
+  QUOIN_UNROLL
+  for (std::size_t i = count / lanes * lanes; i < count; ++i)
+    to[i] = sum_lanes(x[i / Columns][i % Columns]);
+}
+
 /// Adds the dot products of up to `Rows` rows of `a` with up to `Columns` columns of b.
 template <int Rows, int Columns, class In>
 QUOIN_NOINLINE void add_dot_products(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<const In> b,
-                                     Index rows, Index columns, Index k) {
+                                     Index rows, Index columns, Index k, Index ahead) {
   using R = Wide<In>;
   const R* a_row[Rows];
   const In* b_column[Columns];
@@ -87,13 +112,12 @@ QUOIN_NOINLINE void add_dot_products(Grid<Wide<In>> sums, Grid<const Wide<In>> a
       dots[r][c] = splat(R{0});
     }
   }
-  const Index next_columns = Columns * b.column_stride;
   Index at = 0;
   for (; at + width<R> <= k; at += width<R>) {
     Vector<R> loaded[Columns];
     QUOIN_UNROLL
     for (int c = 0; c < Columns; ++c) {
-      prefetch<false>(b_column[c], next_columns + at);
+      prefetch<false>(b_column[c], ahead + at);
       loaded[c] = load(b_column[c] + at);
     }
     QUOIN_UNROLL
@@ -103,19 +127,19 @@ QUOIN_NOINLINE void add_dot_products(Grid<Wide<In>> sums, Grid<const Wide<In>> a
       for (int c = 0; c < Columns; ++c) dots[r][c] = multiply_add(values, loaded[c], dots[r][c]);
     }
   }
-  Vector<R> totals[Rows][Columns];  // a copy that may be indexed, so that `dots` stays in registers
-  QUOIN_UNROLL
-  for (int i = 0; i < Rows * Columns; ++i)
-    totals[i / Columns][i % Columns] = dots[i / Columns][i % Columns];
-  for (Index r = 0; r < rows; ++r) {
-    for (Index c = 0; c < columns; ++c) {
-      Vector<R> total = totals[r][c];
-      if (at < k) {
-        total = multiply_add(load_first(a.row(r).data + at, k - at),
-                             load_first(b.from(at, c).data, k - at), total);
-      }
-      sums.row(r).data[c] += sum_lanes(total);
+  if (at < k) {
+    QUOIN_UNROLL
+    for (int c = 0; c < Columns; ++c) {
+      const Vector<R> loaded = load_first(b_column[c] + at, k - at);
+      QUOIN_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        dots[r][c] = multiply_add(load_first(a_row[r] + at, k - at), loaded, dots[r][c]);
     }
+  }
+  R totals[Rows * Columns];
+  store_sums(totals, dots);
+  for (Index r = 0; r < rows; ++r) {
+    for (Index c = 0; c < columns; ++c) sums.row(r).data[c] += totals[r * Columns + c];
   }
 }
 
@@ -125,15 +149,17 @@ void add_product_by_columns(Grid<Wide<In>> sums, Grid<const Wide<In>> a, Grid<co
                             Index n, Index k) {
   constexpr int rows = 4;
   constexpr int columns = registers == 16 ? 3 : 4;
+  const Index ahead = rows_ahead<In>(m == 1 ? 4 : columns, k) * b.column_stride;
   for (Index j = 0; j < n; j += m == 1 ? 4 : columns) {
     if (m == 1) {
-      add_dot_products<1, 4>(sums.from(0, j), a, b.from(0, j), 1, std::min<Index>(4, n - j), k);
+      add_dot_products<1, 4>(sums.from(0, j), a, b.from(0, j), 1, std::min<Index>(4, n - j), k,
+                             ahead);
       continue;
     }
     for (Index i = 0; i < m; i += rows) {
       add_dot_products<rows, columns>(sums.from(i, j), a.from(i, 0), b.from(0, j),
                                       std::min<Index>(rows, m - i), std::min<Index>(columns, n - j),
-                                      k);
+                                      k, ahead);
     }
   }
 }
