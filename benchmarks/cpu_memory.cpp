@@ -1,4 +1,6 @@
 // The memory-bound operations on the CPU, against a plain copy or read on the same threads.
+#include <quoin/lazy.hpp>
+
 #include "memory_contests.hpp"
 #include "plain_passes.hpp"
 #include "quantized_contests.hpp"
@@ -34,6 +36,13 @@ void tiny_calls(const Plan& plan) {
   };
   contest("cpu/1/tiny/add", [&] { add_into(out, x, x); });
   contest("cpu/1/tiny/operator", [&] { out = x + 1; });
+  contest("cpu/1/tiny/lazily-16", [&] {
+    out = quoin::lazily([&] {
+      auto y = x;
+      for (int i = 0; i < 16; ++i) y = y + 0.0625;
+      return y;
+    });
+  });
 }
 
 }  // namespace

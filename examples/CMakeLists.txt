@@ -1,7 +1,7 @@
 # From the headers alone, it builds just the kernels that it calls, which is quicker than quoin::compiled.
 add_executable(tour tour.cpp)
 target_link_libraries(tour PRIVATE quoin::opencl)
-target_compile_options(tour PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
+target_compile_options(tour PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>) # its tensors are tiny
 quoin_add_warnings(tour)
 
 foreach(example devices gemm concat l2norm rotary search sgemm layers own_kernel)

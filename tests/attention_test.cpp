@@ -36,7 +36,8 @@ TEST_CASE("threads share the keys of a few queries", "[cpu][attention]") {
     check_attention<half>(cpu, {1, 3, 3, 1, 577, 64, 64, {.causal = true}});
     check_attention<double>(cpu, {1, 1, 2, 2, 1700, 80, 37, {.causal = true, .window = 900}});
     check_attention<float>(cpu, {3, 1, 1, 3, 900, 64, 64, {.scale = 300}, MaskKind::boolean});
-    check_attention<bfloat16>(cpu, {1, 1, 4, 1, 1100, 64, 64, {}, MaskKind::additive, {Spacing::odd}});
+    check_attention<bfloat16>(cpu,
+                              {1, 1, 4, 1, 1100, 64, 64, {}, MaskKind::additive, {Spacing::odd}});
     check_hidden_keys<float>(cpu, 2, 256);
   }
 }
