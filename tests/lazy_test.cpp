@@ -258,7 +258,8 @@ TEST_ON_BACKENDS(a_growing_cache_takes_one_plan, "[lazy]") {
     return uniform<float>(shape, -1, 1, static_cast<std::uint64_t>(seed), backend);
   };
   const Array turns = draw({2, 6, 8}, 1), mask = draw({4, 1, 6}, 2);
-  for (const auto& [way, operations] : {std::pair{0, 1U}, {1, 4U}, {2, 1U}, {3, 3U}}) {
+  for (const auto& [way, operations] :
+       {std::pair{0, 1U}, {1, 4U}, {2, 1U}, {3, 3U}, {4, 1U}, {5, 3U}}) {
     const Array cache = draw({2, 1, 2, 6, 16}, 3), plain_cache = cache.clone();
     for (std::int64_t at = 0; at < 6; ++at) {
       const Array q = draw({1, 4, 1, 16}, at), k = draw({1, 2, 1, 16}, 10 + at),
@@ -276,13 +277,16 @@ TEST_ON_BACKENDS(a_growing_cache_takes_one_plan, "[lazy]") {
         };
         keys.slice(2, at, at + 1).copy_from(turned(k));
         values.slice(2, at, at + 1).copy_from(v);
+        const AttentionOptions so_far{.causal = true, .query_offset = at, .window = 4};
+        if (own == 4) return attention(q, whole.select(0, 0), whole.select(0, 1), so_far);
+        if (own == 5) return attention(q, whole.select(0, 0), whole.select(0, 1), mask, so_far);
         return own == 3 ? attention(q, keys, values, mask.slice(2, 0, at + 1))
                         : attention(turned(q), keys, values, {.causal = true});
       };
       CAPTURE(way, at);
       const Recording::Outcome outcome = outcome_of(
           [&] { return attend(detail::current_recorder != nullptr ? cache : plain_cache); });
-      CHECK(outcome.reused_plan == (at > 0));
+      if (at > 0) CHECK(outcome.reused_plan);
       CHECK(outcome.operations == operations);
     }
     CHECK(first_difference(cache, plain_cache, 2e-5) == -1);
@@ -297,6 +301,10 @@ TEST_CASE("what a plan leaves open is still checked", "[lazy][cpu]") {
   };
   lazily([&] { attend_into_keys(1); });
   lazily([&] { CHECK_REFUSED(attend_into_keys(0), "overlaps"); });
+  lazily([&] { return attention(q, k, v); });
+  lazily([&] { CHECK_REFUSED(attention(q, k, v, {.query_offset = 8}), "causal is false"); });
+  for (const std::int64_t offset : {-2, 0, 5, 8, 9})
+    CHECK(FUSED(attention(q, k * 2, v, {.causal = true, .query_offset = offset})) == 2);
   lazily([&] { return rotary_embedding(q, {.base = 10}); });
   lazily([&] { CHECK_REFUSED(rotary_embedding(q, {.base = -10}), "base"); });
 

@@ -18,10 +18,12 @@ struct Growth {
   }
 };
 
-/// The tokens that an attention's keys, values and mask have before those of its queries.
-class EarlierTokens {
+/// The tokens that an attention's keys, values and mask have besides those of its queries. The
+/// later ones, which a `query_offset` hides, are left out for good, and that offset with them.
+class OtherTokens {
  public:
-  EarlierTokens(const Operation& operation, std::span<const View> operands) {
+  OtherTokens(const Operation& operation, std::span<const View> operands, const void* options)
+      : options_(options) {
     const bool is_cached = operation.id == CachedAttention::id;
     if (!is_cached && operation.id != Attention::id) return;
     const std::size_t first = is_cached ? 1 : 2;
@@ -32,21 +34,35 @@ class EarlierTokens {
     if (queries == 0 || queries > keys || v.shape()[2] != keys || repeats_elements(k.layout) ||
         repeats_elements(v.layout) || share_elements(k, v))
       return;
-    count_ = keys - queries;
+    earlier_ = keys - queries;
+    if (!is_cached) leave_out_later(*static_cast<const AttentionOptions*>(options));
     axes_[first] = axes_[first + 1] = 2;
     if (!is_cached && operands.size() > 4 && operands[4].layout.extent_from_end(0) == keys)
       axes_[4] = operands[4].layout.rank() - 1;
   }
 
-  bool exist() const { return count_ >= 0; }
+  bool exist() const { return earlier_ >= 0; }
+  const void* options() const { return without_offset_ ? &*without_offset_ : options_; }
 
-  std::optional<Growth> of_operand(std::size_t i) const {
+  /// Takes the later tokens from the layout of operand i, and gives the earlier ones.
+  std::optional<Growth> trim(Layout& layout, std::size_t i) const {
     if (!exist() || i >= axes_.size() || axes_[i] < 0) return std::nullopt;
-    return Growth{axes_[i], count_};
+    layout.shape[axes_[i]] -= later_;
+    return Growth{axes_[i], earlier_};
   }
 
  private:
-  Index count_ = -1;
+  void leave_out_later(const AttentionOptions& given) {
+    const Index offset = given.query_offset.value_or(-1);
+    if (offset < 0 || offset > earlier_) return;
+    later_ = std::exchange(earlier_, offset) - offset;
+    without_offset_.emplace(given).query_offset.reset();
+  }
+
+  const void* options_;
+  std::optional<AttentionOptions> without_offset_;
+  Index earlier_ = -1;
+  Index later_ = 0;
   std::array<int, 5> axes_{-1, -1, -1, -1, -1};
 };
 

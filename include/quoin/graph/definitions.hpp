@@ -174,21 +174,22 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
     const Eagerly eagerly;
     return run_afresh(operation, step, options, false);
   }
-  const EarlierTokens earlier(operation, step.operands);
+  const OtherTokens tokens(operation, step.operands, options);
   ShortList<Slot, 12> operands(step.operands.size());
-  bool needs_checks = earlier.exist();  // since no slot says how many
+  bool needs_checks = tokens.exist();  // since no slot says how many
   for (const View& view : step.operands) {
     const std::size_t i = operands.size();
     operands.push_back({0, view.type, view.packing, view.layout});
+    const std::optional<Growth> growth = tokens.trim(operands[i].layout, i);
     if (const Deferred* cell = view.holding->deferred; cell != nullptr && cell->maker != nullptr) {
       operands[i].storage = static_cast<int>(cell->number);
     } else {
-      arguments_.take(operands[i], *view.holding, earlier.of_operand(i));
+      arguments_.take(operands[i], *view.holding, growth);
     }
     needs_checks = needs_checks || view.device != step.engine.device;  // nor on which device
   }
   Node& call = draft().calls.emplace_back(
-      Node{operation, step.operation, keep(step.engine), options, operands, step.outputs});
+      Node{operation, step.operation, keep(step.engine), tokens.options(), operands, step.outputs});
   try {
     const Node* const planned = follow_plan();
     if (planned != nullptr && have_same_options(call, *planned)) {
