@@ -62,8 +62,7 @@ class Plans {
 
   std::shared_ptr<Plan> blank() {
     if (spare_ != nullptr) return std::move(spare_);
-    return std::shared_ptr<Plan>(
-        new Plan);  // NOLINT(modernize-make-shared): that would clear its arena
+    return std::shared_ptr<Plan>(new Plan);  // make_shared would clear its arena
   }
 
   /// Takes back a draft that was never fused, since to allocate one costs as much as a few calls.
