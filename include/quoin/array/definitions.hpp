@@ -41,7 +41,6 @@ QUOIN_DEFINITION ElementType ArrayCalls::main_type(const char* called, const Sig
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     const Role role = signature.role_of(i);
     const ElementType own = inputs[i]->dtype();
-    if (own == main) continue;
     const bool stays =
         role == Role::index || role == Role::position || inputs[i]->is_quantized() ||
         (role == Role::mask && own == ElementType::boolean) ||

@@ -192,7 +192,8 @@ QUOIN_DEFINITION void Recording::record(const Operation& operation, const Step& 
       Node{operation, step.operation, keep(step.engine), tokens.options(), operands, step.outputs});
   try {
     const Node* const planned = follow_plan();
-    if (planned != nullptr && have_same_options(call, *planned)) {
+    // To follow the plan, options that a rule read were compared already.
+    if (planned != nullptr && (planned->options_were_read || have_same_options(call, *planned))) {
       call = *planned;  // whose plan is kept until the draft has run
     } else {
       copy_arguments(call, draft_->fused.arena);

@@ -23,7 +23,7 @@ inline bool same_operand(const Slot& a, const Slot& b) {
 }
 
 inline bool have_same_options(const Node& now, const Node& before) {
-  return now.options == before.options || now.operation.same_options(now.options, before.options);
+  return now.operation.same_options(now.options, before.options);
 }
 
 /// Nothing that `before` points to in a library is used unless `now` does too: it may be unloaded.

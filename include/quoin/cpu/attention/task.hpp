@@ -146,8 +146,7 @@ class AttentionTask {
   /// So that a long sum does not drift, each segment's is moved to totals in double.
   QUOIN_NOINLINE void sum_values(bool is_careful) {
     const Index segment = is_thin_ ? 512 : 2048;
-    // A row's sums, the total of its weights, and its largest score.
-    const Index pitch = p_.value_depth + 2;
+    const Index pitch = state_size(p_, 1);
     const Index totals_size = keys_ - first_key_ > segment ? rows_ * pitch : 0;
     double* const totals =
         scratch<double>(totals_size + (is_careful ? block_ * p_.value_depth : 0), Scope::totals);
